@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+FOLDERS := api assets cli pipeline resources
+
+.PHONY: install demo test lint
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: install
+	$(BIN)/nightcast demo
+
+test: install
+	$(BIN)/pytest --numprocesses 2
+
+# mypy cannot follow the package-dir map, so it reads the source through a folder of links.
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	mkdir -p .venv/links/nightcast
+	for folder in $(FOLDERS); do ln -sfn "$(CURDIR)/$$folder" .venv/links/nightcast/$$folder; done
+	cd .venv/links && ../bin/mypy --config-file ../../pyproject.toml --package nightcast

@@ -1,0 +1,50 @@
+"""Running the project's Dagster job in this process, so that every run shows in the UI."""
+
+from datetime import date
+
+import dagster as dg
+from filelock import FileLock
+
+from nightcast.api.instance import LOCATION, dagster_home
+from nightcast.assets.definitions import build_definitions, job_name
+from nightcast.assets.graph import slug
+from nightcast.pipeline.errors import NightcastError
+from nightcast.pipeline.project.file import ProjectFile
+
+
+def execute(file: ProjectFile, as_of: date, allow_removal: bool) -> None:
+    job = build_definitions(file.path, reaching=as_of).resolve_job_def(job_name(file))
+    home = dagster_home(file)
+    with FileLock(home / ".lock"):  # two first runs would both create the instance's tables
+        instance = dg.DagsterInstance.from_config(str(home))
+    with instance:
+        result = job.execute_in_process(
+            run_config={
+                "ops": {
+                    f"{slug(file.project.name)}__observations": {"config": {"allow_removal": allow_removal}}
+                },
+                "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
+            },
+            instance=instance,
+            partition_key=as_of.isoformat(),
+            # Without this tag the run is missing from the job's own page.
+            tags={".dagster/repository": f"__repository__@{LOCATION}"},
+            raise_on_error=False,
+        )
+    if not result.success:
+        raise _failure(result)
+
+
+def _failure(result: dg.ExecuteInProcessResult) -> BaseException:
+    for check in result.get_asset_check_evaluations():
+        if not check.passed:
+            return NightcastError(check.description)
+    errors = []
+    for event in result.all_events:
+        if event.is_step_failure and (planned := event.step_failure_data.user_failure_data):
+            return NightcastError(planned.description)
+        if error := getattr(event.event_specific_data, "error", None):
+            errors.append(error)
+    if any("Interrupt" in (error.cls_name or "") for error in errors):
+        return KeyboardInterrupt()
+    return RuntimeError("The run failed.\n" + "".join(error.to_string() for error in errors[:1]))

@@ -1,0 +1,28 @@
+"""The Dagster instance in which a project's runs are recorded."""
+
+from pathlib import Path
+
+from nightcast.pipeline.project.file import ProjectFile
+
+LOCATION = "nightcast"
+CONFIGURATION = """\
+telemetry:
+  enabled: false
+python_logs:
+  managed_python_loggers: [nightcast]
+  python_log_level: INFO
+concurrency:
+  runs:
+    max_concurrent_runs: 1  # the others would only wait for the store's lock
+run_monitoring:
+  enabled: true
+"""
+
+
+def dagster_home(file: ProjectFile) -> Path:
+    """Beside the store and not in it, so that a run that fails leaves the store as it was."""
+    home = file.store_root.with_name(f"{file.store_root.name}-dagster")
+    home.mkdir(parents=True, exist_ok=True)
+    if not (configuration := home / "dagster.yaml").exists():
+        configuration.write_text(CONFIGURATION, "utf-8")
+    return home

@@ -1,0 +1,86 @@
+"""Running a project for one date or many."""
+
+import logging
+import os
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+
+from nightcast.pipeline import clock
+from nightcast.pipeline.errors import NightcastError
+from nightcast.pipeline.models.lineup import check_model_settings
+from nightcast.pipeline.project.file import ProjectFile
+from nightcast.pipeline.store.store import Store
+
+ProjectPath = str | os.PathLike[str]
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class RunResult:
+    as_of: date
+    published: bool  # false if there was nothing new
+
+
+def run(project: ProjectPath, as_of: date | str | None = None, *, allow_removal: bool = False) -> RunResult:
+    """Run the whole graph for one date, today by default."""
+    file = ProjectFile(project)
+    return _run(file, _valid_date(file, as_of or clock.today(file.project)), allow_removal)
+
+
+def backfill(
+    project: ProjectPath, start: date | str, end: date | str, every: int = 1, *, allow_removal: bool = False
+) -> list[RunResult]:
+    """Run every `every` days from `start` through `end`, passing over the dates that are done."""
+    from nightcast.pipeline.publication.publish import is_published
+
+    file = ProjectFile(project)
+    start, end = _valid_date(file, start), _valid_date(file, end)
+    if start > end or every < 1:
+        raise NightcastError(f"There are no dates from {start} to {end}, {every} days apart.")
+    dates = [start + timedelta(days) for days in range(0, (end - start).days + 1, every)]
+    ingest_now(file, allow_removal)  # so that a date is not passed over if the data behind it has changed
+    results = []
+    for number, as_of in enumerate(dates, 1):
+        done = as_of < clock.today(file.project) and is_published(file.project, Store(file.store_root), as_of)
+        logger.info("%s (%d of %d)%s", as_of, number, len(dates), " is done already" * done)
+        results.append(RunResult(as_of, published=False) if done else _run(file, as_of, allow_removal))
+    return results
+
+
+def write_demo(folder: ProjectPath | None = None) -> Path:
+    """Write a generated retail project that ends yesterday, and return its project file."""
+    from nightcast.pipeline import demo
+
+    return demo.write_demo(Path(folder or demo.DEMO_FOLDER), datetime.now(UTC).date())
+
+
+def ingest_now(file: ProjectFile, allow_removal: bool = False) -> None:
+    from nightcast.pipeline.ingestion.ingest import ingest
+
+    with Store(file.store_root).locked():
+        ingest(file, allow_removal)
+
+
+def _run(file: ProjectFile, as_of: date, allow_removal: bool) -> RunResult:
+    # Imported here, so that reading a view does not wait for Dagster.
+    from nightcast.api.execution import execute
+    from nightcast.pipeline.store.records import list_records
+
+    check_model_settings(file.project)
+    store = Store(file.store_root)
+    before = set(list_records(store, "forecasts"))
+    execute(file, as_of, allow_removal)
+    return RunResult(
+        as_of, any(record.as_of == as_of for record in set(list_records(store, "forecasts")) - before)
+    )
+
+
+def _valid_date(file: ProjectFile, given: date | str) -> date:
+    try:
+        day = date.fromisoformat(str(given.date() if isinstance(given, datetime) else given))
+    except ValueError:
+        raise NightcastError(f"'{given}' is not a date. Write it as YYYY-MM-DD.") from None
+    if day > (today := clock.today(file.project)):
+        raise NightcastError(f"{day} is in the future: today is {today} in {file.project.timezone}.")
+    return day

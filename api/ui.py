@@ -1,0 +1,62 @@
+"""Serving the Dagster UI and daemon for a project."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+import yaml
+
+from nightcast.api.instance import LOCATION, dagster_home
+from nightcast.api.running import ProjectPath, ingest_now
+from nightcast.pipeline.errors import NightcastError
+from nightcast.pipeline.project.file import ProjectFile
+from nightcast.pipeline.store.snapshots import newest_snapshot
+from nightcast.pipeline.store.store import Store
+
+SECONDS_TO_STOP = 20
+logger = logging.getLogger(__name__)
+
+
+def ui(project: ProjectPath, host: str = "127.0.0.1", port: int = 3000) -> None:
+    """Serve until interrupted, with the nightly schedule on. The UI has no login."""
+    file = ProjectFile(project)
+    if not newest_snapshot(Store(file.store_root)):
+        ingest_now(file)  # the data decides which dates can be backfilled
+    home = dagster_home(file)
+    location = {"module_name": "nightcast.assets.location", "location_name": LOCATION}
+    (home / "workspace.yaml").write_text(
+        yaml.safe_dump({"load_from": [{"python_module": location}]}), "utf-8"
+    )
+    logger.info("Starting the UI at http://%s:%d. Press Ctrl-C to stop it.", host, port)
+    server = subprocess.Popen(
+        [
+            sys.executable,
+            "-m",
+            "dagster",
+            "dev",
+            "--host",
+            host,
+            "--port",
+            str(port),
+            "--log-level",
+            "warning",
+        ],
+        cwd=home,
+        env=os.environ
+        | {"DAGSTER_HOME": str(home), "NIGHTCAST_PROJECT": str(file.path), "PYTHONWARNINGS": "ignore"},
+        start_new_session=True,  # its children outlive a signal to it alone, so they are stopped as a group
+    )
+    try:
+        if server.wait():
+            raise NightcastError(
+                f"The UI stopped with an error. If port {port} is taken, choose another with --port."
+            )
+    finally:
+        with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+            os.killpg(server.pid, signal.SIGTERM)
+            server.wait(SECONDS_TO_STOP)
+        with suppress(ProcessLookupError):
+            os.killpg(server.pid, signal.SIGKILL)

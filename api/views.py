@@ -1,0 +1,52 @@
+"""Reading the store's views."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import polars as pl
+
+from nightcast.api.running import ProjectPath
+from nightcast.pipeline.errors import NightcastError, suggestion
+from nightcast.pipeline.export import write_table
+from nightcast.pipeline.project.file import ProjectFile
+from nightcast.pipeline.sql import Database, identifier, literal
+from nightcast.pipeline.store.catalog import open_catalog
+from nightcast.pipeline.store.store import Store
+
+
+def query(project: ProjectPath, sql: str) -> pl.DataFrame:
+    """The result of a query over the views."""
+    with _catalog(project) as database:
+        result = database.sql(sql)
+        return pl.DataFrame() if result is None else result.pl()
+
+
+def read_view(project: ProjectPath, view: str) -> pl.DataFrame:
+    with _catalog(project) as database:
+        return _view(database, view).pl()
+
+
+def export(project: ProjectPath, view: str, file: ProjectPath) -> None:
+    """Write a view as .csv, .parquet or .xlsx."""
+    with _catalog(project) as database:
+        write_table(_view(database, view).pl(lazy=True), Path(file))
+
+
+@contextmanager
+def _catalog(project: ProjectPath) -> Iterator[Database]:
+    file = ProjectFile(project)
+    with open_catalog(Store(file.store_root)) as database:
+        database.execute(f"SET TimeZone = {literal(file.project.lead.timezone or file.project.timezone)}")
+        try:
+            yield database
+        except duckdb.Error as error:
+            raise NightcastError(str(error)) from None
+
+
+def _view(database: Database, name: str) -> duckdb.DuckDBPyRelation:
+    names = [view for (view,) in database.execute("SHOW TABLES").fetchall()]
+    if name not in names:
+        raise NightcastError(f"The store has no view '{name}'. {suggestion(name, names)}")
+    return database.sql(f"FROM {identifier(name)}")

@@ -1,0 +1,1 @@
+"""Thin Dagster assets, their check, the job and its schedule, and the Definitions factory."""

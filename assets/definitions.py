@@ -1,0 +1,53 @@
+"""The Definitions factory, which the CLI, the UI and the tests share."""
+
+import os
+from datetime import date
+
+import dagster as dg
+
+from nightcast.assets.checks import candidate_check
+from nightcast.assets.daily import daily_assets
+from nightcast.assets.graph import Graph, slug
+from nightcast.assets.ingestion import observations_asset, source_specs
+from nightcast.assets.schedule import nightly_schedule
+from nightcast.pipeline import clock
+from nightcast.pipeline.project.file import ProjectFile
+from nightcast.pipeline.store.snapshots import newest_snapshot
+from nightcast.pipeline.store.store import Store
+from nightcast.resources.compute import ComputeResource
+from nightcast.resources.forecasting import Forecasting
+from nightcast.resources.project import ProjectResource
+from nightcast.resources.store import StoreResource
+
+
+def job_name(file: ProjectFile) -> str:
+    return f"{slug(file.project.name)}_forecast"
+
+
+def build_definitions(path: str | os.PathLike[str], reaching: date = date.max) -> dg.Definitions:
+    """A project's definitions. Partitions start with the ingested data, or at `reaching` if that is earlier."""
+    file = ProjectFile(path)
+    snapshot = newest_snapshot(Store(file.store_root))
+    graph = Graph(
+        file.project, min(clock.today(file.project), reaching, snapshot.first_date if snapshot else date.max)
+    )
+    assets = [observations_asset(graph), *daily_assets(graph)]
+    job = dg.define_asset_job(
+        job_name(file),
+        dg.AssetSelection.assets(*assets),
+        description="From the raw sources to a published forecast, for one as-of date.",
+    )
+    forecasting = Forecasting(
+        project=ProjectResource(path=str(file.path)),
+        store=StoreResource(root=str(file.store_root)),
+        compute=ComputeResource(),
+    )
+    return dg.Definitions(
+        assets=[*source_specs(graph), *assets],
+        asset_checks=[candidate_check(graph)],
+        jobs=[job],
+        schedules=[nightly_schedule(file.project, job.name)],
+        resources={"forecasting": forecasting},
+        # A step in its own process costs seconds, and the store's lock must span the run.
+        executor=dg.in_process_executor,
+    )

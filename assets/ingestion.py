@@ -1,0 +1,55 @@
+"""The raw sources, and the unpartitioned asset that ingests them."""
+
+import dagster as dg
+import polars as pl
+
+from nightcast.assets.graph import Graph, failing_plainly, slug
+from nightcast.assets.metadata import schema, table
+from nightcast.pipeline.ingestion.ingest import ingest
+from nightcast.pipeline.project.project import ROLES
+from nightcast.pipeline.project.source import Source
+from nightcast.resources.forecasting import Forecasting
+
+
+class IngestionConfig(dg.Config):
+    allow_removal: bool = False
+
+
+def source_specs(graph: Graph) -> list[dg.AssetSpec]:
+    names = [slug(source.label.rpartition("/")[2]) for source in graph.project.sources]
+    return [
+        dg.AssetSpec(
+            graph.key("sources", name if names.count(name) == 1 else f"{name}_{number}"),
+            description=f"A raw table, read in {source.mode} mode.",
+            group_name="data",
+            metadata={"path": source.path, "dagster/column_schema": _roles(source)},
+        )
+        for number, (name, source) in enumerate(zip(names, graph.project.sources, strict=True), 1)
+    ]
+
+
+def observations_asset(graph: Graph) -> dg.AssetsDefinition:
+    @dg.asset(key=graph.key("observations"), deps=source_specs(graph), group_name="data")
+    def observations(config: IngestionConfig, forecasting: Forecasting) -> dg.MaterializeResult[None]:
+        """Every version of every source row. An ingestion that changes anything commits a numbered snapshot."""
+        with failing_plainly():
+            ingested = ingest(forecasting.project.file, config.allow_removal)
+        project, tables = forecasting.project.file.project, ingested.snapshot.tables
+        columns = dict.fromkeys(project.ids, "String") | {"timestamp": "Datetime"}
+        columns |= dict.fromkeys(project.columns("target"), "Float64")
+        metadata = schema(columns, sum(stored.rows for stored in tables.values() if stored.source.target))
+        sources = pl.DataFrame({"source": list(tables), "rows": [stored.rows for stored in tables.values()]})
+        metadata |= {
+            "snapshot": ingested.snapshot.number,
+            "changed rows": ingested.changed_rows,
+            "sources": table(sources),
+        }
+        return dg.MaterializeResult(metadata=metadata)
+
+    return observations
+
+
+def _roles(source: Source) -> dg.TableSchema:
+    roles = dict.fromkeys(source.id, "id") | {source.time: "time", source.known_at: "known_at"}
+    roles |= {name: role for role in ROLES for name in getattr(source, role)}
+    return dg.TableSchema([dg.TableColumn(name, role) for name, role in roles.items() if name])

@@ -1,0 +1,1 @@
+"""The `nightcast` command: it parses, calls `api` and prints."""

@@ -1,0 +1,137 @@
+"""The commands. Each imports `api` itself, so that `--help` is instant."""
+
+import logging
+import shlex
+import signal
+import sys
+from typing import Any
+
+import click
+
+from nightcast.pipeline.errors import NightcastError
+
+project_argument = click.argument("project", type=click.Path())
+allow_removal_option = click.option(
+    "--allow-removal", is_flag=True, help="Load the sources even if much of the stored history would go."
+)
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """Show progress, and a user's mistake as one message."""
+        logger, handler = logging.getLogger("nightcast"), logging.StreamHandler()
+        logger.addHandler(handler)
+        logger.setLevel(logging.INFO)
+        try:
+            return super().invoke(ctx)
+        except NightcastError as error:
+            raise click.ClickException(str(error)) from None
+        finally:
+            logger.removeHandler(handler)
+
+
+@click.group(cls=Commands)
+@click.version_option(package_name="nightcast")
+def main() -> None:
+    """Probabilistic forecasts of many related time series, every night.
+
+    PROJECT is a project file, or a folder that holds nightcast.yaml.
+    """
+
+
+@main.command()
+@click.argument("folder", metavar="[DIR]", required=False)
+def demo(folder: str | None) -> None:
+    """Write a generated retail project and run it."""
+    from nightcast import api
+
+    project = api.write_demo(folder)
+    api.run(project)
+    _print(
+        api.query(
+            project,
+            "SELECT shop, product, timestamp, p10, p50, p90 FROM latest_forecast ORDER BY ALL LIMIT 5",
+        )
+    )
+    program, path = shlex.quote(sys.argv[0]), shlex.quote(str(project))
+    click.echo(f"\nThe project file is {path}. To look further:")
+    click.echo(f"  {program} ui {path}\n  {program} query {path} 'FROM screening_decisions'")
+    click.echo(f"  {program} export {path} latest_forecast forecast.xlsx")
+
+
+@main.command()
+@project_argument
+@click.option("--as-of", metavar="DATE", help="Forecast as on this date. The default is today.")
+@allow_removal_option
+def run(project: str, as_of: str | None, allow_removal: bool) -> None:
+    """Run the whole graph for one date."""
+    from nightcast import api
+
+    api.run(project, as_of, allow_removal=allow_removal)
+
+
+@main.command()
+@project_argument
+@click.option("--from", "start", metavar="DATE", required=True, help="The first date.")
+@click.option("--to", "end", metavar="DATE", required=True, help="The last date, inclusive.")
+@click.option("--every", metavar="DAYS", type=click.IntRange(1), default=1, help="The days between runs.")
+@allow_removal_option
+def backfill(project: str, start: str, end: str, every: int, allow_removal: bool) -> None:
+    """Run for past dates, resuming where it stopped."""
+    from nightcast import api
+
+    api.backfill(project, start, end, every, allow_removal=allow_removal)
+
+
+@main.command()
+@project_argument
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, help="The UI has no login, so widen this with care."
+)
+@click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
+def ui(project: str, host: str, port: int) -> None:
+    """Serve the Dagster UI, with the nightly schedule on."""
+    from nightcast import api
+
+    for ending in (signal.SIGTERM, signal.SIGHUP):  # unwind as Ctrl-C does, so that the servers stop too
+        signal.signal(ending, lambda *_: sys.exit())
+    api.ui(project, host, port)
+
+
+@main.command()
+@project_argument
+@click.argument("sql")
+def query(project: str, sql: str) -> None:
+    """Print a query over the views."""
+    from nightcast import api
+
+    _print(api.query(project, sql))
+
+
+@main.command()
+@project_argument
+@click.argument("view")
+@click.argument("file", type=click.Path(dir_okay=False))
+def export(project: str, view: str, file: str) -> None:
+    """Write a view as .csv, .parquet or .xlsx."""
+    from nightcast import api
+
+    api.export(project, view, file)
+
+
+def _print(table: Any) -> None:
+    """Every row and column, in full."""
+    import polars as pl
+
+    shown = table.with_columns(pl.col(pl.Float32, pl.Float64).cast(pl.Float64).round_sig_figs(9))
+    with pl.Config(
+        tbl_rows=-1,
+        tbl_cols=-1,
+        tbl_width_chars=-1,
+        fmt_str_lengths=10_000,
+        fmt_float="full",
+        tbl_formatting="ASCII_MARKDOWN",
+        tbl_hide_column_data_types=True,
+        tbl_hide_dataframe_shape=True,
+    ):
+        click.echo(shown)

@@ -1,0 +1,1 @@
+"""Forecasts of the recent past, and how good they were."""

@@ -1,0 +1,1 @@
+"""Choosing what to publish from the backtest, and the saved predictor that results."""

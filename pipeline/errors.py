@@ -1,0 +1,21 @@
+"""The error that users see, and the wording that its messages share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class NightcastError(Exception):
+    """A problem that the user can fix. It is shown as one message, with no traceback."""
+
+
+def suggestion(word: str, options: Iterable[str]) -> str:
+    """A sentence that offers the nearest option, or else lists them."""
+    by_lower = {option.lower(): option for option in options}
+    if nearest := get_close_matches(word.lower(), by_lower, n=1):
+        return f"Did you mean '{by_lower[nearest[0]]}'?"
+    return f"The choices are: {', '.join(list(by_lower.values())[:40])}."
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as '1 row' or '1,200 rows'."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""From the files of each source to a numbered snapshot of their rows."""

@@ -1,0 +1,123 @@
+"""Reading a column of dates and times. Its format is decided once, from all its distinct values."""
+
+import re
+from datetime import datetime, timedelta
+
+import polars as pl
+
+from nightcast.pipeline.ingestion.delivery import Delivery
+from nightcast.pipeline.sql import literal
+
+# Formats are tried after every run of separators has become a hyphen.
+DATE_FORMATS = (
+    "%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%y-%m-%d", "%Y%m%d",
+    "%d-%B-%Y", "%B-%d-%Y", "%d-%B-%y", "%Y-%B-%d",
+)  # fmt: skip
+MONTH_FORMATS = ("%Y-%m", "%m-%Y", "%B-%Y", "%Y-%B", "%B-%y", "%Y%m", "%Y")
+PARTS = (
+    r"(?i)^(?<date>.*?)(?:[T, ]+(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,]\d+)?)? ?(?<half>[AP]M)?"
+    r" ?(?<offset>Z|UTC|(?<sign>[+-])(?<offset_hour>\d\d):?(?<offset_minute>\d\d)?)?)?$"
+)
+EARLIEST_YEAR = 1000  # %Y also accepts the two digits that %y is for
+
+
+def distinct_values(delivery: Delivery, column: str, zone: str) -> pl.DataFrame:
+    """Each distinct `value`, its `text` and its first `position`. Parquet's instants are spelt in `zone`."""
+    name, database = delivery.column(column), delivery.database
+    database.execute(f"SET TimeZone = {literal(zone)}")
+    values = database.sql(f"""
+        SELECT {name} AS value, trim({name}::VARCHAR) AS text, min(position) AS position
+        FROM raw GROUP BY {name} ORDER BY position
+    """).pl()
+    for position in values.filter(pl.col("text").fill_null("") == "")["position"][:1]:
+        delivery.refuse(position, column, "the date is blank. Fill it in, or remove the row.")
+    return values
+
+
+def parse_times(delivery: Delivery, column: str, values: pl.DataFrame, monthly: bool = False) -> pl.DataFrame:
+    """Add `clock`, the time as written, and `offset`, its distance from UTC where it gives one."""
+    given = delivery.source.time_format if delivery.is_text(column) else None
+    if given:
+        schema = {"clock": pl.Datetime("us"), "offset": pl.Duration("us")}
+        parsed = values.hstack(
+            pl.DataFrame([_strptime(text, given) for text in values["text"]], schema, orient="row")
+        )
+        unread = parsed.filter(pl.col("clock").is_null())
+        if unread.is_empty():
+            return parsed
+        if column == delivery.source.time:  # `known_at` is often spelt in another way
+            delivery.refuse(unread["position"][0], column, f"{unread['text'][0]!r} does not fit '{given}'.")
+    parts = values.with_columns(pl.col("text").str.extract_groups(PARTS).struct.unnest())
+    parts = parts.with_columns(
+        pl.col("hour", "minute", "second", "offset_hour", "offset_minute").cast(pl.Int64)
+    )
+    hour, half = pl.col("hour"), pl.col("half").str.to_uppercase()
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "PM").cast(pl.Int64))
+    seconds = pl.sum_horizontal(hour * 3600, pl.col("minute") * 60, "second")
+    offset = pl.sum_horizontal(pl.col("offset_hour") * 3600, pl.col("offset_minute") * 60)
+    parts = parts.with_columns(
+        date=pl.when(seconds <= 86_400).then(
+            pl.col("date").str.replace_all(r"[-/.,\s]+", "-").str.strip_chars("-")
+        )
+    )
+    dates = _decide_dates(delivery, column, parts, DATE_FORMATS + MONTH_FORMATS * monthly)
+    return parts.select(
+        *values.columns,
+        clock=pl.lit(dates).cast(pl.Datetime("us")) + pl.duration(seconds=seconds),
+        offset=pl.when(pl.col("offset").is_not_null()).then(
+            pl.duration(seconds=pl.when(pl.col("sign") == "-").then(-offset).otherwise(offset))
+        ),
+    )
+
+
+def to_utc(zone: str, ambiguous: str = "earliest") -> pl.Expr:
+    """The UTC time of each `clock`, by its own offset or else in `zone`. Null if the clocks skipped it."""
+    local = pl.col("clock").dt.replace_time_zone(zone, ambiguous=pl.lit(ambiguous), non_existent="null")
+    return pl.coalesce(
+        pl.col("clock") - pl.col("offset"), local.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    )
+
+
+def _strptime(text: str, time_format: str) -> tuple[datetime | None, timedelta | None]:
+    try:
+        time = datetime.strptime(text, time_format)
+    except (ValueError, re.error):
+        return None, None
+    return time.replace(tzinfo=None), time.utcoffset()
+
+
+def _decide_dates(
+    delivery: Delivery, column: str, parts: pl.DataFrame, formats: tuple[str, ...]
+) -> pl.Series:
+    readings = {}
+    for date_format in formats:
+        dates = parts["date"].str.to_date(date_format, strict=False)
+        readings[date_format] = dates.set(dates.dt.year().fill_null(0) < EARLIEST_YEAR, None)
+    complete = {name: dates for name, dates in readings.items() if not dates.has_nulls()}
+    if not complete:
+        odd = parts.filter(min(readings.values(), key=pl.Series.null_count).is_null())
+        delivery.refuse(
+            odd["position"][0],
+            column,
+            f"{odd['text'][0]!r} is not a date in the column's format. Correct it, or set `time_format`.",
+        )
+    if len(complete) > 1 and "%y-%m-%d" in complete:
+        # Read the wrong way round, days become years, so the dates spread over decades.
+        years = {name: dates.dt.year().n_unique() for name, dates in complete.items()}
+        complete = {name: dates for name, dates in complete.items() if years[name] == min(years.values())}
+    (first_format, dates), *others = complete.items()
+    for other_format, other in others:
+        if not (unclear := parts.filter(dates != other)).is_empty():
+            text = unclear["text"][0]
+            separator = next((character for character in text if not character.isalnum()), "-")
+            clock = " %H:%M" + ":%S" * (unclear["second"][0] is not None) if ":" in text else ""
+            choices = " or ".join(
+                f'"{name.replace("-", separator)}{clock}"' for name in (first_format, other_format)
+            )
+            delivery.refuse(
+                unclear["position"][0],
+                column,
+                f"day and month cannot be told apart in {text!r} or any other value. "
+                f"Set the source's `time_format` to {choices}.",
+            )
+    return dates

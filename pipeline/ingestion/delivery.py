@@ -1,0 +1,65 @@
+"""The rows of a source's files as they were written, each traceable to its file and row."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from nightcast.pipeline.errors import NightcastError
+from nightcast.pipeline.ingestion.files import PARQUET_SUFFIXES, DataFile
+from nightcast.pipeline.ingestion.formats import CsvFile, ParquetFile
+from nightcast.pipeline.project.source import Source
+from nightcast.pipeline.sql import Database
+
+FILE_SHIFT = 40  # a position is a file's index in the high bits and a record's in the low ones
+
+
+class Delivery:
+    """Loads files into the table `raw`: `position`, then the source's columns as `c0`, `c1` and so on."""
+
+    def __init__(self, database: Database, source: Source, files: Sequence[DataFile], scratch: Path) -> None:
+        self.database, self.source = database, source
+        self.files = [
+            ParquetFile(file, source)
+            if file.path.suffix.lower() in PARQUET_SUFFIXES
+            else CsvFile(file, source, scratch / f"{index}.csv")
+            for index, file in enumerate(member for file in files for member in file.unpacked(scratch))
+        ]
+        for index, file in enumerate(self.files):
+            file.load(database, f"file{index}", source.columns)
+        filled = " OR ".join(f"trim({self.column(name)}::VARCHAR) <> ''" for name in source.columns)
+        parts = (
+            f"SELECT {index << FILE_SHIFT}::BIGINT + rowid AS position, * FROM file{index} WHERE {filled}"
+            for index in range(len(self.files))
+        )
+        database.execute(f"CREATE TABLE raw AS {_union(list(parts))}")
+        database.execute(";".join(f"DROP TABLE file{index}" for index in range(len(self.files))))
+        self._types = {name: kind for name, kind, *_ in database.execute("DESCRIBE raw").fetchall()}
+
+    def column(self, name: str) -> str:
+        return f"c{self.source.columns.index(name)}"
+
+    def is_text(self, name: str) -> bool:
+        return self._types[self.column(name)] == "VARCHAR"
+
+    def place(self, position: int) -> str:
+        index, record = divmod(position, 1 << FILE_SHIFT)
+        return self.files[index].place(record)
+
+    def refuse(self, position: int, column: str, problem: str) -> NoReturn:
+        raise NightcastError(f"{self.place(position)}, column '{column}': {problem}")
+
+    def refuse_any(self, column: str, condition: str, problem: str) -> None:
+        """Refuse the first row that meets an SQL condition. `{}` in `problem` stands for its value."""
+        first = (
+            f"SELECT position, {self.column(column)}::VARCHAR FROM raw WHERE {condition} ORDER BY 1 LIMIT 1"
+        )
+        for position, value in self.database.execute(first).fetchall():
+            self.refuse(position, column, problem.replace("{}", repr(value)))
+
+
+def _union(queries: Sequence[str]) -> str:
+    """A balanced tree of unions, since DuckDB limits the depth of a query."""
+    if len(queries) == 1:
+        return queries[0]
+    half = len(queries) // 2
+    return f"({_union(queries[:half])}) UNION ALL ({_union(queries[half:])})"

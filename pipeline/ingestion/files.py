@@ -1,0 +1,71 @@
+"""Finding the files of a source."""
+
+import glob
+import hashlib
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from nightcast.pipeline.errors import NightcastError, suggestion
+
+PARQUET_SUFFIXES = {".parquet", ".pq"}
+DATA_SUFFIXES = PARQUET_SUFFIXES | {".csv", ".tsv", ".txt", ".gz", ".bz2", ".zst", ".zip"}
+
+
+@dataclass(frozen=True)
+class DataFile:
+    path: Path
+    name: str  # as the user knows it
+
+    def digest(self) -> str:
+        try:
+            with self.path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()[:20]
+        except OSError as error:
+            raise NightcastError(f"Cannot read {self.name}: {error.strerror}.") from None
+
+    def unpacked(self, scratch: Path) -> list["DataFile"]:
+        """The data files inside a zip archive, or else this file."""
+        if self.path.suffix.lower() != ".zip":
+            return [self]
+        folder = scratch / self.digest()
+        try:
+            with zipfile.ZipFile(self.path) as archive:
+                archive.extractall(folder)
+        except (zipfile.BadZipFile, RuntimeError) as error:
+            raise NightcastError(f"Cannot read {self.name}: {error}.") from None
+        if not (members := _data_files_in(folder)):
+            raise NightcastError(f"{self.name} holds no CSV or Parquet file.")
+        return [DataFile(member, f"{self.name}/{member.relative_to(folder)}") for member in members]
+
+
+def find_files(pattern: str, folder: Path, store_root: Path) -> list[DataFile]:
+    """The files that a path, folder or glob names, oldest first."""
+    path = folder / Path(pattern).expanduser()
+    names = (
+        [path]
+        if path.exists()
+        else glob.glob(str(Path(pattern).expanduser()), root_dir=folder, recursive=True)
+    )  # noqa: PTH207
+    matches = [folder / name for name in names]
+    paths = {file for match in matches for file in (_data_files_in(match) if match.is_dir() else [match])}
+    paths = {path for path in paths if not path.resolve().is_relative_to(store_root)}
+    if not paths:
+        neighbours = [file.name for file in sorted(path.parent.glob("*")) if file.suffix in DATA_SUFFIXES]
+        advice = suggestion(path.name, neighbours) if neighbours else ""
+        raise NightcastError(f"No data file found at {path}. {advice}".strip())
+    return [
+        DataFile(path, str(path.relative_to(folder) if path.is_relative_to(folder) else path))
+        for path in sorted(paths, key=lambda path: (path.stat().st_mtime_ns, path))
+    ]
+
+
+def _data_files_in(folder: Path) -> list[Path]:
+    """Writers mark their temporary and bookkeeping files with a leading dot or underscore."""
+    return [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.is_file()
+        and path.suffix.lower() in DATA_SUFFIXES
+        and not any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
+    ]

@@ -1,0 +1,98 @@
+"""Reading targets and covariates: which values are numbers, which are categories and which are missing."""
+
+from nightcast.pipeline.ingestion.delivery import Delivery
+from nightcast.pipeline.sql import literal
+from nightcast.pipeline.store.snapshots import number_column, text_column
+
+MISSING = "('', 'na', 'n/a', '#n/a', 'nan', 'null', 'none', '-')"
+SPELLINGS = {
+    ".": r"[+-]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][+-]?\d+)?",
+    ",": r"[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?",
+}
+LARGEST = 1e18  # squares must fit the 32-bit floats that models compute in
+MOST_NUMBERS_IN_A_CATEGORY = 10
+
+
+def value_expressions(delivery: Delivery) -> list[str]:
+    """SQL over `raw` for the stored value columns. Refuses values that cannot be what their role needs."""
+    source, expressions = delivery.source, []
+    decimal = source.decimal or _decimal_mark(delivery)
+    for name in source.values:
+        cell = delivery.column(name)
+        if name in source.categorical:
+            number, text = "NULL::DOUBLE", f"nullif(trim({cell}::VARCHAR), '')"
+        else:
+            number = _number(cell, decimal) if delivery.is_text(name) else f"try_cast({cell} AS DOUBLE)"
+            number = f"nullif({number}, 'nan'::DOUBLE)"
+            is_word = f"{number} IS NULL AND lower(trim({cell}::VARCHAR)) NOT IN {MISSING}"
+            has_words = _check(delivery, name, number, is_word)
+            # Beside other words, 'NA' and 'None' are categories like any other.
+            text = (
+                f"if({number} IS NULL, nullif(trim({cell}::VARCHAR), ''), NULL)"
+                if has_words
+                else "NULL::VARCHAR"
+            )
+        expressions.append(f"{number} AS {number_column(name)}")
+        if name not in source.target:
+            expressions.append(f"{text} AS {text_column(name)}")
+    return expressions
+
+
+def _spelt_with(cell: str, decimal: str) -> str:
+    return f"regexp_full_match(trim({cell}), {literal(SPELLINGS[decimal])})"
+
+
+def _number(cell: str, decimal: str) -> str:
+    thousands = "," if decimal == "." else "."
+    plain = f"replace(replace({cell}, '{thousands}', ''), ',', '.')"
+    quick = f"coalesce(try_cast({cell} AS DOUBLE), {_truth(cell)})" if decimal == "." else _truth(cell)
+    return f"coalesce({quick}, if({_spelt_with(cell, decimal)}, try_cast({plain} AS DOUBLE), NULL))"
+
+
+def _truth(cell: str) -> str:
+    return f"CASE lower(trim({cell})) WHEN 'true' THEN 1::DOUBLE WHEN 'false' THEN 0::DOUBLE END"
+
+
+def _decimal_mark(delivery: Delivery) -> str:
+    """Decided once for a source, by the values that can be read in only one way."""
+    source = delivery.source
+    names = [name for name in source.values if delivery.is_text(name) and name not in source.categorical]
+    cells = [delivery.column(name) for name in names]
+    delimiters = {file.delimiter for file in delivery.files}
+    # A point is in doubt only between semicolons, which is how comma locales save CSV.
+    marks = ",." if ";" in delimiters else ","
+    doubtful = {cell: " OR ".join(f"contains({cell}, '{mark}')" for mark in marks) for cell in cells}
+    if not cells or not _any(delivery, " OR ".join(doubtful.values())):
+        return "."
+    for mark, other in (".,", ",."):
+        if _any(
+            delivery, " OR ".join(f"{_spelt_with(c, mark)} AND NOT {_spelt_with(c, other)}" for c in cells)
+        ):
+            return mark
+    if delimiters != {","}:
+        for name, cell in zip(names, cells, strict=True):
+            problem = '{} can be read in two ways. Set the source\'s `decimal` to "." or ",".'
+            delivery.refuse_any(name, f"({doubtful[cell]}) AND {_spelt_with(cell, '.')}", problem)
+    return "."
+
+
+def _any(delivery: Delivery, condition: str) -> bool:
+    return bool(delivery.database.execute(f"SELECT 1 FROM raw WHERE {condition} LIMIT 1").fetchall())
+
+
+def _check(delivery: Delivery, name: str, number: str, is_word: str) -> bool:
+    """Refuse words among numbers, and say whether the column is a category."""
+    cell = delivery.column(name)
+    ((words, numbers, largest),) = delivery.database.execute(f"""
+        SELECT count(*) FILTER ({is_word}), count({number}), max(abs({number})) FROM (SELECT DISTINCT {cell} FROM raw)
+    """).fetchall()
+    if (largest or 0) > LARGEST:
+        delivery.refuse_any(name, f"abs({number}) > {LARGEST}", f"{{}} is beyond the limit of ±{LARGEST:g}.")
+    if words and name in delivery.source.target:
+        delivery.refuse_any(
+            name, is_word, "{} is not a number. Correct it, or leave it blank if it is unknown."
+        )
+    if words and numbers > max(words, MOST_NUMBERS_IN_A_CATEGORY):
+        problem = "{} is not a number, unlike most of the column. Correct it, or list the column under `categorical`."
+        delivery.refuse_any(name, is_word, problem)
+    return bool(words)

@@ -1,0 +1,112 @@
+"""Placing a delivery's times on the calendar."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from nightcast.pipeline.calendar import EPOCH_WEEKDAY, Calendar, Periods, Times
+from nightcast.pipeline.errors import NightcastError
+from nightcast.pipeline.ingestion.dates import distinct_values, parse_times, to_utc
+from nightcast.pipeline.ingestion.delivery import Delivery
+from nightcast.pipeline.project.frequency import DAY, WEEKDAYS, parse_frequency
+from nightcast.pipeline.project.project import Project
+
+MAX_PERIODS = 1_000_000
+
+
+class TimeColumn:
+    """The distinct values of a delivery's time column."""
+
+    def __init__(self, delivery: Delivery, name: str, project: Project) -> None:
+        self._delivery, self._name, self._project = delivery, name, project
+        self._frequency = parse_frequency(project.frequency)
+        self._source = source = delivery.source
+        self._zone = source.timezone or delivery.files[0].zone or project.timezone
+        self._values = distinct_values(delivery, name, self._zone)
+        monthly = self._frequency.unit == "month"
+        count = r"^\d{1,3}$" if monthly else r"^\d{1,5}$"  # longer numbers are years or dates
+        self._numbered = not source.time_format and self._values["text"].str.contains(count).all()
+        if not self._numbered:
+            self._values = parse_times(delivery, name, self._values, monthly)
+
+    def infer_calendar(self) -> Calendar:
+        frequency = self._frequency
+        calendar = Calendar(unit=frequency.unit, step=frequency.step, numbered=self._numbered)
+        if self._numbered:
+            return calendar
+        zoned = calendar.within_days and (self._source.timezone or self._values["offset"].is_not_null().any())
+        zone = self._zone if zoned else None
+        times, end_labels = self._times(zone), self._source.time_label == "end"
+        if self._source.aggregate:  # transactions say nothing about where periods start
+            weekday = 0 if frequency.weekday is None else frequency.weekday
+            start = np.datetime64("1970-01") + frequency.first_month
+            times = np.array(
+                [start if frequency.unit == "month" else (weekday - EPOCH_WEEKDAY) % 7 * DAY], "M8[s]"
+            )
+        calendar = Calendar.infer(frequency, times, end_labels, zone)
+        if frequency.weekday is not None and (day := calendar.labels([0])[0].weekday()) != frequency.weekday:
+            raise NightcastError(
+                f"{self._source.label}, column '{self._name}': the dates are not on the day that "
+                f"`frequency: {self._project.frequency}` names. Use W-{WEEKDAYS[day]}, or just W."
+            )
+        return calendar
+
+    def lookup(self, calendar: Calendar) -> pl.DataFrame:
+        """Each `value` with its `period` and `timestamp`, and again for the second pass of a repeated hour."""
+        if self._numbered != calendar.numbered:
+            self._refuse(np.array([True]), "cannot be matched: one source has dates and another has numbers.")
+        if self._numbered:
+            first = second = self._values["text"].cast(pl.Int64).to_numpy()
+        else:
+            end_labels, times = self._source.time_label == "end", self._times(calendar.zone)
+            if calendar.unit == "business_day":
+                self._refuse(~np.is_busday(times.astype("M8[D]")), "is on a weekend, but the frequency is B.")
+            first = calendar.periods(times, end_labels)
+            second = calendar.periods(self._times(calendar.zone, "latest"), end_labels)
+        self._refuse_misfit(first)
+        return self._values.select(
+            "value",
+            period=first,
+            timestamp=calendar.labels(first),
+            second_period=second,
+            second_timestamp=calendar.labels(second),
+        )
+
+    def _times(self, zone: str | None, ambiguous: str = "earliest") -> Times:
+        """UTC times for a calendar with a zone, and wall-clock times for one without."""
+        clock = pl.col("clock")
+        if zone:
+            clock = to_utc(self._source.timezone or zone, ambiguous)
+        elif self._source.timezone:
+            instant = (clock - pl.col("offset")).dt.replace_time_zone("UTC")
+            clock = pl.coalesce(instant.dt.convert_time_zone(self._zone).dt.replace_time_zone(None), clock)
+        times = self._values.select(clock).to_series()
+        self._refuse(times.is_null().to_numpy(), f"does not exist in {zone}: the clocks skipped it.")
+        return times.to_numpy().astype("M8[s]")
+
+    def _refuse_misfit(self, periods: Periods) -> None:
+        distinct = np.unique(periods)
+        if len(distinct) > 1 and distinct[-1] - distinct[0] > MAX_PERIODS:
+            distance = np.abs(periods - np.median(periods))
+            self._refuse(distance == distance.max(), f"stretches the data past {MAX_PERIODS:,} periods.")
+        sampled = self._source.target and not self._source.aggregate and len(distinct) > 3
+        if sampled and (gap := np.diff(distinct).min()) > 1:
+            raise NightcastError(
+                f"{self._source.label}, column '{self._name}': the times are at least {gap} periods apart, "
+                f"so `frequency: {self._project.frequency}` is too fine for them."
+            )
+
+    def _refuse(self, wrong: NDArray[np.bool_], problem: str) -> None:
+        for index in np.flatnonzero(wrong)[:1]:
+            value = self._values.row(int(index), named=True)
+            self._delivery.refuse(value["position"], self._name, f"{value['text']!r} {problem}")
+
+
+def known_at_lookup(delivery: Delivery, name: str, project: Project) -> pl.DataFrame:
+    """Each `value` of the `known_at` column with its UTC time."""
+    zone = delivery.source.timezone or project.timezone
+    values = parse_times(delivery, name, distinct_values(delivery, name, zone))
+    lookup = values.select("value", "position", known_at=to_utc(zone, "latest"))
+    for position in lookup.filter(pl.col("known_at").is_null())["position"][:1]:
+        delivery.refuse(position, name, f"this time does not exist in {zone}: the clocks skipped it.")
+    return lookup.drop("position")

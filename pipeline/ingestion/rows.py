@@ -1,0 +1,93 @@
+"""From a delivery as it was written to typed rows, one for each key."""
+
+from nightcast.pipeline.calendar import Calendar
+from nightcast.pipeline.errors import NightcastError
+from nightcast.pipeline.ingestion.delivery import FILE_SHIFT, Delivery
+from nightcast.pipeline.ingestion.numbers import value_expressions
+from nightcast.pipeline.ingestion.periods import TimeColumn, known_at_lookup
+from nightcast.pipeline.project.project import Project
+from nightcast.pipeline.project.source import Source
+from nightcast.pipeline.sql import count
+from nightcast.pipeline.store.snapshots import id_column, key_columns, number_column, text_column
+
+
+def stage_rows(delivery: Delivery, project: Project, calendar: Calendar | None) -> Calendar:
+    """Make the table `delivered`, on `calendar` or on the one that the delivery implies."""
+    source, database = delivery.source, delivery.database
+    if source.mode == "full" and source.target and not count(database, "raw"):
+        raise NightcastError(f"{delivery.files[0].name} has a header but no rows.")
+    columns, joins = ["position"], []
+    for name in source.id:
+        cell = f"{delivery.column(name)}::VARCHAR"
+        delivery.refuse_any(
+            name, f"coalesce({cell}, '') = ''", "the id is blank. Fill it in, or remove the row."
+        )
+        columns.append(f"{cell} AS {id_column(name)}")
+    if source.known_at:
+        database.register("arrivals", known_at_lookup(delivery, source.known_at, project))
+        joins.append(f"JOIN arrivals ON arrivals.value = {delivery.column(source.known_at)}")
+        columns.append("known_at")
+    if source.time:
+        times = TimeColumn(delivery, source.time, project)
+        calendar = calendar or times.infer_calendar()
+        database.register("times", times.lookup(calendar))
+        joins.append(f"JOIN times ON times.value = {delivery.column(source.time)}")
+        columns += _period_columns(delivery, calendar)
+    assert calendar, "the lead source is staged first, and has a time column"
+    columns += value_expressions(delivery)
+    database.execute(
+        f"CREATE TABLE typed AS SELECT {', '.join(columns)} FROM raw {' '.join(joins)}; DROP TABLE raw"
+    )
+    database.execute(f"CREATE VIEW delivered AS {_one_row_for_each_key(delivery, calendar)}")
+    return calendar
+
+
+def _period_columns(delivery: Delivery, calendar: Calendar) -> list[str]:
+    """In the hour that a clock change repeats, a series' second row of a time is its second pass."""
+    if not calendar.zone:
+        return ["period", "timestamp"]
+    source = delivery.source
+    same = [delivery.column(name) for name in source.columns if name not in source.values]
+    again = (
+        f"row_number() OVER (PARTITION BY position >> {FILE_SHIFT}, {', '.join(same)} ORDER BY position) > 1"
+    )
+    return [f"if({again}, second_{name}, {name}) AS {name}" for name in ("period", "timestamp")]
+
+
+def _one_row_for_each_key(delivery: Delivery, calendar: Calendar) -> str:
+    source = delivery.source
+    keys = ", ".join(key_columns(source))
+    rows = "typed"
+    if source.mode == "upsert" and len(delivery.files) > 1:
+        rows = f"(FROM typed QUALIFY rank() OVER (PARTITION BY {keys} ORDER BY position >> {FILE_SHIFT} DESC) = 1)"
+    if source.aggregate:
+        return f"SELECT {keys}, {', '.join(_aggregates(source))} FROM {rows} GROUP BY ALL"
+    repeated = f"""
+        SELECT min(position), max(position), {"period" if source.time else "NULL"} FROM {rows}
+        GROUP BY {keys} HAVING count(*) > 1 ORDER BY 2 LIMIT 1
+    """
+    for first, second, period in delivery.database.execute(repeated).fetchall():
+        what, advice = "id", "Remove one."
+        if source.time:
+            what = f"{'series and ' * bool(source.id)}'{source.time}' ({calendar.name(period)})"
+            advice = "Remove one, add the missing column to `id`, or set `aggregate: sum` to add them up."
+            if calendar.within_days and not calendar.zone:
+                advice += " If the clocks changed then, set the source's `timezone`."
+        raise NightcastError(
+            f"{delivery.place(second)} has the same {what} as {delivery.place(first)}. {advice}"
+        )
+    return f"SELECT * EXCLUDE (position) FROM {rows}"
+
+
+def _aggregates(source: Source) -> list[str]:
+    """The declared rule for targets; the mean or the last category for covariates."""
+
+    def aggregate(rule: str | None, column: str) -> str:
+        return f"{rule}({column} ORDER BY position) FILTER ({column} IS NOT NULL) AS {column}"
+
+    return [
+        *["timestamp"] * bool(source.time),
+        *(aggregate(source.aggregate, number_column(name)) for name in source.target),
+        *(aggregate("mean", number_column(name)) for name in source.covariates),
+        *(aggregate("last", text_column(name)) for name in source.covariates),
+    ]

@@ -1,0 +1,1 @@
+"""The model protocol, its registry, and one file a model type."""

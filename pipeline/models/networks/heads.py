@@ -1,0 +1,161 @@
+"""Output heads: what a network's raw numbers mean, as a loss and as a forecast.
+
+The first raw number is always a location in standardised units, so a network can add a skip path to it.
+"""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, Literal
+
+import numpy as np
+import torch
+from torch import Tensor, distributions
+from torch.nn.functional import softplus
+
+from nightcast.pipeline.history import History, changes, mean_of_present
+from nightcast.pipeline.models.networks.tensors import Batch
+from nightcast.pipeline.prediction import LEVELS
+
+DistributionName = Literal["gaussian", "student_t", "negative_binomial", "gamma"]
+SMALLEST_SPREAD = 5e-3
+SMALL_COUNT = 20
+
+
+class Head(ABC):
+    width: ClassVar[int]
+    signed: ClassVar[bool] = True
+
+    def loss(self, raw: Tensor, actual: Tensor, batch: Batch) -> Tensor:
+        """The mean over the steps that have a target. The others add nothing, even to the gradient."""
+        present = ~actual.isnan()
+        losses = self._losses(raw, torch.where(present, actual, batch.scaling(actual)[1]), batch)
+        return (losses * present).sum() / present.sum().clamp(min=1)
+
+    @abstractmethod
+    def _losses(self, raw: Tensor, actual: Tensor, batch: Batch) -> Tensor: ...
+
+
+class Distribution(Head):
+    @abstractmethod
+    def sample(self, raw: Tensor, batch: Batch) -> Tensor:
+        """One draw, in the data's units, for each of `raw`: windows, ..., paths, width."""
+
+
+class Gaussian(Distribution):
+    width = 2
+
+    def _losses(self, raw: Tensor, actual: Tensor, batch: Batch) -> Tensor:
+        # A context of equal values has a tiny scale, so one jump could outweigh every other window.
+        error = (batch.standardised(actual) - raw[..., 0]).clamp(-50, 50) / _spread(raw)
+        return _spread(raw).log() + error.square() / 2
+
+    def sample(self, raw: Tensor, batch: Batch) -> Tensor:
+        return batch.in_data_units(raw[..., 0] + _spread(raw) * stratified_normal(raw[..., 0]))
+
+
+class StudentT(Distribution):
+    width = 3
+
+    def _losses(self, raw: Tensor, actual: Tensor, batch: Batch) -> Tensor:
+        student = distributions.StudentT(self._degrees(raw), raw[..., 0], _spread(raw), validate_args=False)
+        return -student.log_prob(batch.standardised(actual))
+
+    def sample(self, raw: Tensor, batch: Batch) -> Tensor:
+        half = self._degrees(raw) / 2
+        noise = stratified_normal(raw[..., 0]) * _gamma(half, half).sample().rsqrt()
+        return batch.in_data_units(raw[..., 0] + _spread(raw) * noise)
+
+    def _degrees(self, raw: Tensor) -> Tensor:
+        return 2.5 + 3 * softplus(raw[..., 2])  # above 2, so that paths have a variance
+
+
+class Gamma(Distribution):
+    width = 2
+    signed = False
+
+    def _losses(self, raw: Tensor, actual: Tensor, batch: Batch) -> Tensor:
+        scale = batch.scaling(actual)[1]
+        return -self._of(raw, batch).log_prob((actual / scale).clamp(min=1e-3))
+
+    def sample(self, raw: Tensor, batch: Batch) -> Tensor:
+        return self._of(raw, batch).sample() * batch.scaling(raw[..., 0])[1]
+
+    def _of(self, raw: Tensor, batch: Batch) -> distributions.Gamma:
+        mean = _positive_mean(raw, batch)
+        shape = 0.05 + (mean / _spread(raw)).square()
+        return _gamma(shape, shape / mean)
+
+
+class NegativeBinomial(Distribution):
+    width = 2
+    signed = False
+
+    def _losses(self, raw: Tensor, actual: Tensor, batch: Batch) -> Tensor:
+        # Differences of log-gammas of large counts need the precision.
+        mean, shape = (part.double() for part in self._parameters(raw, batch))
+        counts = distributions.NegativeBinomial(shape, logits=(mean / shape).log(), validate_args=False)
+        return -counts.log_prob(actual.double()).float()
+
+    def sample(self, raw: Tensor, batch: Batch) -> Tensor:
+        mean, shape = self._parameters(raw, batch)
+        return torch.poisson(_gamma(shape, shape / mean).sample())
+
+    def _parameters(self, raw: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The spread is what the variance has beyond a Poisson's."""
+        mean = _positive_mean(raw, batch)
+        return mean * batch.scaling(mean)[1], 0.02 + (mean / _spread(raw)).square()
+
+
+DISTRIBUTIONS: dict[str, Distribution] = {
+    "gaussian": Gaussian(),
+    "student_t": StudentT(),
+    "negative_binomial": NegativeBinomial(),
+    "gamma": Gamma(),
+}
+
+
+def choose_distribution(history: History) -> DistributionName:
+    """Small counts are negative binomial, skewed positive amounts Gamma, and the rest go by their tails."""
+    target = history.target[history.observed.any(axis=1)].astype(np.float64)
+    present, mean = target[~np.isnan(target)], mean_of_present(target)
+    if present.min() >= 0 and (present == present.round()).all() and np.median(mean) <= SMALL_COUNT:
+        return "negative_binomial"
+    steps = changes(target, history.layout.season if target.shape[1] > 2 * history.layout.season else 1)
+    variance = mean_of_present(steps**2)
+    if not (varies := variance > 0).any():
+        return "student_t"
+    if present.min() > 0 and np.median(np.sqrt(variance[varies] / 2) / mean[varies]) > 0.5:
+        return "gamma"
+    kurtosis = mean_of_present(steps[varies] ** 4) / variance[varies] ** 2
+    return "gaussian" if kurtosis.mean() < 3.2 else "student_t"
+
+
+def stratified_normal(like: Tensor) -> Tensor:
+    """Normal draws that cover the distribution evenly along the last axis, so few paths give steady quantiles."""
+    paths = like.shape[-1]
+    ranks = torch.rand(min(like[..., 0].numel(), 256), paths, device=like.device).argsort(dim=1)
+    shuffles = torch.special.ndtri((ranks + 0.5) / paths)
+    return shuffles[torch.randint(len(shuffles), like.shape[:-1], device=like.device)]
+
+
+def summarise_paths(paths: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean and the quantiles over the last axis. Path i of n stands for the level (i + ½) / n."""
+    count = paths.shape[-1]
+    position = (torch.tensor(LEVELS, device=paths.device) * count - 0.5).clamp(0, count - 1)
+    ordered = paths.sort(dim=-1).values
+    return paths.mean(dim=-1), ordered[..., position.floor().long()].lerp(
+        ordered[..., position.ceil().long()], position.frac()
+    )
+
+
+def _spread(raw: Tensor) -> Tensor:
+    return SMALLEST_SPREAD + softplus(2 * raw[..., 1] - 1)
+
+
+def _positive_mean(raw: Tensor, batch: Batch) -> Tensor:
+    """The location, kept above zero, in units of the scale."""
+    centre, scale = batch.scaling(raw[..., 0])
+    return 1e-3 + softplus(raw[..., 0] + centre / scale, beta=4)
+
+
+def _gamma(shape: Tensor, rate: Tensor) -> distributions.Gamma:
+    return distributions.Gamma(shape, rate, validate_args=False)

@@ -1,0 +1,155 @@
+"""The series on the device, each once, and the batches of windows that are gathered from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nightcast.pipeline.history import Floats, Future, History, mean_of_present
+from nightcast.pipeline.models.encoder import Encoder
+
+INPUT_LIMIT = 12.0  # in standard deviations of the context
+SMALLEST_SCALE = 1e-3  # as a share of the series' size
+
+
+class Tensors:
+    """Arrays with a blank step at each end, on which any position outside the series lands."""
+
+    def __init__(
+        self, history: History, future: Future | None, encoder: Encoder, device: torch.device
+    ) -> None:
+        self.device = device
+        self.rows, self.steps = history.target.shape
+        self.variables = len(history.layout.variables)
+        future = future or Future(history.known[:, :0], history.phases[:0])
+        self.target = self._padded(history.target, np.nan)
+        self.past = self._padded(encoder.past_features(history))
+        self.known = self._padded(encoder.known_features(history, future.known))
+        self.calendar = self._padded(
+            encoder.calendar_features(np.concatenate([history.phases, future.phases]))[None]
+        )
+        codes = encoder.static_codes(history)
+        self.static = torch.as_tensor(codes, device=device)
+        expected, own = encoder.expected_size(codes), mean_of_present(np.abs(history.target))
+        self.expected_size = self._floats(expected)
+        self.own_size = self._floats(np.where(own > 0, own, expected))
+        self.typical_size = float(np.exp(encoder.size_base))
+        self.first = torch.as_tensor(
+            np.where(np.isnan(own), self.steps, history.observed.argmax(axis=1)), device=device
+        )
+
+    def _floats(self, values: Floats) -> Tensor:
+        return torch.as_tensor(values, dtype=torch.float32, device=self.device)
+
+    def _padded(self, values: Floats, blank: float = 0.0) -> Tensor:
+        return self._floats(
+            np.pad(values, [(0, 0), (1, 1), *[(0, 0)] * (values.ndim - 2)], constant_values=blank)
+        )
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Windows given by a row and an origin: the first step to forecast. Offsets count from the origin.
+
+    Targets are standardised by the mean and deviation of the `context` steps before the origin.
+    """
+
+    data: Tensors
+    rows: Tensor
+    origins: Tensor
+    context: int
+    hidden_before: Tensor | None = None  # history before this step is withheld, as if the series were new
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def offsets(self, start: int, stop: int) -> Tensor:
+        return torch.arange(start, stop, device=self.data.device)
+
+    def actual(self, offsets: Tensor) -> Tensor:
+        """Targets in the data's units, NaN where missing: windows, *offsets."""
+        return self._gather(self.data.target, self.rows, offsets, self.hidden_before)
+
+    def target(self, offsets: Tensor) -> tuple[Tensor, Tensor]:
+        """Standardised targets, zero where missing, and the mask of those present."""
+        actual = self.actual(offsets)
+        return self.standardised(actual).nan_to_num().clamp(-INPUT_LIMIT, INPUT_LIMIT), (
+            ~actual.isnan()
+        ).float()
+
+    def known(self, offsets: Tensor) -> Tensor:
+        return self._gather(self.data.known, self.rows, offsets)
+
+    def past(self, offsets: Tensor) -> Tensor:
+        return self._gather(self.data.past, self.rows, offsets, self.hidden_before)
+
+    def calendar(self, offsets: Tensor) -> Tensor:
+        return self._gather(self.data.calendar, torch.zeros_like(self.rows), offsets)
+
+    def standardised(self, values: Tensor) -> Tensor:
+        centre, scale = self.scaling(values)
+        return (values - centre) / scale
+
+    def in_data_units(self, values: Tensor) -> Tensor:
+        centre, scale = self.scaling(values)
+        return values * scale + centre
+
+    def scaling(self, like: Tensor) -> tuple[Tensor, Tensor]:
+        """Each window's centre and scale, shaped to broadcast against `like`."""
+        centre, scale, _ = self._statistics
+        shape = (-1, *[1] * (like.ndim - 1))
+        return centre.view(shape), scale.view(shape)
+
+    @property
+    def static(self) -> Tensor:
+        return self.data.static[self.rows]
+
+    @cached_property
+    def zero(self) -> Tensor:
+        """Where zero lies in standardised units: windows, 1."""
+        centre, scale, _ = self._statistics
+        return (-centre / scale).clamp(-INPUT_LIMIT, INPUT_LIMIT)[:, None]
+
+    @cached_property
+    def summary(self) -> Tensor:
+        """What standardising hides: windows, SUMMARY_WIDTH."""
+        centre, scale, count = self._statistics
+        size = centre.abs() + scale
+        relative_size = (size / self.data.typical_size).log().clamp(-8, 8) / 4
+        return torch.stack(
+            [centre / size, (scale / size).log() / 3, relative_size, count / self.context], dim=1
+        )
+
+    @cached_property
+    def _statistics(self) -> tuple[Tensor, Tensor, Tensor]:
+        values = self.actual(self.offsets(-self.context, 0))
+        count = (~values.isnan()).sum(dim=1)
+        start = self.data.first[self.rows]
+        start = start if self.hidden_before is None else start.maximum(self.hidden_before)
+        usual = torch.where(
+            self.origins > start, self.data.own_size[self.rows], self.data.expected_size[self.rows]
+        )
+        centre = torch.where(count > 0, values.nanmean(dim=1), usual)
+        size = values.abs().nanmean(dim=1).nan_to_num()
+        deviation = (values - centre[:, None]).square().nanmean(dim=1).nan_to_num().sqrt()
+        # A few values understate the deviation, and a context of zeros says nothing about it.
+        floor = torch.where(size > 0, size * (SMALLEST_SCALE + 1 / (1 + count) ** 2), usual / 2)
+        return centre, deviation.maximum(floor), count
+
+    def _gather(
+        self, values: Tensor, rows: Tensor, offsets: Tensor, hidden_before: Tensor | None = None
+    ) -> Tensor:
+        steps = self.origins[:, None] + offsets.flatten()
+        if hidden_before is not None:
+            steps = torch.where(steps < hidden_before[:, None], -1, steps)
+        cells = rows[:, None] * values.shape[1] + (steps + 1).clamp(0, values.shape[1] - 1)
+        return (
+            values.flatten(0, 1)
+            .index_select(0, cells.flatten())
+            .view(len(rows), *offsets.shape, *values.shape[2:])
+        )
+
+
+SUMMARY_WIDTH = 4

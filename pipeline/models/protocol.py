@@ -1,0 +1,37 @@
+"""The one protocol that every model follows."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import ClassVar, Generic, Self, TypeVar
+
+from nightcast.pipeline.history import Future, History
+from nightcast.pipeline.prediction import Prediction
+from nightcast.pipeline.settings import Settings
+
+SettingsType = TypeVar("SettingsType", bound=Settings)
+
+
+class Model(ABC, Generic[SettingsType]):
+    """A local model, which looks at each series when it predicts, needs only `predict`."""
+
+    settings_type: ClassVar[type[Settings]] = Settings
+
+    def __init__(self, settings: SettingsType, device: str = "auto") -> None:
+        self.settings = settings
+        self.device = device
+
+    def fit(self, history: History, parent: Self | None, seed: int) -> None:  # noqa: B027
+        """Learn from all series, or continue briefly from `parent`.
+
+        Settings that depend on the data are worked out here and written back to `self.settings`.
+        """
+
+    @abstractmethod
+    def predict(self, history: History, future: Future, seed: int) -> Prediction:
+        """Forecast every row. A row that the model cannot forecast is NaN."""
+
+    def save(self, folder: Path) -> None:  # noqa: B027
+        """Write what `fit` learnt, as safetensors, JSON or text."""
+
+    def load(self, folder: Path) -> None:  # noqa: B027
+        """Read what `save` wrote."""

@@ -1,0 +1,61 @@
+"""The model types by name, and how a model is made, saved and loaded."""
+
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from pydantic import BaseModel, Field, field_validator, model_validator
+
+from nightcast.pipeline.errors import suggestion
+from nightcast.pipeline.models.protocol import Model
+
+# Named rather than imported, so that reading a project file does not load torch.
+MODEL_TYPES = {
+    "seasonal_naive": "seasonal_naive:SeasonalNaive",
+    "deepar": "networks.deepar:DeepAR",
+}
+SPEC = "model.json"
+
+
+class ModelSpec(BaseModel, frozen=True):
+    """A model type with its settings, which may be given beside `type` or under `settings`."""
+
+    type: str
+    settings: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_settings(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or not isinstance(nested := given.get("settings") or {}, dict):
+            return given
+        beside = {key: value for key, value in given.items() if key not in cls.model_fields}
+        return {"type": given.get("type"), "settings": beside | nested}
+
+    @field_validator("type")
+    @classmethod
+    def _registered(cls, name: str) -> str:
+        if name not in MODEL_TYPES:
+            raise ValueError(f"unknown model type '{name}'. {suggestion(name, MODEL_TYPES)}")
+        return name
+
+    def create(self, device: str = "auto") -> Model[Any]:
+        model_type = resolve_name(f"nightcast.pipeline.models.{MODEL_TYPES[self.type]}")
+        return model_type(model_type.settings_type.model_validate(self.settings), device)
+
+
+def save_model(model: Model[Any], type_name: str, folder: Path) -> None:
+    """Save the model with all its settings, so that its run can be repeated."""
+    folder.mkdir(exist_ok=True)
+    spec = ModelSpec(type=type_name, settings=model.settings.model_dump())
+    (folder / SPEC).write_text(spec.model_dump_json(indent=1), "utf-8")
+    model.save(folder)
+
+
+def read_spec(folder: Path) -> ModelSpec:
+    return ModelSpec.model_validate_json((folder / SPEC).read_bytes())
+
+
+def load_model(folder: Path, device: str = "auto") -> Model[Any]:
+    model = read_spec(folder).create(device)
+    model.load(folder)
+    return model

@@ -1,0 +1,122 @@
+"""Laying one chunk's values out on the calendar grid."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from nightcast.pipeline.calendar import Calendar
+from nightcast.pipeline.history import Floats, Layout
+from nightcast.pipeline.panel.chunk import Chunk, ChunkFile
+from nightcast.pipeline.project.project import Project
+
+VARIABLE = "(variable)"  # the static covariate that tells several targets apart
+
+
+@dataclass(frozen=True)
+class Assembly:
+    """Reads what `Visible` wrote under `pieces`: `series`, then `<back>-<source>` for each vintage."""
+
+    project: Project
+    layout: Layout
+    calendar: Calendar
+    first_period: int
+    cutoff: int
+    backs: tuple[int, ...]  # of every backtest window
+    vintages: tuple[int, ...]  # of those that have pieces of their own
+    pieces: Path
+
+    def __call__(self, file: ChunkFile) -> str:
+        """Write the chunk, and return a digest of all that it holds."""
+        chunk = self._assemble(file.index)
+        chunk.save(file.folder / file.name)
+        digest = hashlib.sha256(chunk.keys.write_json().encode())
+        horizons = [chunk.horizon_known(back) for back in self.backs]
+        for values in (chunk.target, chunk.past, chunk.known, chunk.static, *horizons):
+            digest.update(values.tobytes())
+        return digest.hexdigest()
+
+    def _assemble(self, index: int) -> Chunk:
+        project, layout = self.project, self.layout
+        series = self._piece("series", index).sort("row")
+        values = {
+            back: [self._piece(f"{back}-{number}", index) for number in range(len(project.sources))]
+            for back in (0, *self.vintages)
+        }
+
+        def grid(names: Sequence[str], first: int, last: int, back: int = 0) -> Floats:
+            return self._grid(series, values[back], names, first, last)
+
+        def for_each_variable(array: Floats) -> Floats:
+            return np.repeat(array, len(layout.variables), axis=0)
+
+        first, cutoff, known = self.first_period, self.cutoff, project.columns("known")
+        keys = pl.DataFrame({"variable": layout.variables})
+        if project.ids:
+            ids = series.select(
+                series=pl.struct(pl.nth(1 + i).alias(name) for i, name in enumerate(project.ids))
+            )
+            keys = ids.join(keys, how="cross", maintain_order="left_right")
+        static = for_each_variable(self._static(series, values[0]))
+        if len(layout.variables) > 1:
+            static[:, -1] = np.arange(len(keys)) % len(layout.variables)
+        return Chunk(
+            layout,
+            keys,
+            target=grid(layout.variables, first, cutoff).transpose(0, 2, 1).reshape(len(keys), -1),
+            past=for_each_variable(grid(project.columns("past"), first, cutoff)),
+            known=for_each_variable(grid(known, first, cutoff + layout.horizon)),
+            static=static,
+            phases=self.calendar.phases(np.arange(first, cutoff + layout.horizon + 1)),
+            vintages={
+                back: for_each_variable(grid(known, cutoff - back + 1, cutoff - back + layout.horizon, back))
+                for back in self.vintages
+            },
+        )
+
+    def _piece(self, name: str, index: int) -> pl.DataFrame:
+        files = sorted((self.pieces / name / f"chunk={index}").glob("*.parquet"))
+        return pl.read_parquet(files, glob=False, hive_partitioning=False) if files else pl.DataFrame()
+
+    def _grid(
+        self,
+        series: pl.DataFrame,
+        pieces: Sequence[pl.DataFrame],
+        names: Sequence[str],
+        first: int,
+        last: int,
+    ) -> Floats:
+        grid = np.full((len(series), last - first + 1, len(names)), np.nan, np.float32)
+        # The first source is written last, so it wins where sources overlap.
+        for source, piece in reversed(list(zip(self.project.sources, pieces, strict=True))):
+            if piece.is_empty():
+                continue
+            piece = piece.filter(pl.col("period").is_between(first, last))
+            rows, steps = piece["row"].to_numpy() - series["row"][0], piece["period"].to_numpy() - first
+            for name in set(names) & set(source.values):
+                values = piece[f"v{source.values.index(name)}"].to_numpy()
+                given = ~np.isnan(values)
+                grid[rows[given], steps[given], names.index(name)] = values[given]
+        return grid
+
+    def _static(self, series: pl.DataFrame, pieces: Sequence[pl.DataFrame]) -> Floats:
+        static = np.full((len(series), len(self.layout.static)), np.nan, np.float32)
+        for position, covariate in enumerate(self.layout.static):
+            if covariate.name in self.project.ids and covariate.categories:
+                ids = series.to_series(1 + self.project.ids.index(covariate.name))
+                static[:, position] = ids.cast(pl.Enum(covariate.categories)).to_physical().to_numpy()
+            for source, piece in reversed(list(zip(self.project.sources, pieces, strict=True))):
+                if covariate.name in source.static and not piece.is_empty():
+                    value = pl.col(f"v{source.values.index(covariate.name)}")
+                    # In a table with times, take the value at the cutoff, or else the first after it.
+                    nearest = value.sort_by(
+                        pl.col("period") > self.cutoff, (pl.col("period") - self.cutoff).abs()
+                    )
+                    latest = piece.filter(value.is_not_null()).group_by("row").agg(nearest.first())
+                    static[latest["row"].to_numpy() - series["row"][0], position] = latest.to_series(
+                        1
+                    ).to_numpy()
+        return static

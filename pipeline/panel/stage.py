@@ -1,0 +1,189 @@
+"""The panel stage: fix the run's plan, and write the chunks that it may see."""
+
+import logging
+import math
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from nightcast.pipeline.backtest.schedule import Window, plan_windows
+from nightcast.pipeline.calendar import Calendar
+from nightcast.pipeline.errors import NightcastError
+from nightcast.pipeline.fingerprint import fingerprint
+from nightcast.pipeline.history import Covariate, Layout
+from nightcast.pipeline.panel.assembly import VARIABLE, Assembly
+from nightcast.pipeline.panel.chunk import ChunkFile
+from nightcast.pipeline.panel.visible import Visible
+from nightcast.pipeline.project.project import Project
+from nightcast.pipeline.run import Plan, Run
+from nightcast.pipeline.sql import connect
+from nightcast.pipeline.store.cache import Output, Stage
+from nightcast.pipeline.store.manifest import library_versions
+from nightcast.pipeline.store.records import standing_publication
+from nightcast.pipeline.timing import Viewpoint, find_cutoff, fix_viewpoint, look_back, origin_moment
+
+CHUNK_VALUES = 20_000_000
+MOST_SERIES_IN_A_CHUNK = 10_000
+FORECAST_VALUES = 40  # held for each step of the horizon while a chunk is forecast
+SPARSEST_LARGE_GRID = (200_000_000, 0.01)  # past this many cells, this share must hold a target
+logger = logging.getLogger(__name__)
+
+
+class Panel(BaseModel):
+    layout: Layout
+    series: int
+    targets: int
+    first_period: int
+    steps: int
+    typical_length: int
+    chunks: int
+    windows: tuple[Window, ...]
+    digest: str  # of everything in the chunks
+
+    @property
+    def held_out(self) -> int:
+        """The periods at the end that nothing may be fitted on before the backtest."""
+        return self.windows[0].back if self.windows else 0
+
+    @property
+    def rows(self) -> int:
+        return self.series * len(self.layout.variables)
+
+
+PANEL = Stage("panel", 1, Panel)
+
+
+def chunk_files(panel: Output[Panel], kept: tuple[str, ...] | None = None) -> list[ChunkFile]:
+    return [
+        ChunkFile(panel.folder, index, panel.summary.layout, kept) for index in range(panel.summary.chunks)
+    ]
+
+
+def build_panel(run: Run) -> Output[Panel]:
+    project, store = run.project, run.store
+    kind, viewpoint = fix_viewpoint(project, store, run.as_of)
+    with store.scratch() as scratch, connect(scratch) as database:
+        cutoff, last_target = find_cutoff(database, project, store, viewpoint)
+
+        def write(folder: Path) -> Panel:
+            return _write(
+                run, Visible(database, project, store, viewpoint, cutoff), viewpoint, cutoff, scratch, folder
+            )
+
+        # Apart from the cutoff, the moment matters only where rows have versions.
+        versioned = viewpoint.snapshot.number > 1 or any(source.known_at for source in project.sources)
+        inputs = (project.digest(), viewpoint.snapshot, cutoff, versioned and viewpoint.moment)
+        panel = PANEL.compute(run, inputs, write)
+    digest = fingerprint(panel.summary.digest, project.digest(), library_versions()["nightcast"])
+    standing = standing_publication(store, run.as_of, kind, digest)
+    plan = Plan(
+        kind=kind,
+        moment=viewpoint.moment,
+        snapshot=viewpoint.snapshot.number,
+        reconstructed=viewpoint.reconstructed,
+        calendar=viewpoint.snapshot.calendar,
+        cutoff=cutoff,
+        settings=project.digest(),
+        fingerprint=digest,
+        unchanged_since=standing.as_of if standing else None,
+        notes=_notes(project, viewpoint, cutoff, last_target, panel.summary),
+    )
+    run.begin(plan)
+    logger.info("%s series over %s periods", f"{panel.summary.series:,}", f"{panel.summary.steps:,}")
+    for note in plan.notes:
+        logger.info("%s", note)
+    return PANEL.adopt(run, panel)
+
+
+def _write(
+    run: Run, visible: Visible, viewpoint: Viewpoint, cutoff: int, pieces: Path, folder: Path
+) -> Panel:
+    project, calendar = run.project, viewpoint.snapshot.calendar
+    layout, steps = _layout(project, visible, calendar), cutoff + 1 - visible.first_period
+    cells, least_share = SPARSEST_LARGE_GRID
+    if visible.series * steps > max(cells, visible.targets / least_share):
+        raise NightcastError(
+            f"{visible.series:,} series from {calendar.name(visible.first_period)} to {calendar.name(cutoff)} "
+            f"would be over {1 - least_share:.0%} gaps. Look for a stray date at either end."
+        )
+    rows = visible.series * len(layout.variables)
+    windows = plan_windows(visible.typical_length, project.horizon, rows, project.backtest_windows)
+    per_row = (steps + layout.horizon) * (
+        1 + len(layout.known) + len(layout.past)
+    ) + FORECAST_VALUES * layout.horizon
+    size = min(max(CHUNK_VALUES // (per_row * len(layout.variables)), 1), MOST_SERIES_IN_A_CHUNK)
+
+    covariates = {covariate.name: covariate for covariate in layout.known + layout.past + layout.static}
+    vintages = _vintages(run, viewpoint, cutoff, windows)
+    visible.write_series(pieces / "series", size)
+    for number, source in enumerate(project.sources):
+        visible.write_values(source, covariates, pieces / f"0-{number}", size)
+        for back, then in vintages.items() if source.known else ():
+            visible.write_vintage(source, covariates, then, cutoff - back, pieces / f"{back}-{number}", size)
+    files = [ChunkFile(folder, index, layout) for index in range(math.ceil(visible.series / size))]
+    backs = tuple(window.back for window in windows)
+    assembly = Assembly(
+        project, layout, calendar, visible.first_period, cutoff, backs, tuple(vintages), pieces
+    )
+    return Panel(
+        layout=layout,
+        series=visible.series,
+        targets=visible.targets,
+        first_period=visible.first_period,
+        steps=steps,
+        typical_length=visible.typical_length,
+        chunks=len(files),
+        windows=windows,
+        digest=fingerprint(layout, calendar, cutoff, windows, list(run.executor.map(assembly, files))),
+    )
+
+
+def _layout(project: Project, visible: Visible, calendar: Calendar) -> Layout:
+    variables = project.columns("target")
+    season = project.season or next(iter(calendar.seasons), 1)
+    which_variable = (Covariate(name=VARIABLE, categories=variables),) * (len(variables) > 1)
+    return Layout(
+        horizon=project.horizon,
+        variables=variables,
+        known=visible.covariates("known"),
+        past=visible.covariates("past"),
+        static=visible.covariates("static") + visible.id_covariates() + which_variable,
+        season=season,
+        seasons=tuple(sorted({season, *calendar.seasons} - {1})),
+        cycles=tuple(calendar.cycles.values()),
+    )
+
+
+def _vintages(
+    run: Run, viewpoint: Viewpoint, cutoff: int, windows: tuple[Window, ...]
+) -> dict[int, Viewpoint]:
+    """The viewpoint at the origin of each window whose known covariates may have been different then."""
+    project, calendar = run.project, viewpoint.snapshot.calendar
+    sources = [source for source in project.sources if source.known]
+    vintages = {}
+    for window in windows if sources and not calendar.numbered else ():
+        moment = origin_moment(project, calendar, viewpoint.moment, cutoff, cutoff - window.back)
+        then = look_back(project, run.store, moment, viewpoint.snapshot)
+        if then.snapshot != viewpoint.snapshot or any(source.known_at for source in sources):
+            vintages[window.back] = then
+    return vintages
+
+
+def _notes(
+    project: Project, viewpoint: Viewpoint, cutoff: int, last_target: int, panel: Panel
+) -> tuple[str, ...]:
+    calendar, notes = viewpoint.snapshot.calendar, []
+    start = f"the forecast starts with {calendar.name(cutoff + 1)}."
+    if cutoff < calendar.last_ended(viewpoint.moment - project.settles_after, project.zone):
+        notes.append(f"The data ends with {calendar.name(cutoff)}, so {start}")
+    elif last_target > cutoff:
+        notes.append(
+            f"Rows after {calendar.name(cutoff)} are held back until their period has settled, so {start}"
+        )
+    if viewpoint.reconstructed:
+        notes.append(
+            "The store is younger than this date, so what was known then is reconstructed from today's rows."
+        )
+    if not panel.windows:
+        notes.append("There is no backtest, so a fixed choice of models is used.")
+    return tuple(notes)

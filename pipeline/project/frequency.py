@@ -1,0 +1,39 @@
+"""Pandas offset aliases, read without pandas."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+Unit = Literal["second", "business_day", "month"]
+
+DAY = 86_400
+WEEK = 7 * DAY
+WEEKDAYS = ("MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN")
+MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
+SECONDS = {"S": 1, "MIN": 60, "T": 60, "H": 3600, "D": DAY, "W": WEEK}
+MONTHS_PER = {"M": 1, "Q": 3, "Y": 12, "A": 12}
+
+
+@dataclass(frozen=True)
+class Frequency:
+    unit: Unit
+    step: int
+    weekday: int | None = None  # the day that labels a week, if the alias names one
+    first_month: int = 0  # the month in which a year or one of its quarters starts
+
+
+def parse_frequency(alias: str) -> Frequency:
+    match = re.fullmatch(r"([1-9]\d*)?([A-Z]+)(?:-([A-Z]{3}))?", alias.upper())
+    if match:
+        multiple, base, anchor = int(match[1] or 1), match[2], match[3]
+        if base == "W" and anchor in WEEKDAYS:
+            return Frequency("second", multiple * WEEK, weekday=WEEKDAYS.index(anchor))
+        if base in SECONDS and not anchor:
+            return Frequency("second", multiple * SECONDS[base])
+        if base == "B" and multiple == 1 and not anchor:
+            return Frequency("business_day", 1)
+        if re.fullmatch("[MQYA][SE]?", base) and anchor in (None, *MONTHS):
+            # An alias without S names the last month of the period.
+            first_month = MONTHS.index(anchor) + (not base.endswith("S")) if anchor else 0
+            return Frequency("month", multiple * MONTHS_PER[base[0]], first_month=first_month % 12)
+    raise ValueError(f"'{alias}' is not a frequency. Use one such as 15min, h, D, B, W, W-FRI, MS, QS or YS.")

@@ -1,0 +1,130 @@
+"""The project's settings, and the rules that hold between them."""
+
+import re
+from datetime import time, timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, field_validator, model_validator
+
+from nightcast.pipeline.errors import suggestion
+from nightcast.pipeline.fingerprint import fingerprint
+from nightcast.pipeline.models.registry import ModelSpec
+from nightcast.pipeline.project.frequency import SECONDS, parse_frequency
+from nightcast.pipeline.project.source import Names, Source, Zone
+from nightcast.pipeline.settings import Settings
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Role = Literal["target", "known", "past", "static"]
+ROLES: tuple[Role, ...] = ("target", "known", "past", "static")
+
+
+class ScreeningSettings(Settings):
+    enabled: bool = True
+    correlation: Share = 0.7
+    correlated_share: Share = 0.2
+    significance: Share = 0.05
+    significant_share: Share = 0.2
+    keep: Names = ()
+
+
+class Project(Settings):
+    name: str = Field(min_length=1)
+    frequency: str
+    horizon: int = Field(ge=1, le=2000)
+    sources: tuple[Source, ...] = Field(min_length=1)
+    quantiles: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = (0.1, 0.5, 0.9)
+    effort: Literal["fast", "standard", "best"] = "standard"
+    models: dict[str, ModelSpec] | None = Field(None, min_length=1)
+    seed: int = 0
+    store: Path = Path("nightcast-store")
+    season: int | None = Field(None, ge=1)
+    lags: int = Field(3, ge=1, le=2000)
+    backtest_windows: int | None = Field(None, ge=0, le=100)
+    screening: ScreeningSettings = ScreeningSettings()
+    timezone: Zone = "UTC"
+    schedule: time = time(2)
+    settles_after: timedelta = Field(timedelta(0), ge=timedelta(0))
+    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    keep_runs: int = Field(3, ge=1)
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    @property
+    def lead(self) -> Source:
+        """The first source with a target. It fixes the id columns and the calendar."""
+        return next(source for source in self.sources if source.target)
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return self.lead.id
+
+    def columns(self, role: Role) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(column for source in self.sources for column in getattr(source, role)))
+
+    def digest(self) -> str:
+        """A fingerprint of the settings that can change a forecast."""
+        return fingerprint(self.model_dump(exclude={"name", "store", "keep_runs", "device"}))
+
+    @field_validator("frequency")
+    @classmethod
+    def _known_frequency(cls, alias: str) -> str:
+        parse_frequency(alias)
+        return alias
+
+    @field_validator("quantiles")
+    @classmethod
+    def _in_order(cls, levels: tuple[float, ...]) -> tuple[float, ...]:
+        return tuple(sorted(set(levels)))
+
+    @field_validator("settles_after", mode="before")
+    @classmethod
+    def _duration(cls, given: Any) -> Any:
+        if not isinstance(given, str):
+            return given
+        if not (match := re.fullmatch(r"0|(\d+) *(min|h|d|w)[a-z]*", given.lower())):
+            raise ValueError(f"'{given}' is not a duration. Use one such as 30min, 6h or 2d.")
+        return int(match[1]) * SECONDS[match[2].upper()] if match[1] else 0
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _by_name(cls, given: Any) -> Any:
+        """A list names types. In a mapping, the type defaults to the name."""
+        if isinstance(given, str):
+            given = [given]
+        if isinstance(given, list | tuple) and all(isinstance(name, str) for name in given):
+            given = dict.fromkeys(given)
+        if not isinstance(given, dict):
+            return given
+        return {
+            name: {"type": name} | (spec or {}) if isinstance(spec or {}, dict) else spec
+            for name, spec in given.items()
+        }
+
+    @model_validator(mode="after")
+    def _sources_fit_together(self) -> Self:
+        if not self.columns("target"):
+            raise ValueError("no source names a target.")
+        labels = [source.label for source in self.sources]
+        for source in self.sources:
+            if labels.count(source.label) > 1:
+                raise ValueError(f"two sources are called '{source.label}'. Give each its own name.")
+            if set(source.id) - set(self.ids) or (source.target and set(source.id) != set(self.ids)):
+                raise ValueError(
+                    f"'{source.label}' has the id {list(source.id)}, but series are identified by "
+                    f"{list(self.ids)}. A source with a target needs all of these, and others some or none."
+                )
+        names = [name.casefold() for role in ROLES for name in self.columns(role)]
+        for name in (name for role in ROLES for name in self.columns(role)):
+            if names.count(name.casefold()) > 1:
+                raise ValueError(f"column '{name}' has different roles or spellings in different sources.")
+        candidates = self.columns("known") + self.columns("past")
+        for name in self.screening.keep:
+            if name not in candidates:
+                raise ValueError(
+                    f"screening keeps '{name}', which is no covariate. {suggestion(name, candidates)}"
+                )
+        return self

@@ -1,0 +1,1 @@
+"""The candidate forecast, its checks, and its publication."""

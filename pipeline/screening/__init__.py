@@ -1,0 +1,1 @@
+"""The two tests that decide which time-varying covariates the models get."""

@@ -1,0 +1,120 @@
+"""`catalog.duckdb`: views over the store's Parquet files, for any DuckDB client."""
+
+from pathlib import Path
+
+import duckdb
+
+from nightcast.pipeline.errors import NightcastError
+from nightcast.pipeline.sql import Database, identifier, literal, read_parquet
+from nightcast.pipeline.store.snapshots import (
+    Snapshot,
+    id_column,
+    latest_known,
+    newest_snapshot,
+    number_column,
+    table_rows,
+)
+from nightcast.pipeline.store.store import Store
+
+Views = dict[str, str]
+
+
+def rebuild_catalog(store: Store) -> None:
+    """Replace the catalog by rename, so that a connected client never blocks it."""
+    with store.committing(store.catalog) as staged, duckdb.connect() as database:
+        # The oldest file format lets clients of older DuckDB versions connect.
+        database.execute(f"ATTACH {literal(staged)} AS staged (STORAGE_VERSION 'v1.0.0'); USE staged")
+        for name, query in _views(database, store).items():
+            database.execute(f"CREATE VIEW {name} AS {query}")
+        database.execute(f"CREATE MACRO store_root() AS {literal(store.root)}")
+
+
+def open_catalog(store: Store) -> Database:
+    """A read-only connection. The catalog is rebuilt first if the store has moved."""
+    if not newest_snapshot(store):
+        raise NightcastError(f"The store {store.root} is empty. Start with `nightcast run`.")
+    if _catalog_root(store) != store.root:
+        with store.locked():
+            rebuild_catalog(store)
+    return _attach(store)
+
+
+def _attach(store: Store) -> Database:
+    # Connecting by path would reuse any open instance of the file that this one replaced.
+    database = duckdb.connect()
+    database.execute(f"ATTACH {literal(store.catalog)} AS nightcast (READ_ONLY); USE nightcast")
+    return database
+
+
+def _catalog_root(store: Store) -> Path | None:
+    if not store.catalog.exists():
+        return None
+    with _attach(store) as database:
+        return Path(database.execute("SELECT store_root()").fetchall()[0][0])
+
+
+def _views(database: Database, store: Store) -> Views:
+    snapshot = newest_snapshot(store)
+    views = {"observations": _observations(store, snapshot)} if snapshot else {}
+    for folder in sorted({path.parent for path in store.records.glob("*/*.parquet")}):
+        files = read_parquet(folder, "*.parquet")
+        # Ids are stored in one struct. Unpacked first, they keep their names if one of ours is the same.
+        columns = (
+            "series.*, records.* EXCLUDE (series)"
+            if "series" in database.sql(f"FROM {files}").columns
+            else "records.*"
+        )
+        if folder.name == "windows":
+            views["windows"] = _lag_matrix(database, _shown(files, "records.*", newest_only=True))
+            continue
+        views[folder.name] = _shown(files, columns)
+        if folder.name == "forecasts":
+            views["latest_forecast"] = _shown(files, columns, newest_only=True)
+            views["forecast_versions"] = f"SELECT {columns} FROM {files} AS records"
+    return views
+
+
+def _shown(files: str, columns: str, newest_only: bool = False) -> str:
+    """For each date, live before backfill and then the highest version.
+
+    The choice is on the left, so its glob is listed first and the rows' glob holds whatever it chose.
+    """
+    return f"""
+        SELECT {columns} FROM (
+            SELECT DISTINCT ON (as_of) as_of, version FROM (SELECT DISTINCT as_of, kind, version FROM {files})
+            ORDER BY as_of DESC, kind = 'live' DESC, version DESC {"LIMIT 1" * newest_only}
+        ) AS chosen JOIN {files} AS records ON records.as_of = chosen.as_of AND records.version = chosen.version
+    """
+
+
+def window_columns(lags: int, horizon: int) -> dict[int, str]:
+    """The names in the lag matrix, by their distance from t."""
+    return {step: f"X(t{step:+})" if step else "X(t)" for step in range(1 - lags, horizon + 1)}
+
+
+def _lag_matrix(database: Database, grid: str) -> str:
+    """Each window is gathered from the stored series when it is read."""
+    has_ids = "series" in database.sql(grid).columns
+    ((lags, horizon),) = database.execute(f"SELECT lags, horizon FROM ({grid}) LIMIT 1").fetchall()
+    steps = (
+        f"lead(value, {step}) OVER in_order AS {identifier(name)}"
+        for step, name in window_columns(lags, horizon).items()
+    )
+    return f"""
+        SELECT {"series.*," * has_ids} variable, as_of, timestamp, {", ".join(steps)} FROM ({grid})
+        WINDOW in_order AS (PARTITION BY {"series," * has_ids} variable ORDER BY timestamp) QUALIFY complete
+    """
+
+
+def _observations(store: Store, snapshot: Snapshot) -> str:
+    """The targets as they stand now. Where sources overlap, the first listed wins."""
+    sources = [table.source for table in snapshot.tables.values() if table.source.target]
+    targets = dict.fromkeys(name for source in sources for name in source.target)
+    tables = (
+        latest_known(table_rows(store, snapshot.tables[source.label].key, source), source)
+        for source in sources
+    )
+    parts = (f"SELECT *, {rank} AS rank FROM {table}" for rank, table in enumerate(tables))
+    columns = [f"{id_column(name)} AS {identifier(name)}" for name in sources[0].id] + ["timestamp"]
+    columns += [f"arg_min({number_column(name)}, rank) AS {identifier(name)}" for name in targets]
+    return f"SELECT {', '.join(columns)} FROM ({' UNION ALL BY NAME '.join(parts)}) GROUP BY ALL"

@@ -1,0 +1,96 @@
+"""The Parquet files behind the views: one for each view, date, kind and version."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+
+import polars as pl
+
+from nightcast.pipeline.run import Run
+from nightcast.pipeline.store.catalog import rebuild_catalog
+from nightcast.pipeline.store.manifest import Manifest
+from nightcast.pipeline.store.store import Store
+from nightcast.pipeline.timing import Kind
+
+MANIFEST_KEY = "nightcast"
+
+
+class RecordManifest(Manifest):
+    """Kept in the file's own metadata, so that a record is one file."""
+
+    moment: datetime
+    snapshot: int
+    settings: str
+
+
+@dataclass(frozen=True)
+class Record:
+    as_of: date
+    kind: str
+    version: int
+    path: Path
+
+    @property
+    def manifest(self) -> RecordManifest:
+        with self.path.open("rb") as file:
+            return RecordManifest.model_validate_json(pl.read_parquet_metadata(file)[MANIFEST_KEY])
+
+
+def list_records(store: Store, view: str) -> list[Record]:
+    """In the views' order of preference, so that the last of a date is the one shown."""
+    records = []
+    for path in (store.records / view).glob("*.parquet"):
+        as_of, kind, version = path.stem.split("_")
+        records.append(Record(date.fromisoformat(as_of), kind, int(version), path))
+    return sorted(records, key=lambda record: (record.as_of, record.kind == "live", record.version))
+
+
+def standing_publication(store: Store, as_of: date, kind: Kind, fingerprint: str) -> Record | None:
+    """The publication that a run with this fingerprint would only repeat.
+
+    A live run continues the live ones before it. A backfill asks for its own date.
+    """
+    records = list_records(store, "forecasts")
+    if kind == "live":
+        rivals = [record for record in records if record.kind == "live" and record.as_of <= as_of][-1:]
+    else:
+        rivals = list({record.kind: record for record in records if record.as_of == as_of}.values())
+    return next((record for record in rivals if record.manifest.fingerprint == fingerprint), None)
+
+
+def add_record(run: Run, view: str, rows: pl.LazyFrame) -> Record | None:
+    """Add the run's rows to a view as a new version, unless the run has nothing new."""
+    plan = run.plan
+    if plan.unchanged_since:
+        return None
+    same_date = [record for record in list_records(run.store, view) if record.as_of == run.as_of]
+    for latest in [record for record in same_date if record.kind == plan.kind][-1:]:
+        if latest.manifest.fingerprint == plan.fingerprint:
+            return latest
+    version = 1 + max((record.version for record in same_date), default=0)
+    path = run.store.records / view / f"{run.as_of}_{plan.kind}_{version}.parquet"
+    manifest = RecordManifest(seed=run.project.seed, **plan.model_dump())
+    with run.store.committing(path) as staged:
+        stamped = rows.select(
+            pl.lit(run.as_of).alias("as_of"),
+            pl.all(),
+            pl.lit(plan.kind).alias("kind"),
+            pl.lit(version, pl.Int32).alias("version"),
+        )
+        stamped.sink_parquet(staged, metadata={MANIFEST_KEY: manifest.model_dump_json()})
+    rebuild_catalog(run.store)
+    return Record(run.as_of, plan.kind, version, path)
+
+
+def scan_parts(folder: Path, pattern: str) -> pl.LazyFrame:
+    """The files that a stage's chunks wrote, in order, as one table."""
+    return pl.scan_parquet(sorted(folder.glob(pattern)), glob=False, hive_partitioning=False)
+
+
+def prune_records(store: Store, view: str, kept_dates: set[str]) -> None:
+    """For the bulky views that are a cache: keep only the shown version of the kept dates."""
+    records = list_records(store, view)
+    shown = {record.as_of: record for record in records if record.as_of.isoformat() in kept_dates}
+    # The last file stays in any case, since a view over no files cannot be read.
+    for record in set(records[:-1]) - set(shown.values()):
+        record.path.unlink()

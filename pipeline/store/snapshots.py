@@ -1,0 +1,126 @@
+"""Numbered snapshots of the sources' rows.
+
+A snapshot holds, for each source, only the rows that it added, changed or deleted. Users' column
+names carry a prefix that gives their kind, so they cannot collide with the bookkeeping columns.
+"""
+
+from datetime import date, datetime
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from nightcast.pipeline.calendar import Calendar
+from nightcast.pipeline.project.project import Project
+from nightcast.pipeline.project.source import Source
+from nightcast.pipeline.sql import identifier, literal, read_parquet
+from nightcast.pipeline.store.store import FORMAT_VERSION, Store
+
+MANIFEST = "manifest.json"
+
+
+def id_column(name: str) -> str:
+    return identifier(f"id:{name}")
+
+
+def number_column(name: str) -> str:
+    return identifier(f"number:{name}")
+
+
+def text_column(name: str) -> str:
+    """A covariate's values that are not numbers."""
+    return identifier(f"text:{name}")
+
+
+def key_columns(source: Source) -> list[str]:
+    return [
+        *map(id_column, source.id),
+        *["period"] * bool(source.time),
+        *["known_at"] * bool(source.known_at),
+    ]
+
+
+def value_columns(source: Source) -> list[str]:
+    return [*map(number_column, source.values), *map(text_column, source.covariates)]
+
+
+class Table(BaseModel):
+    """One source as of a snapshot."""
+
+    source: Source
+    key: str  # names its Parquet files; it changes when rows are keyed differently
+    files: dict[str, str]  # the digest of each file that has been read
+    rows: int
+    deltas: int  # how many snapshots have changed it
+    first_period: int | None
+
+    def holds(self, source: Source) -> bool:
+        """Whether this table has every column that `source` needs."""
+        same_keys = set(key_columns(source)) == set(key_columns(self.source))
+        return same_keys and set(value_columns(source)) <= set(value_columns(self.source))
+
+
+class Snapshot(BaseModel):
+    format: int = FORMAT_VERSION
+    number: int
+    committed_at: datetime
+    frequency: str
+    calendar: Calendar
+    tables: dict[str, Table]  # by source label
+
+    @property
+    def first_date(self) -> date:
+        """The day on which the targets start. Numbered periods have none, so it is the day of the commit."""
+        periods = [table.first_period for table in self.tables.values() if table.source.target]
+        if self.calendar.numbered or not (known := [period for period in periods if period is not None]):
+            return self.committed_at.date()
+        return self.calendar.starts([min(known)])[0].item().date()
+
+    def serves(self, project: Project) -> bool:
+        """Whether it has the tables and columns that the project now names."""
+        return self.frequency == project.frequency and all(
+            source.label in self.tables and self.tables[source.label].holds(source)
+            for source in project.sources
+        )
+
+    def rows(self, store: Store, source: Source) -> str:
+        """SQL for a source's rows as they stood in this snapshot."""
+        table = self.tables[source.label]
+        return table_rows(store, table.key, source, self.number, single=table.deltas == 1)
+
+
+def table_rows(
+    store: Store, key: str, source: Source, number: int | None = None, single: bool = False
+) -> str:
+    """SQL for the last version of each row up to snapshot `number`, or of all snapshots."""
+    last = f"QUALIFY row_number() OVER (PARTITION BY {', '.join(key_columns(source))} ORDER BY snapshot DESC) = 1"
+    return f"""(
+        SELECT * FROM (
+            SELECT * FROM {read_parquet(store.snapshots, f"*/{key}.parquet")}
+            {"" if number is None else f"WHERE snapshot <= {number}"} {"" if single else last}
+        ) WHERE NOT deleted
+    )"""
+
+
+def latest_known(rows: str, source: Source, moment: datetime | None = None) -> str:
+    """SQL for the last `known_at` version of each row, as of a UTC `moment` or of all."""
+    if not source.known_at:
+        return rows
+    return f"""(
+        FROM {rows} {f"WHERE known_at <= {literal(moment.replace(tzinfo=None))}" if moment else ""}
+        QUALIFY row_number() OVER (PARTITION BY {", ".join(key_columns(source)[:-1])} ORDER BY known_at DESC) = 1
+    )"""
+
+
+def snapshot_folder(store: Store, number: int) -> Path:
+    return store.snapshots / f"{number:06}"
+
+
+def read_snapshot(store: Store, number: int) -> Snapshot:
+    return Snapshot.model_validate_json((snapshot_folder(store, number) / MANIFEST).read_bytes())
+
+
+def newest_snapshot(store: Store, at: datetime | None = None) -> Snapshot | None:
+    """The newest snapshot of all, or the newest that had been committed `at` a moment."""
+    numbers = sorted((int(path.parent.name) for path in store.snapshots.glob(f"*/{MANIFEST}")), reverse=True)
+    snapshots = (read_snapshot(store, number) for number in numbers)
+    return next((snapshot for snapshot in snapshots if at is None or snapshot.committed_at <= at), None)

@@ -1,0 +1,115 @@
+"""The store's folders, its lock, and the atomic steps by which anything enters it."""
+
+import json
+import logging
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from nightcast.pipeline.errors import NightcastError
+
+FORMAT_VERSION = 1
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Store:
+    root: Path
+
+    def __post_init__(self) -> None:
+        if (
+            self._header.exists()
+            and (found := json.loads(self._header.read_text())["format"]) > FORMAT_VERSION
+        ):
+            raise NightcastError(
+                f"The store {self.root} has format {found}, and this Nightcast reads up to "
+                f"{FORMAT_VERSION}. Upgrade Nightcast to open it."
+            )
+
+    @property
+    def snapshots(self) -> Path:
+        return self.root / "snapshots"
+
+    @property
+    def records(self) -> Path:
+        return self.root / "records"
+
+    @property
+    def cache(self) -> Path:
+        return self.root / "cache"
+
+    @property
+    def dates(self) -> Path:
+        return self.root / "dates"
+
+    @property
+    def catalog(self) -> Path:
+        return self.root / "catalog.duckdb"
+
+    @property
+    def _header(self) -> Path:
+        return self.root / "store.json"
+
+    @property
+    def _staging(self) -> Path:
+        return self.root / ".staging"
+
+    def date_folder(self, as_of: date) -> Path:
+        return self.dates / as_of.isoformat()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Be the only writer. The system frees the lock of a process that dies."""
+        lock = FileLock(self.root / ".lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            logger.info("Waiting for another run to finish with the store")
+            lock.acquire()
+        try:
+            for leftover in self._staging.glob("*"):
+                shutil.rmtree(leftover, ignore_errors=True)
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A temporary folder on the store's file system."""
+        # Not mkdtemp: its private mode would hide committed folders from other readers.
+        folder = self._staging / uuid.uuid4().hex
+        folder.mkdir(parents=True)
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    @contextmanager
+    def committing(self, destination: Path) -> Iterator[Path]:
+        """A path at which to write a file or folder, which then appears whole or not at all."""
+        with self.scratch() as scratch:
+            staged = scratch / destination.name
+            yield staged
+            for path in filter(Path.is_file, [staged, *staged.rglob("*")]):
+                with path.open("rb+") as file:
+                    os.fsync(file.fileno())
+            if destination != self._header and not self._header.exists():
+                self.write_text(self._header, json.dumps({"format": FORMAT_VERSION}))
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            staged.replace(destination)
+
+    def write_text(self, destination: Path, text: str) -> None:
+        with self.committing(destination) as staged:
+            staged.write_text(text, "utf-8")
+
+    def discard(self, path: Path) -> None:
+        """Remove a folder in one step, so that an interruption cannot leave half of it."""
+        with self.scratch() as scratch:
+            path.replace(scratch / path.name)

@@ -1,0 +1,92 @@
+"""The three things that a run fixes once: its moment, its snapshot and its cutoff."""
+
+from datetime import date, datetime, timedelta
+from typing import Literal
+
+from pydantic import BaseModel
+
+from nightcast.pipeline import clock
+from nightcast.pipeline.calendar import Calendar
+from nightcast.pipeline.errors import NightcastError
+from nightcast.pipeline.project.project import Project
+from nightcast.pipeline.project.source import Source
+from nightcast.pipeline.sql import Database
+from nightcast.pipeline.store.snapshots import Snapshot, latest_known, newest_snapshot, number_column
+from nightcast.pipeline.store.store import Store
+
+Kind = Literal["live", "backfill"]
+LIVE_MOMENT = "live-moment.txt"
+
+
+class Viewpoint(BaseModel, frozen=True):
+    """A moment, and the snapshot that stands for what was known then."""
+
+    moment: datetime
+    snapshot: Snapshot
+    reconstructed: bool = False
+
+    def rows(self, store: Store, source: Source) -> str:
+        """SQL for the source's rows, each in the latest version known at the moment."""
+        return latest_known(self.snapshot.rows(store, source), source, self.moment)
+
+
+def look_back(project: Project, store: Store, moment: datetime, newest: Snapshot) -> Viewpoint:
+    """The newest snapshot at `moment`, or `newest` if the store did not hold this project's data then."""
+    then = newest_snapshot(store, at=moment)
+    if then and then.number <= newest.number and then.serves(project):
+        return Viewpoint(moment=moment, snapshot=then)
+    return Viewpoint(moment=moment, snapshot=newest, reconstructed=True)
+
+
+def fix_viewpoint(project: Project, store: Store, as_of: date) -> tuple[Kind, Viewpoint]:
+    newest = newest_snapshot(store)
+    if not newest or not newest.serves(project):
+        raise NightcastError(
+            "The project's sources have not been ingested. Materialize `observations` first."
+        )
+    now = clock.now(project)
+    if as_of == now.astimezone(project.zone).date():
+        store.write_text(store.date_folder(as_of) / LIVE_MOMENT, now.isoformat())
+        return "live", Viewpoint(moment=now, snapshot=newest)
+    record = store.date_folder(as_of) / LIVE_MOMENT
+    moment = (
+        datetime.fromisoformat(record.read_text())
+        if record.exists()
+        else clock.scheduled_time(project, as_of)
+    )
+    return "backfill", look_back(project, store, moment, newest)
+
+
+def find_cutoff(database: Database, project: Project, store: Store, viewpoint: Viewpoint) -> tuple[int, int]:
+    """The last settled period in which any series has a target, and the last such period of all."""
+    settled = viewpoint.snapshot.calendar.last_ended(viewpoint.moment - project.settles_after, project.zone)
+    periods = " UNION ALL ".join(
+        f"SELECT period FROM {viewpoint.rows(store, source)} "
+        f"WHERE coalesce({', '.join(map(number_column, source.target))}) IS NOT NULL"
+        for source in project.sources
+        if source.target
+    )
+    limits = f"SELECT min(period), max(period) FILTER (period <= {settled}), max(period) FROM ({periods})"
+    ((first, cutoff, last),) = database.execute(limits).fetchall()
+    if cutoff is None:
+        moment = f"{viewpoint.moment.astimezone(project.zone):%Y-%m-%d %H:%M}"
+        start = "" if first is None else f" The data starts with {viewpoint.snapshot.calendar.name(first)}."
+        raise NightcastError(f"No period with a target had ended and become known by {moment}.{start}")
+    return cutoff, last
+
+
+def origin_moment(
+    project: Project, calendar: Calendar, moment: datetime, cutoff: int, origin: int
+) -> datetime:
+    """When a forecast from the earlier cutoff `origin` would have been made.
+
+    That is as long after `origin` as this run is after `cutoff`, but no later than the next scheduled
+    run, since a file that ended years ago says nothing about the usual delay.
+    """
+    ended = calendar.end(origin, project.zone)
+    settled = ended + project.settles_after
+    day = settled.astimezone(project.zone).date()
+    runs = (clock.scheduled_time(project, day + timedelta(days)) for days in (0, 1))
+    return min(
+        ended + (moment - calendar.end(cutoff, project.zone)), next(run for run in runs if run >= settled)
+    )

@@ -1,0 +1,1 @@
+"""Dagster resources: the project, the store and the compute."""

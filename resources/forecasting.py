@@ -1,0 +1,24 @@
+"""The resource that assets take: the project, store and compute, put together for one date."""
+
+from datetime import date
+
+import dagster as dg
+
+from nightcast.pipeline.run import Run
+from nightcast.resources.compute import ComputeResource
+from nightcast.resources.project import ProjectResource
+from nightcast.resources.store import StoreResource
+
+
+class Forecasting(dg.ConfigurableResource[None]):
+    project: ProjectResource
+    store: StoreResource
+    compute: ComputeResource
+
+    def run(self, partition_key: str) -> Run:
+        return Run(
+            self.project.file.project,
+            self.store.store,
+            date.fromisoformat(partition_key),
+            self.compute.executor(),
+        )
