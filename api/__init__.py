@@ -5,14 +5,4 @@ from nightcast.api.ui import ui
 from nightcast.api.views import export, query, read_view
 from nightcast.pipeline.errors import NightcastError
 
-__all__ = [
-    "NightcastError",
-    "RunResult",
-    "backfill",
-    "export",
-    "query",
-    "read_view",
-    "run",
-    "ui",
-    "write_demo",
-]
+__all__ = ["NightcastError", "RunResult", "backfill", "export", "query", "read_view", "run", "ui", "write_demo"]

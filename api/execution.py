@@ -20,9 +20,7 @@ def execute(file: ProjectFile, as_of: date, allow_removal: bool) -> None:
     with instance:
         result = job.execute_in_process(
             run_config={
-                "ops": {
-                    f"{slug(file.project.name)}__observations": {"config": {"allow_removal": allow_removal}}
-                },
+                "ops": {f"{slug(file.project.name)}__observations": {"config": {"allow_removal": allow_removal}}},
                 "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
             },
             instance=instance,

@@ -71,9 +71,7 @@ def _run(file: ProjectFile, as_of: date, allow_removal: bool) -> RunResult:
     store = Store(file.store_root)
     before = set(list_records(store, "forecasts"))
     execute(file, as_of, allow_removal)
-    return RunResult(
-        as_of, any(record.as_of == as_of for record in set(list_records(store, "forecasts")) - before)
-    )
+    return RunResult(as_of, any(record.as_of == as_of for record in set(list_records(store, "forecasts")) - before))
 
 
 def _valid_date(file: ProjectFile, given: date | str) -> date:

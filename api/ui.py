@@ -27,33 +27,17 @@ def ui(project: ProjectPath, host: str = "127.0.0.1", port: int = 3000) -> None:
         ingest_now(file)  # the data decides which dates can be backfilled
     home = dagster_home(file)
     location = {"module_name": "nightcast.assets.location", "location_name": LOCATION}
-    (home / "workspace.yaml").write_text(
-        yaml.safe_dump({"load_from": [{"python_module": location}]}), "utf-8"
-    )
+    (home / "workspace.yaml").write_text(yaml.safe_dump({"load_from": [{"python_module": location}]}), "utf-8")
     logger.info("Starting the UI at http://%s:%d. Press Ctrl-C to stop it.", host, port)
     server = subprocess.Popen(
-        [
-            sys.executable,
-            "-m",
-            "dagster",
-            "dev",
-            "--host",
-            host,
-            "--port",
-            str(port),
-            "--log-level",
-            "warning",
-        ],
+        [sys.executable, "-m", "dagster", "dev", "--host", host, "--port", str(port), "--log-level", "warning"],
         cwd=home,
-        env=os.environ
-        | {"DAGSTER_HOME": str(home), "NIGHTCAST_PROJECT": str(file.path), "PYTHONWARNINGS": "ignore"},
+        env=os.environ | {"DAGSTER_HOME": str(home), "NIGHTCAST_PROJECT": str(file.path), "PYTHONWARNINGS": "ignore"},
         start_new_session=True,  # its children outlive a signal to it alone, so they are stopped as a group
     )
     try:
         if server.wait():
-            raise NightcastError(
-                f"The UI stopped with an error. If port {port} is taken, choose another with --port."
-            )
+            raise NightcastError(f"The UI stopped with an error. If port {port} is taken, choose another with --port.")
     finally:
         with suppress(ProcessLookupError, subprocess.TimeoutExpired):
             os.killpg(server.pid, signal.SIGTERM)

@@ -13,9 +13,7 @@ def candidate_check(graph: Graph) -> dg.AssetChecksDefinition:
     def is_sound(context: dg.AssetCheckExecutionContext, forecasting: Forecasting) -> dg.AssetCheckResult:
         """The candidate is complete and finite, and its quantiles are in order."""
         with failing_plainly():
-            problems = CANDIDATE.output(
-                forecasting.run(context.run.tags["dagster/partition"])
-            ).summary.problems
+            problems = CANDIDATE.output(forecasting.run(context.run.tags["dagster/partition"])).summary.problems
         return dg.AssetCheckResult(passed=not problems, description=refusal(problems) if problems else None)
 
     return is_sound

@@ -81,9 +81,7 @@ def backtest(run: Run) -> Metadata:
         return metadata
     sums = scan_scores(run, "sums")
     ranking = leaderboard(sums)
-    losses = {
-        f"SQL of {name}": loss for name, loss in ranking.select("model", "sql").drop_nulls().iter_rows()
-    }
+    losses = {f"SQL of {name}": loss for name, loss in ranking.select("model", "sql").drop_nulls().iter_rows()}
     return describe(metric_table(sums)) | {"leaderboard": table(ranking)} | losses | metadata
 
 
@@ -103,9 +101,7 @@ def candidate_forecast(run: Run) -> Metadata:
 def published_forecast(run: Run) -> Metadata:
     """The forecast that the views show. It appears whole, and only after the candidate has passed its check."""
     publication = publish(run)
-    outcome = (
-        f"version {publication.version}" if publication else f"nothing new since {run.plan.unchanged_since}"
-    )
+    outcome = f"version {publication.version}" if publication else f"nothing new since {run.plan.unchanged_since}"
     return _forecast(run) | {"published": outcome, "kind": run.plan.kind}
 
 
@@ -113,7 +109,5 @@ def _forecast(run: Run) -> Metadata:
     candidate = CANDIDATE.output(run)
     statuses = {f"series: {status}": count for status, count in candidate.summary.statuses.items()}
     return (
-        describe(scan_parts(candidate.folder, FORECAST_PARTS))
-        | {"chart": picture(candidate.folder / CHART)}
-        | statuses
+        describe(scan_parts(candidate.folder, FORECAST_PARTS)) | {"chart": picture(candidate.folder / CHART)} | statuses
     )

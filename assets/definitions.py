@@ -28,9 +28,7 @@ def build_definitions(path: str | os.PathLike[str], reaching: date = date.max) -
     """A project's definitions. Partitions start with the ingested data, or at `reaching` if that is earlier."""
     file = ProjectFile(path)
     snapshot = newest_snapshot(Store(file.store_root))
-    graph = Graph(
-        file.project, min(clock.today(file.project), reaching, snapshot.first_date if snapshot else date.max)
-    )
+    graph = Graph(file.project, min(clock.today(file.project), reaching, snapshot.first_date if snapshot else date.max))
     assets = [observations_asset(graph), *daily_assets(graph)]
     job = dg.define_asset_job(
         job_name(file),

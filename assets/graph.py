@@ -42,18 +42,12 @@ class Graph:
     @property
     def partitions(self) -> dg.DailyPartitionsDefinition:
         """One for each as-of date, through today."""
-        days_ahead = (
-            clock.today(self.project) - datetime.now(self.project.zone).date()
-        ).days  # on a set clock
+        days_ahead = (clock.today(self.project) - datetime.now(self.project.zone).date()).days  # on a set clock
         return dg.DailyPartitionsDefinition(
-            start_date=self.first_date.isoformat(),
-            timezone=self.project.timezone,
-            end_offset=1 + max(days_ahead, 0),
+            start_date=self.first_date.isoformat(), timezone=self.project.timezone, end_offset=1 + max(days_ahead, 0)
         )
 
-    def daily_asset(
-        self, stage: Callable[[Run], Metadata], group: str, after: Sequence[str]
-    ) -> dg.AssetsDefinition:
+    def daily_asset(self, stage: Callable[[Run], Metadata], group: str, after: Sequence[str]) -> dg.AssetsDefinition:
         """An asset with the name and description of `stage`. Stages pass their outputs through the store."""
 
         @dg.asset(

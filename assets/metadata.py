@@ -24,24 +24,16 @@ def describe(table: pl.LazyFrame) -> Metadata:
     else:
         columns = dict(table.collect_schema())
     return schema(
-        {name: str(kind.base_type()) for name, kind in columns.items()},
-        table.select(pl.len()).collect().item(),
+        {name: str(kind.base_type()) for name, kind in columns.items()}, table.select(pl.len()).collect().item()
     )
 
 
 def table(rows: pl.DataFrame) -> dg.MetadataValue[Any]:
     """As a Dagster table and not Markdown, so that users' text stays text."""
     rounded = rows.with_columns(pl.col(pl.Float64).round_sig_figs(4))
-    columns = [
-        dg.TableColumn(name, "string" if kind == pl.String else str(kind))
-        for name, kind in rows.schema.items()
-    ]
-    return dg.MetadataValue.table(
-        [dg.TableRecord(row) for row in rounded.to_dicts()], dg.TableSchema(columns)
-    )
+    columns = [dg.TableColumn(name, "string" if kind == pl.String else str(kind)) for name, kind in rows.schema.items()]
+    return dg.MetadataValue.table([dg.TableRecord(row) for row in rounded.to_dicts()], dg.TableSchema(columns))
 
 
 def picture(path: Path) -> dg.MetadataValue[Any]:
-    return dg.MetadataValue.md(
-        f"![Fan chart](data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()})"
-    )
+    return dg.MetadataValue.md(f"![Fan chart](data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()})")

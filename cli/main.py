@@ -48,10 +48,7 @@ def demo(folder: str | None) -> None:
     project = api.write_demo(folder)
     api.run(project)
     _print(
-        api.query(
-            project,
-            "SELECT shop, product, timestamp, p10, p50, p90 FROM latest_forecast ORDER BY ALL LIMIT 5",
-        )
+        api.query(project, "SELECT shop, product, timestamp, p10, p50, p90 FROM latest_forecast ORDER BY ALL LIMIT 5")
     )
     program, path = shlex.quote(sys.argv[0]), shlex.quote(str(project))
     click.echo(f"\nThe project file is {path}. To look further:")
@@ -85,9 +82,7 @@ def backfill(project: str, start: str, end: str, every: int, allow_removal: bool
 
 @main.command()
 @project_argument
-@click.option(
-    "--host", default="127.0.0.1", show_default=True, help="The UI has no login, so widen this with care."
-)
+@click.option("--host", default="127.0.0.1", show_default=True, help="The UI has no login, so widen this with care.")
 @click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
 def ui(project: str, host: str, port: int) -> None:
     """Serve the Dagster UI, with the nightly schedule on."""

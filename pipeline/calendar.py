@@ -96,9 +96,7 @@ class Calendar(BaseModel, frozen=True):
         times = self.starts(periods)
         if self.unit == "month":
             months = times.astype("M8[M]") + self.label_offset
-            times = np.minimum(
-                months.astype("M8[D]") + (self.label_day - 1), (months + 1).astype("M8[D]") - 1
-            )
+            times = np.minimum(months.astype("M8[D]") + (self.label_day - 1), (months + 1).astype("M8[D]") - 1)
         else:
             times = times + self.label_offset * SECOND
         labels = pl.Series("timestamp", times.astype("M8[us]"))
@@ -113,9 +111,7 @@ class Calendar(BaseModel, frozen=True):
         """How far through each of `cycles` each period starts, in local time, from 0 to 1."""
         times = self.starts(periods)
         if self.zone:
-            local = (
-                pl.Series(times.astype("M8[us]")).dt.replace_time_zone("UTC").dt.convert_time_zone(self.zone)
-            )
+            local = pl.Series(times.astype("M8[us]")).dt.replace_time_zone("UTC").dt.convert_time_zone(self.zone)
             times = local.dt.replace_time_zone(None).to_numpy().astype("M8[s]")
         seconds = times.astype(np.int64)
         phases = {

@@ -66,12 +66,8 @@ def write_demo(folder: Path, today: date) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     project.write_text(PROJECT, "utf-8")
     table = _simulate(today)
-    table = table.filter(
-        (pl.col("product") != "oat milk") | (pl.col("date") >= today - timedelta(NEW_PRODUCT_DAYS))
-    )
-    table.filter(pl.col("date") < today).select("shop", "product", "date", "units").write_csv(
-        folder / "sales.csv"
-    )
+    table = table.filter((pl.col("product") != "oat milk") | (pl.col("date") >= today - timedelta(NEW_PRODUCT_DAYS)))
+    table.filter(pl.col("date") < today).select("shop", "product", "date", "units").write_csv(folder / "sales.csv")
     table.drop("units").write_csv(folder / "plan.csv")
     SHOPS.select("shop", "format").write_csv(folder / "shops.csv")
     PRODUCTS.select("product", "category").write_csv(folder / "products.csv")

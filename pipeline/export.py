@@ -53,11 +53,7 @@ def _write_xlsx(table: pl.LazyFrame, path: Path) -> None:
         # Left to itself, the library would turn some text into formulas and links.
         sheet.add_write_handler(str, lambda sheet, row, column, *cell: sheet.write_string(row, column, *cell))
         rows.write_excel(
-            workbook,
-            sheet,
-            autofit=len(rows) < 10_000,
-            freeze_panes="A2",
-            dtype_formats={pl.Float64: "General"},
+            workbook, sheet, autofit=len(rows) < 10_000, freeze_panes="A2", dtype_formats={pl.Float64: "General"}
         )
 
 

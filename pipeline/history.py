@@ -38,9 +38,7 @@ class Layout(BaseModel, frozen=True):
     def keeping(self, names: Collection[str]) -> Self:
         """The same layout with only the named time-varying covariates."""
         roles = {"known": self.known, "past": self.past}
-        return self.model_copy(
-            update={role: tuple(c for c in all_ if c.name in names) for role, all_ in roles.items()}
-        )
+        return self.model_copy(update={role: tuple(c for c in all_ if c.name in names) for role, all_ in roles.items()})
 
 
 @dataclass(frozen=True)
@@ -56,13 +54,14 @@ class History:
     def observed(self) -> Flags:
         return ~np.isnan(self.target)
 
+    @property
+    def counts(self) -> Integers:
+        """How many targets each row has."""
+        return self.observed.sum(axis=1)
+
     def take(self, rows: Flags | Integers | slice) -> Self:
         return replace(
-            self,
-            target=self.target[rows],
-            known=self.known[rows],
-            past=self.past[rows],
-            static=self.static[rows],
+            self, target=self.target[rows], known=self.known[rows], past=self.past[rows], static=self.static[rows]
         )
 
 

@@ -46,7 +46,7 @@ class Prediction:
     @property
     def finite(self) -> Flags:
         """Which rows have a whole forecast."""
-        return np.isfinite(self.mean).all(axis=1) & np.isfinite(self.quantiles).all(axis=(1, 2))
+        return np.isfinite(self.mean.sum(axis=1) + self.quantiles.sum(axis=(1, 2)))
 
     def take(self, rows: Flags | Sequence[int]) -> Self:
         paths = None if self.paths is None else self.paths[rows]

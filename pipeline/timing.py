@@ -41,19 +41,13 @@ def look_back(project: Project, store: Store, moment: datetime, newest: Snapshot
 def fix_viewpoint(project: Project, store: Store, as_of: date) -> tuple[Kind, Viewpoint]:
     newest = newest_snapshot(store)
     if not newest or not newest.serves(project):
-        raise NightcastError(
-            "The project's sources have not been ingested. Materialize `observations` first."
-        )
+        raise NightcastError("The project's sources have not been ingested. Materialize `observations` first.")
     now = clock.now(project)
     if as_of == now.astimezone(project.zone).date():
         store.write_text(store.date_folder(as_of) / LIVE_MOMENT, now.isoformat())
         return "live", Viewpoint(moment=now, snapshot=newest)
     record = store.date_folder(as_of) / LIVE_MOMENT
-    moment = (
-        datetime.fromisoformat(record.read_text())
-        if record.exists()
-        else clock.scheduled_time(project, as_of)
-    )
+    moment = datetime.fromisoformat(record.read_text()) if record.exists() else clock.scheduled_time(project, as_of)
     return "backfill", look_back(project, store, moment, newest)
 
 
@@ -75,9 +69,7 @@ def find_cutoff(database: Database, project: Project, store: Store, viewpoint: V
     return cutoff, last
 
 
-def origin_moment(
-    project: Project, calendar: Calendar, moment: datetime, cutoff: int, origin: int
-) -> datetime:
+def origin_moment(project: Project, calendar: Calendar, moment: datetime, cutoff: int, origin: int) -> datetime:
     """When a forecast from the earlier cutoff `origin` would have been made.
 
     That is as long after `origin` as this run is after `cutoff`, but no later than the next scheduled
@@ -87,6 +79,4 @@ def origin_moment(
     settled = ended + project.settles_after
     day = settled.astimezone(project.zone).date()
     runs = (clock.scheduled_time(project, day + timedelta(days)) for days in (0, 1))
-    return min(
-        ended + (moment - calendar.end(cutoff, project.zone)), next(run for run in runs if run >= settled)
-    )
+    return min(ended + (moment - calendar.end(cutoff, project.zone)), next(run for run in runs if run >= settled))

@@ -35,9 +35,7 @@ def complete_windows(observed: Flags, lags: int, horizon: int) -> Flags:
     length, complete = lags + horizon, np.zeros_like(observed)
     counts = np.pad(observed.cumsum(axis=1, dtype=np.int32), [(0, 0), (1, 0)])
     if length <= observed.shape[1]:
-        complete[:, lags - 1 : observed.shape[1] - horizon] = (
-            counts[:, length:] - counts[:, :-length] == length
-        )
+        complete[:, lags - 1 : observed.shape[1] - horizon] = counts[:, length:] - counts[:, :-length] == length
     return complete
 
 
@@ -51,13 +49,9 @@ def build_windows(run: Run) -> Output[Windows]:
 
     def write(folder: Path) -> Windows:
         values = panel.summary.rows * panel.summary.steps * (1 + len(layout.known) + len(layout.past))
-        stride = max(
-            min(math.ceil(values / TRAINING_VALUES), panel.summary.series // FEWEST_SAMPLED_SERIES), 1
-        )
+        stride = max(min(math.ceil(values / TRAINING_VALUES), panel.summary.series // FEWEST_SAMPLED_SERIES), 1)
         chunks = (file.load() for file in chunk_files(panel))
-        sample = Chunk.concatenate(
-            [c.take(np.arange(len(c.keys)) // variables % stride == 0) for c in chunks]
-        )
+        sample = Chunk.concatenate([c.take(np.arange(len(c.keys)) // variables % stride == 0) for c in chunks])
         sample.save(folder / ChunkFile(folder, 0, layout).name)
 
         observed = ~np.isnan(sample.target)

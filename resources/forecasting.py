@@ -17,8 +17,5 @@ class Forecasting(dg.ConfigurableResource[None]):
 
     def run(self, partition_key: str) -> Run:
         return Run(
-            self.project.file.project,
-            self.store.store,
-            date.fromisoformat(partition_key),
-            self.compute.executor(),
+            self.project.file.project, self.store.store, date.fromisoformat(partition_key), self.compute.executor()
         )

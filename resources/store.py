@@ -10,7 +10,7 @@ import dagster as dg
 from nightcast.pipeline.store.store import Store
 
 
-class StoreResource(dg.ConfigurableResource[None]):
+class StoreResource(dg.ConfigurableResource["StoreResource"]):
     """An OS lock, unlike a Dagster pool slot, is freed when its holder is killed."""
 
     root: str

@@ -14,9 +14,7 @@ DECILE_POSITIONS = [LEVELS.index(level) for level in DECILES]
 
 def naive_error(history: History) -> Floats:
     """The scale of each row: its mean absolute change over a season, or else over a step. NaN if zero."""
-    seasonal, stepwise = (
-        mean_of_present(np.abs(changes(history.target, lag))) for lag in (history.layout.season, 1)
-    )
+    seasonal, stepwise = (mean_of_present(np.abs(changes(history.target, lag))) for lag in (history.layout.season, 1))
     scale = np.where(np.isnan(seasonal), stepwise, seasonal)
     return np.where(scale > 0, scale, np.nan)
 
@@ -83,15 +81,11 @@ def metric_table(sums: pl.LazyFrame) -> pl.LazyFrame:
     per_series = sums.group_by(*keys, *window, maintain_order=True).agg(metrics())
     overall = sums.group_by(window, maintain_order=True).agg(metrics())
     scopes = [per_series.with_columns(scope=pl.lit("series")), overall.with_columns(scope=pl.lit("overall"))]
-    return pl.concat(scopes, how="diagonal").select(
-        *keys, *window, "scope", pl.exclude(*keys, *window, "scope")
-    )
+    return pl.concat(scopes, how="diagonal").select(*keys, *window, "scope", pl.exclude(*keys, *window, "scope"))
 
 
 def leaderboard(sums: pl.LazyFrame) -> pl.DataFrame:
     """Each model's overall metrics, averaged over the windows, best first."""
-    overall = (
-        sums.group_by("model", "backtest_window", maintain_order=True).agg(metrics()).drop("backtest_window")
-    )
+    overall = sums.group_by("model", "backtest_window", maintain_order=True).agg(metrics()).drop("backtest_window")
     ranked = overall.group_by("model", maintain_order=True).mean()
     return ranked.sort("sql", "wql", "mae", nulls_last=True, maintain_order=True).collect()

@@ -61,18 +61,12 @@ class Scorer:
                 history.observed.any(axis=1, keepdims=True), chunk.actuals(window.back, window.steps), np.nan
             )
             keys = chunk.keys.with_columns(model=pl.lit(self.model), backtest_window=number)
-            forecasts = forecast_rows(
-                keys, prediction.first(window.steps), self.calendar, origin, self.levels
-            )
-            forecasts = forecasts.with_columns(
-                actual=pl.Series(actual.ravel(), dtype=pl.Float64).fill_nan(None)
-            )
+            forecasts = forecast_rows(keys, prediction.first(window.steps), self.calendar, origin, self.levels)
+            forecasts = forecasts.with_columns(actual=pl.Series(actual.ravel(), dtype=pl.Float64).fill_nan(None))
             rows.append(forecasts.filter(np.repeat(history.observed.any(axis=1), window.steps)))
             errors = keys.hstack(error_sums(actual, prediction, naive_error(history)))
             sums.append(
-                errors.with_columns(cutoff=self.calendar.labels([origin] * len(keys))).filter(
-                    pl.col("points") > 0
-                )
+                errors.with_columns(cutoff=self.calendar.labels([origin] * len(keys))).filter(pl.col("points") > 0)
             )
         pl.concat(rows).write_parquet(folder / f"rows-{name}.parquet")
         pl.concat(sums).write_parquet(folder / f"sums-{name}.parquet")
@@ -111,9 +105,7 @@ def _backtest_model(run: Run, name: str, weights: str) -> Output[Scores]:
     return SCORES.build(run, (name, weights, scorer.levels), write, slot=name)
 
 
-def _backtest_chunk(
-    scorer: Scorer, saved: Path, device: str, seed: int, folder: Path, file: ChunkFile
-) -> None:
+def _backtest_chunk(scorer: Scorer, saved: Path, device: str, seed: int, folder: Path, file: ChunkFile) -> None:
     chunk, model, predictions = file.load(), load_model(saved, device), []
     for window in scorer.windows:
         history = chunk.history(window.back)

@@ -21,10 +21,6 @@ class Blend(BaseModel, frozen=True):
         pairs = list(zip(shares, members, strict=True))
         return Prediction(
             np.sum([share[:, None] * np.nan_to_num(member.mean) for share, member in pairs], axis=0),
-            np.sum(
-                [share[:, None, None] * np.nan_to_num(member.quantiles) for share, member in pairs], axis=0
-            ),
-            np.min(
-                [np.where(share > 0, member.status, Status.NOT_FORECAST) for share, member in pairs], axis=0
-            ),
+            np.sum([share[:, None, None] * np.nan_to_num(member.quantiles) for share, member in pairs], axis=0),
+            np.min([np.where(share > 0, member.status, Status.NOT_FORECAST) for share, member in pairs], axis=0),
         )

@@ -38,7 +38,7 @@ def build_ensemble(run: Run) -> Output[Ensemble]:
 
 
 def _choose(run: Run, names: list[str]) -> Ensemble:
-    ranking = leaderboard(scan_scores(run, "sums"))["model"] if PANEL.output(run).summary.windows else []
+    ranking = leaderboard(scan_scores(run, "sums"))["model"].to_list() if PANEL.output(run).summary.windows else []
     for best in (name for name in ranking if name in names):
         return Ensemble(blend=Blend(weights={best: 1.0}), reason="It has the lowest loss in the backtest.")
     weights = dict.fromkeys(names, 1 / len(names))

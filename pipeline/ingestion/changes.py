@@ -36,9 +36,7 @@ def refuse_large_removal(database: Database, source: Source) -> None:
         return
     has_target = f"coalesce({', '.join(map(number_column, source.target))}) IS NOT NULL"
     keys = ", ".join(key for key in key_columns(source) if key != "known_at")
-    before, after = (
-        f"(SELECT DISTINCT {keys} FROM {rows} WHERE {has_target})" for rows in ("stored", "delivered")
-    )
+    before, after = (f"(SELECT DISTINCT {keys} FROM {rows} WHERE {has_target})" for rows in ("stored", "delivered"))
     total, removed = count(database, before), count(database, f"{before} ANTI JOIN {after} USING ({keys})")
     if removed > MOST_REMOVED * total:
         raise NightcastError(
@@ -49,6 +47,4 @@ def refuse_large_removal(database: Database, source: Source) -> None:
 
 
 def write_changes(database: Database, number: int, path: Path) -> None:
-    database.execute(
-        f"COPY (SELECT *, {number} AS snapshot FROM changes) TO {literal(path)} (COMPRESSION zstd)"
-    )
+    database.execute(f"COPY (SELECT *, {number} AS snapshot FROM changes) TO {literal(path)} (COMPRESSION zstd)")

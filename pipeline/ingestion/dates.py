@@ -39,26 +39,20 @@ def parse_times(delivery: Delivery, column: str, values: pl.DataFrame, monthly: 
     given = delivery.source.time_format if delivery.is_text(column) else None
     if given:
         schema = {"clock": pl.Datetime("us"), "offset": pl.Duration("us")}
-        parsed = values.hstack(
-            pl.DataFrame([_strptime(text, given) for text in values["text"]], schema, orient="row")
-        )
+        parsed = values.hstack(pl.DataFrame([_strptime(text, given) for text in values["text"]], schema, orient="row"))
         unread = parsed.filter(pl.col("clock").is_null())
         if unread.is_empty():
             return parsed
         if column == delivery.source.time:  # `known_at` is often spelt in another way
             delivery.refuse(unread["position"][0], column, f"{unread['text'][0]!r} does not fit '{given}'.")
     parts = values.with_columns(pl.col("text").str.extract_groups(PARTS).struct.unnest())
-    parts = parts.with_columns(
-        pl.col("hour", "minute", "second", "offset_hour", "offset_minute").cast(pl.Int64)
-    )
+    parts = parts.with_columns(pl.col("hour", "minute", "second", "offset_hour", "offset_minute").cast(pl.Int64))
     hour, half = pl.col("hour"), pl.col("half").str.to_uppercase()
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "PM").cast(pl.Int64))
     seconds = pl.sum_horizontal(hour * 3600, pl.col("minute") * 60, "second")
     offset = pl.sum_horizontal(pl.col("offset_hour") * 3600, pl.col("offset_minute") * 60)
     parts = parts.with_columns(
-        date=pl.when(seconds <= 86_400).then(
-            pl.col("date").str.replace_all(r"[-/.,\s]+", "-").str.strip_chars("-")
-        )
+        date=pl.when(seconds <= 86_400).then(pl.col("date").str.replace_all(r"[-/.,\s]+", "-").str.strip_chars("-"))
     )
     dates = _decide_dates(delivery, column, parts, DATE_FORMATS + MONTH_FORMATS * monthly)
     return parts.select(
@@ -73,9 +67,7 @@ def parse_times(delivery: Delivery, column: str, values: pl.DataFrame, monthly: 
 def to_utc(zone: str, ambiguous: str = "earliest") -> pl.Expr:
     """The UTC time of each `clock`, by its own offset or else in `zone`. Null if the clocks skipped it."""
     local = pl.col("clock").dt.replace_time_zone(zone, ambiguous=pl.lit(ambiguous), non_existent="null")
-    return pl.coalesce(
-        pl.col("clock") - pl.col("offset"), local.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    )
+    return pl.coalesce(pl.col("clock") - pl.col("offset"), local.dt.convert_time_zone("UTC").dt.replace_time_zone(None))
 
 
 def _strptime(text: str, time_format: str) -> tuple[datetime | None, timedelta | None]:
@@ -86,9 +78,7 @@ def _strptime(text: str, time_format: str) -> tuple[datetime | None, timedelta |
     return time.replace(tzinfo=None), time.utcoffset()
 
 
-def _decide_dates(
-    delivery: Delivery, column: str, parts: pl.DataFrame, formats: tuple[str, ...]
-) -> pl.Series:
+def _decide_dates(delivery: Delivery, column: str, parts: pl.DataFrame, formats: tuple[str, ...]) -> pl.Series:
     readings = {}
     for date_format in formats:
         dates = parts["date"].str.to_date(date_format, strict=False)
@@ -111,9 +101,7 @@ def _decide_dates(
             text = unclear["text"][0]
             separator = next((character for character in text if not character.isalnum()), "-")
             clock = " %H:%M" + ":%S" * (unclear["second"][0] is not None) if ":" in text else ""
-            choices = " or ".join(
-                f'"{name.replace("-", separator)}{clock}"' for name in (first_format, other_format)
-            )
+            choices = " or ".join(f'"{name.replace("-", separator)}{clock}"' for name in (first_format, other_format))
             delivery.refuse(
                 unclear["position"][0],
                 column,

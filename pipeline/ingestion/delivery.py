@@ -50,9 +50,7 @@ class Delivery:
 
     def refuse_any(self, column: str, condition: str, problem: str) -> None:
         """Refuse the first row that meets an SQL condition. `{}` in `problem` stands for its value."""
-        first = (
-            f"SELECT position, {self.column(column)}::VARCHAR FROM raw WHERE {condition} ORDER BY 1 LIMIT 1"
-        )
+        first = f"SELECT position, {self.column(column)}::VARCHAR FROM raw WHERE {condition} ORDER BY 1 LIMIT 1"
         for position, value in self.database.execute(first).fetchall():
             self.refuse(position, column, problem.replace("{}", repr(value)))
 

@@ -41,13 +41,10 @@ class DataFile:
 
 def find_files(pattern: str, folder: Path, store_root: Path) -> list[DataFile]:
     """The files that a path, folder or glob names, oldest first."""
-    path = folder / Path(pattern).expanduser()
-    names = (
-        [path]
-        if path.exists()
-        else glob.glob(str(Path(pattern).expanduser()), root_dir=folder, recursive=True)
-    )  # noqa: PTH207
-    matches = [folder / name for name in names]
+    expanded = Path(pattern).expanduser()
+    path = folder / expanded
+    found = glob.glob(str(expanded), root_dir=folder, recursive=True)  # noqa: PTH207 (Path.glob refuses absolute patterns)
+    matches = [path] if path.exists() else [folder / name for name in found]
     paths = {file for match in matches for file in (_data_files_in(match) if match.is_dir() else [match])}
     paths = {path for path in paths if not path.resolve().is_relative_to(store_root)}
     if not paths:

@@ -38,16 +38,13 @@ class CsvFile:
                 shutil.copyfileobj(text, body)
         except UnicodeError:
             raise NightcastError(
-                f"{file.name} is not {source.encoding} text. Set the source's `encoding`, "
-                "such as cp1252 or utf-16."
+                f"{file.name} is not {source.encoding} text. Set the source's `encoding`, such as cp1252 or utf-16."
             ) from None
         except (OSError, csv.Error) as error:
             raise NightcastError(f"Cannot read {file.name}: {error}.") from None
 
     def load(self, database: Database, table: str, columns: Sequence[str]) -> None:
-        selected = ", ".join(
-            f"f{_position(name, self.header, self.name)} AS c{i}" for i, name in enumerate(columns)
-        )
+        selected = ", ".join(f"f{_position(name, self.header, self.name)} AS c{i}" for i, name in enumerate(columns))
         fields = ", ".join(f"f{i}: 'VARCHAR'" for i in range(len(self.header)))
         try:
             database.execute(f"""
@@ -72,9 +69,7 @@ class CsvFile:
                         yield line, fields
                     line = self._header_line + reader.line_num + 1
             except csv.Error:
-                raise NightcastError(
-                    f"{self.name}, row {line}: a quote is misplaced or not closed."
-                ) from None
+                raise NightcastError(f"{self.name}, row {line}: a quote is misplaced or not closed.") from None
 
     def _damage(self) -> str | None:
         width = len(self.header)
@@ -136,6 +131,4 @@ def _find_header(lines: Sequence[str], source: Source, file: str) -> tuple[int, 
         for number, line in enumerate(lines, 1)
         for delimiter in DELIMITERS
     ]
-    return max(
-        readings, key=lambda reading: (len(wanted & set(map(_folded, reading[2]))), len(reading[2]) > 1)
-    )
+    return max(readings, key=lambda reading: (len(wanted & set(map(_folded, reading[2]))), len(reading[2]) > 1))

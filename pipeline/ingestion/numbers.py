@@ -27,11 +27,7 @@ def value_expressions(delivery: Delivery) -> list[str]:
             is_word = f"{number} IS NULL AND lower(trim({cell}::VARCHAR)) NOT IN {MISSING}"
             has_words = _check(delivery, name, number, is_word)
             # Beside other words, 'NA' and 'None' are categories like any other.
-            text = (
-                f"if({number} IS NULL, nullif(trim({cell}::VARCHAR), ''), NULL)"
-                if has_words
-                else "NULL::VARCHAR"
-            )
+            text = f"if({number} IS NULL, nullif(trim({cell}::VARCHAR), ''), NULL)" if has_words else "NULL::VARCHAR"
         expressions.append(f"{number} AS {number_column(name)}")
         if name not in source.target:
             expressions.append(f"{text} AS {text_column(name)}")
@@ -65,9 +61,7 @@ def _decimal_mark(delivery: Delivery) -> str:
     if not cells or not _any(delivery, " OR ".join(doubtful.values())):
         return "."
     for mark, other in (".,", ",."):
-        if _any(
-            delivery, " OR ".join(f"{_spelt_with(c, mark)} AND NOT {_spelt_with(c, other)}" for c in cells)
-        ):
+        if _any(delivery, " OR ".join(f"{_spelt_with(c, mark)} AND NOT {_spelt_with(c, other)}" for c in cells)):
             return mark
     if delimiters != {","}:
         for name, cell in zip(names, cells, strict=True):
@@ -89,9 +83,7 @@ def _check(delivery: Delivery, name: str, number: str, is_word: str) -> bool:
     if (largest or 0) > LARGEST:
         delivery.refuse_any(name, f"abs({number}) > {LARGEST}", f"{{}} is beyond the limit of ±{LARGEST:g}.")
     if words and name in delivery.source.target:
-        delivery.refuse_any(
-            name, is_word, "{} is not a number. Correct it, or leave it blank if it is unknown."
-        )
+        delivery.refuse_any(name, is_word, "{} is not a number. Correct it, or leave it blank if it is unknown.")
     if words and numbers > max(words, MOST_NUMBERS_IN_A_CATEGORY):
         problem = "{} is not a number, unlike most of the column. Correct it, or list the column under `categorical`."
         delivery.refuse_any(name, is_word, problem)

@@ -40,9 +40,7 @@ class TimeColumn:
         if self._source.aggregate:  # transactions say nothing about where periods start
             weekday = 0 if frequency.weekday is None else frequency.weekday
             start = np.datetime64("1970-01") + frequency.first_month
-            times = np.array(
-                [start if frequency.unit == "month" else (weekday - EPOCH_WEEKDAY) % 7 * DAY], "M8[s]"
-            )
+            times = np.array([start if frequency.unit == "month" else (weekday - EPOCH_WEEKDAY) % 7 * DAY], "M8[s]")
         calendar = Calendar.infer(frequency, times, end_labels, zone)
         if frequency.weekday is not None and (day := calendar.labels([0])[0].weekday()) != frequency.weekday:
             raise NightcastError(

@@ -19,9 +19,7 @@ def stage_rows(delivery: Delivery, project: Project, calendar: Calendar | None) 
     columns, joins = ["position"], []
     for name in source.id:
         cell = f"{delivery.column(name)}::VARCHAR"
-        delivery.refuse_any(
-            name, f"coalesce({cell}, '') = ''", "the id is blank. Fill it in, or remove the row."
-        )
+        delivery.refuse_any(name, f"coalesce({cell}, '') = ''", "the id is blank. Fill it in, or remove the row.")
         columns.append(f"{cell} AS {id_column(name)}")
     if source.known_at:
         database.register("arrivals", known_at_lookup(delivery, source.known_at, project))
@@ -35,9 +33,7 @@ def stage_rows(delivery: Delivery, project: Project, calendar: Calendar | None) 
         columns += _period_columns(delivery, calendar)
     assert calendar, "the lead source is staged first, and has a time column"
     columns += value_expressions(delivery)
-    database.execute(
-        f"CREATE TABLE typed AS SELECT {', '.join(columns)} FROM raw {' '.join(joins)}; DROP TABLE raw"
-    )
+    database.execute(f"CREATE TABLE typed AS SELECT {', '.join(columns)} FROM raw {' '.join(joins)}; DROP TABLE raw")
     database.execute(f"CREATE VIEW delivered AS {_one_row_for_each_key(delivery, calendar)}")
     return calendar
 
@@ -48,9 +44,7 @@ def _period_columns(delivery: Delivery, calendar: Calendar) -> list[str]:
         return ["period", "timestamp"]
     source = delivery.source
     same = [delivery.column(name) for name in source.columns if name not in source.values]
-    again = (
-        f"row_number() OVER (PARTITION BY position >> {FILE_SHIFT}, {', '.join(same)} ORDER BY position) > 1"
-    )
+    again = f"row_number() OVER (PARTITION BY position >> {FILE_SHIFT}, {', '.join(same)} ORDER BY position) > 1"
     return [f"if({again}, second_{name}, {name}) AS {name}" for name in ("period", "timestamp")]
 
 
@@ -73,9 +67,7 @@ def _one_row_for_each_key(delivery: Delivery, calendar: Calendar) -> str:
             advice = "Remove one, add the missing column to `id`, or set `aggregate: sum` to add them up."
             if calendar.within_days and not calendar.zone:
                 advice += " If the clocks changed then, set the source's `timezone`."
-        raise NightcastError(
-            f"{delivery.place(second)} has the same {what} as {delivery.place(first)}. {advice}"
-        )
+        raise NightcastError(f"{delivery.place(second)} has the same {what} as {delivery.place(first)}. {advice}")
     return f"SELECT * EXCLUDE (position) FROM {rows}"
 
 

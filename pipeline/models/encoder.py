@@ -55,9 +55,7 @@ class TimeCoding(BaseModel, frozen=True):
     def encode(self, values: Floats, history: Floats, covariate: Covariate) -> Floats:
         """Rows, steps, `width`. A gap takes the series' mean; an unknown category has no column set."""
         if self.categories is not None:
-            return (
-                _recode(values, covariate, self.categories)[..., None] == np.arange(1, self.width + 1)
-            ).astype("f4")
+            return (_recode(values, covariate, self.categories)[..., None] == np.arange(1, self.width + 1)).astype("f4")
         if self.flag:
             features = np.where(np.isnan(values), mean_of_present(history)[:, None].astype("f4"), values)
         else:
@@ -106,16 +104,14 @@ class Encoder(BaseModel, frozen=True):
 
     @classmethod
     def fit(cls, history: History) -> Self:
-        history = history.take(history.observed.any(axis=1))
+        history = history.take(history.counts > 0)
         layout, steps = history.layout, history.target.shape[1]
         encoder = cls(
             known=tuple(TimeCoding.fit(history.known[..., i], c) for i, c in enumerate(layout.known)),
             past=tuple(TimeCoding.fit(history.past[..., i], c) for i, c in enumerate(layout.past)),
             static={c.name: StaticCoding.fit(history.static[:, i], c) for i, c in enumerate(layout.static)},
             # A cycle that has not come round yet would only tell a model where in the history it is.
-            harmonics=tuple(
-                min(int(length / 2), MOST_HARMONICS) * (steps >= length) for length in layout.cycles
-            ),
+            harmonics=tuple(min(int(length / 2), MOST_HARMONICS) * (steps >= length) for length in layout.cycles),
         )
         return encoder._with_sizes(history)
 
@@ -128,9 +124,7 @@ class Encoder(BaseModel, frozen=True):
         return _features(self.past, history.past, history.past, history.layout.past)
 
     def calendar_features(self, phases: Floats) -> Floats:
-        angles = [
-            2 * np.pi * phases[:, [i]] * np.arange(1, count + 1) for i, count in enumerate(self.harmonics)
-        ]
+        angles = [2 * np.pi * phases[:, [i]] * np.arange(1, count + 1) for i, count in enumerate(self.harmonics)]
         waves = [wave(angle) for angle in angles for wave in (np.sin, np.cos)]
         return np.concatenate([np.empty((len(phases), 0)), *waves], axis=1).astype(np.float32)
 
@@ -141,9 +135,7 @@ class Encoder(BaseModel, frozen=True):
         return codes
 
     def expected_size(self, codes: Integers) -> Floats:
-        effects = (
-            np.array(effect)[column] for effect, column in zip(self.size_effects, codes.T, strict=True)
-        )
+        effects = (np.array(effect)[column] for effect, column in zip(self.size_effects, codes.T, strict=True))
         return np.exp(sum(effects, np.full(len(codes), self.size_base)))
 
     def _with_sizes(self, history: History) -> Self:
@@ -155,14 +147,10 @@ class Encoder(BaseModel, frozen=True):
         for _ in range(8):
             for effect, column in zip(effects, codes.T, strict=True):
                 residual += effect[column]
-                effect[:] = np.bincount(column, residual, len(effect)) / (
-                    np.bincount(column, None, len(effect)) + 2
-                )
+                effect[:] = np.bincount(column, residual, len(effect)) / (np.bincount(column, None, len(effect)) + 2)
                 effect[0] = 0
                 residual -= effect[column]
-        return self.model_copy(
-            update={"size_base": base, "size_effects": tuple(tuple(e.tolist()) for e in effects)}
-        )
+        return self.model_copy(update={"size_base": base, "size_effects": tuple(tuple(e.tolist()) for e in effects)})
 
 
 def _features(

@@ -20,7 +20,7 @@ class Model(ABC, Generic[SettingsType]):
         self.settings = settings
         self.device = device
 
-    def fit(self, history: History, parent: Self | None, seed: int) -> None:  # noqa: B027
+    def fit(self, history: History, parent: Self | None, seed: int) -> None:
         """Learn from all series, or continue briefly from `parent`.
 
         Settings that depend on the data are worked out here and written back to `self.settings`.
@@ -30,8 +30,8 @@ class Model(ABC, Generic[SettingsType]):
     def predict(self, history: History, future: Future, seed: int) -> Prediction:
         """Forecast every row. A row that the model cannot forecast is NaN."""
 
-    def save(self, folder: Path) -> None:  # noqa: B027
+    def save(self, folder: Path) -> None:
         """Write what `fit` learnt, as safetensors, JSON or text."""
 
-    def load(self, folder: Path) -> None:  # noqa: B027
+    def load(self, folder: Path) -> None:
         """Read what `save` wrote."""

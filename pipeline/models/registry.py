@@ -10,10 +10,7 @@ from nightcast.pipeline.errors import suggestion
 from nightcast.pipeline.models.protocol import Model
 
 # Named rather than imported, so that reading a project file does not load torch.
-MODEL_TYPES = {
-    "seasonal_naive": "seasonal_naive:SeasonalNaive",
-    "deepar": "networks.deepar:DeepAR",
-}
+MODEL_TYPES = {"seasonal_naive": "seasonal_naive:SeasonalNaive", "deepar": "networks.deepar:DeepAR"}
 SPEC = "model.json"
 
 

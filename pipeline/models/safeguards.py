@@ -14,7 +14,7 @@ FEWEST_USUAL_VALUES = 8
 
 def safeguarded(prediction: Prediction, history: History) -> Prediction:
     """Ordered, never negative unless the series has been, and seasonal naive where the model failed."""
-    target, counts = history.target, history.observed.sum(axis=1)
+    target, counts = history.target, history.counts
     status = prediction.status.copy()
     status[(counts < max(history.layout.season, FEWEST_USUAL_VALUES)) & (status == Status.FORECAST)] = (
         Status.SHORT_HISTORY
@@ -30,9 +30,7 @@ def safeguarded(prediction: Prediction, history: History) -> Prediction:
         prediction = _overwrite(prediction, constant, Prediction.normal(level, 0 * level), Status.CONSTANT)
 
     # A series with no history may go negative only if its neighbours have.
-    floor = np.where(np.where(counts > 0, lowest < 0, (lowest < 0).mean() > 0.5), -np.inf, 0).astype(
-        np.float32
-    )
+    floor = np.where(np.where(counts > 0, lowest < 0, (lowest < 0).mean() > 0.5), -np.inf, 0).astype(np.float32)
     return Prediction(
         np.maximum(prediction.mean, floor[:, None]),
         np.maximum(np.sort(prediction.quantiles, axis=2), floor[:, None, None]),

@@ -2,15 +2,7 @@
 
 import numpy as np
 
-from nightcast.pipeline.history import (
-    Floats,
-    Future,
-    History,
-    by_season,
-    changes,
-    last_present,
-    mean_of_present,
-)
+from nightcast.pipeline.history import Floats, Future, History, by_season, changes, last_present, mean_of_present
 from nightcast.pipeline.models.protocol import Model
 from nightcast.pipeline.prediction import Prediction
 from nightcast.pipeline.settings import Settings

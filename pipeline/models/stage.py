@@ -48,9 +48,7 @@ class Outcomes(BaseModel):
 
     def require_any(self, run: Run) -> None:
         if not any(publishable(run.project, name) for name in self.done):
-            raise NightcastError(
-                "Every model failed. " + " ".join(f"{n}: {why}." for n, why in self.failed.items())
-            )
+            raise NightcastError("Every model failed. " + " ".join(f"{n}: {why}." for n, why in self.failed.items()))
 
 
 WEIGHTS = Stage("weights", 1, Weights)
@@ -84,13 +82,5 @@ def fit_model(
         save_model(model, spec.type, folder)
         return Weights(spec=read_spec(folder), parent=lineage, seconds=time.monotonic() - started)
 
-    inputs = (
-        PANEL.output(run).summary.digest,
-        history.layout,
-        history.target.shape,
-        spec,
-        seed,
-        device,
-        lineage,
-    )
+    inputs = (PANEL.output(run).summary.digest, history.layout, history.target.shape, spec, seed, device, lineage)
     return WEIGHTS.build(run, inputs, write, slot=f"{name}{'+' * bool(parent)}")

@@ -56,9 +56,7 @@ class Assembly:
         first, cutoff, known = self.first_period, self.cutoff, project.columns("known")
         keys = pl.DataFrame({"variable": layout.variables})
         if project.ids:
-            ids = series.select(
-                series=pl.struct(pl.nth(1 + i).alias(name) for i, name in enumerate(project.ids))
-            )
+            ids = series.select(series=pl.struct(pl.nth(1 + i).alias(name) for i, name in enumerate(project.ids)))
             keys = ids.join(keys, how="cross", maintain_order="left_right")
         static = for_each_variable(self._static(series, values[0]))
         if len(layout.variables) > 1:
@@ -82,12 +80,7 @@ class Assembly:
         return pl.read_parquet(files, glob=False, hive_partitioning=False) if files else pl.DataFrame()
 
     def _grid(
-        self,
-        series: pl.DataFrame,
-        pieces: Sequence[pl.DataFrame],
-        names: Sequence[str],
-        first: int,
-        last: int,
+        self, series: pl.DataFrame, pieces: Sequence[pl.DataFrame], names: Sequence[str], first: int, last: int
     ) -> Floats:
         grid = np.full((len(series), last - first + 1, len(names)), np.nan, np.float32)
         # The first source is written last, so it wins where sources overlap.
@@ -112,11 +105,7 @@ class Assembly:
                 if covariate.name in source.static and not piece.is_empty():
                     value = pl.col(f"v{source.values.index(covariate.name)}")
                     # In a table with times, take the value at the cutoff, or else the first after it.
-                    nearest = value.sort_by(
-                        pl.col("period") > self.cutoff, (pl.col("period") - self.cutoff).abs()
-                    )
+                    nearest = value.sort_by(pl.col("period") > self.cutoff, (pl.col("period") - self.cutoff).abs())
                     latest = piece.filter(value.is_not_null()).group_by("row").agg(nearest.first())
-                    static[latest["row"].to_numpy() - series["row"][0], position] = latest.to_series(
-                        1
-                    ).to_numpy()
+                    static[latest["row"].to_numpy() - series["row"][0], position] = latest.to_series(1).to_numpy()
         return static

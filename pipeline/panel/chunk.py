@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -65,18 +65,16 @@ class Chunk:
 
     @classmethod
     def concatenate(cls, chunks: Sequence[Self]) -> Self:
-        arrays = {name: np.concatenate([getattr(chunk, name) for chunk in chunks]) for name in _ROW_ARRAYS}
-        vintages = {
-            back: np.concatenate([chunk.vintages[back] for chunk in chunks]) for back in chunks[0].vintages
+        arrays: dict[str, Any] = {
+            name: np.concatenate([getattr(chunk, name) for chunk in chunks]) for name in _ROW_ARRAYS
         }
+        vintages = {back: np.concatenate([chunk.vintages[back] for chunk in chunks]) for back in chunks[0].vintages}
         return replace(chunks[0], keys=pl.concat(chunk.keys for chunk in chunks), vintages=vintages, **arrays)
 
     def save(self, stem: Path) -> None:
         arrays = {name: getattr(self, name) for name in (*_ROW_ARRAYS, "phases")}
         arrays |= {f"vintage-{back}": values for back, values in self.vintages.items()}
-        save_file(
-            {name: np.ascontiguousarray(values) for name, values in arrays.items()}, f"{stem}.safetensors"
-        )
+        save_file({name: np.ascontiguousarray(values) for name, values in arrays.items()}, f"{stem}.safetensors")
         self.keys.write_parquet(f"{stem}.parquet")
 
     @classmethod

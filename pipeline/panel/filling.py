@@ -11,9 +11,7 @@ USUAL_SHARE = 0.75
 
 
 def apply_fill_settings(values: Floats, covariates: Sequence[Covariate]) -> Floats:
-    fills = np.array(
-        [np.nan if covariate.fill is None else covariate.fill for covariate in covariates], np.float32
-    )
+    fills = np.array([np.nan if covariate.fill is None else covariate.fill for covariate in covariates], np.float32)
     return values if np.isnan(fills).all() else np.where(np.isnan(values), fills, values)
 
 
@@ -25,9 +23,7 @@ def fill_with_usual(future: Floats, before: Floats, covariates: Sequence[Covaria
         if len(rows):
             usual = _usual_season(before[rows, :, index], season, covariate.categories is not None)
             given = future[rows, :, index]
-            filled[rows, :, index] = np.where(
-                np.isnan(given), usual[:, np.arange(given.shape[1]) % season], given
-            )
+            filled[rows, :, index] = np.where(np.isnan(given), usual[:, np.arange(given.shape[1]) % season], given)
     return filled
 
 

@@ -54,9 +54,7 @@ PANEL = Stage("panel", 1, Panel)
 
 
 def chunk_files(panel: Output[Panel], kept: tuple[str, ...] | None = None) -> list[ChunkFile]:
-    return [
-        ChunkFile(panel.folder, index, panel.summary.layout, kept) for index in range(panel.summary.chunks)
-    ]
+    return [ChunkFile(panel.folder, index, panel.summary.layout, kept) for index in range(panel.summary.chunks)]
 
 
 def build_panel(run: Run) -> Output[Panel]:
@@ -66,9 +64,7 @@ def build_panel(run: Run) -> Output[Panel]:
         cutoff, last_target = find_cutoff(database, project, store, viewpoint)
 
         def write(folder: Path) -> Panel:
-            return _write(
-                run, Visible(database, project, store, viewpoint, cutoff), viewpoint, cutoff, scratch, folder
-            )
+            return _write(run, Visible(database, project, store, viewpoint, cutoff), viewpoint, cutoff, scratch, folder)
 
         # Apart from the cutoff, the moment matters only where rows have versions.
         versioned = viewpoint.snapshot.number > 1 or any(source.known_at for source in project.sources)
@@ -95,9 +91,7 @@ def build_panel(run: Run) -> Output[Panel]:
     return PANEL.adopt(run, panel)
 
 
-def _write(
-    run: Run, visible: Visible, viewpoint: Viewpoint, cutoff: int, pieces: Path, folder: Path
-) -> Panel:
+def _write(run: Run, visible: Visible, viewpoint: Viewpoint, cutoff: int, pieces: Path, folder: Path) -> Panel:
     project, calendar = run.project, viewpoint.snapshot.calendar
     layout, steps = _layout(project, visible, calendar), cutoff + 1 - visible.first_period
     cells, least_share = SPARSEST_LARGE_GRID
@@ -108,9 +102,7 @@ def _write(
         )
     rows = visible.series * len(layout.variables)
     windows = plan_windows(visible.typical_length, project.horizon, rows, project.backtest_windows)
-    per_row = (steps + layout.horizon) * (
-        1 + len(layout.known) + len(layout.past)
-    ) + FORECAST_VALUES * layout.horizon
+    per_row = (steps + layout.horizon) * (1 + len(layout.known) + len(layout.past)) + FORECAST_VALUES * layout.horizon
     size = min(max(CHUNK_VALUES // (per_row * len(layout.variables)), 1), MOST_SERIES_IN_A_CHUNK)
 
     covariates = {covariate.name: covariate for covariate in layout.known + layout.past + layout.static}
@@ -122,9 +114,7 @@ def _write(
             visible.write_vintage(source, covariates, then, cutoff - back, pieces / f"{back}-{number}", size)
     files = [ChunkFile(folder, index, layout) for index in range(math.ceil(visible.series / size))]
     backs = tuple(window.back for window in windows)
-    assembly = Assembly(
-        project, layout, calendar, visible.first_period, cutoff, backs, tuple(vintages), pieces
-    )
+    assembly = Assembly(project, layout, calendar, visible.first_period, cutoff, backs, tuple(vintages), pieces)
     return Panel(
         layout=layout,
         series=visible.series,
@@ -154,9 +144,7 @@ def _layout(project: Project, visible: Visible, calendar: Calendar) -> Layout:
     )
 
 
-def _vintages(
-    run: Run, viewpoint: Viewpoint, cutoff: int, windows: tuple[Window, ...]
-) -> dict[int, Viewpoint]:
+def _vintages(run: Run, viewpoint: Viewpoint, cutoff: int, windows: tuple[Window, ...]) -> dict[int, Viewpoint]:
     """The viewpoint at the origin of each window whose known covariates may have been different then."""
     project, calendar = run.project, viewpoint.snapshot.calendar
     sources = [source for source in project.sources if source.known]
@@ -169,21 +157,15 @@ def _vintages(
     return vintages
 
 
-def _notes(
-    project: Project, viewpoint: Viewpoint, cutoff: int, last_target: int, panel: Panel
-) -> tuple[str, ...]:
+def _notes(project: Project, viewpoint: Viewpoint, cutoff: int, last_target: int, panel: Panel) -> tuple[str, ...]:
     calendar, notes = viewpoint.snapshot.calendar, []
     start = f"the forecast starts with {calendar.name(cutoff + 1)}."
     if cutoff < calendar.last_ended(viewpoint.moment - project.settles_after, project.zone):
         notes.append(f"The data ends with {calendar.name(cutoff)}, so {start}")
     elif last_target > cutoff:
-        notes.append(
-            f"Rows after {calendar.name(cutoff)} are held back until their period has settled, so {start}"
-        )
+        notes.append(f"Rows after {calendar.name(cutoff)} are held back until their period has settled, so {start}")
     if viewpoint.reconstructed:
-        notes.append(
-            "The store is younger than this date, so what was known then is reconstructed from today's rows."
-        )
+        notes.append("The store is younger than this date, so what was known then is reconstructed from today's rows.")
     if not panel.windows:
         notes.append("There is no backtest, so a fixed choice of models is used.")
     return tuple(notes)

@@ -19,15 +19,11 @@ MOST_ID_CATEGORIES = 5000
 class Visible:
     """Makes the table `series`: `row`, the id columns, `first_period` and `targets`."""
 
-    def __init__(
-        self, database: Database, project: Project, store: Store, viewpoint: Viewpoint, cutoff: int
-    ) -> None:
+    def __init__(self, database: Database, project: Project, store: Store, viewpoint: Viewpoint, cutoff: int) -> None:
         self._database, self._project, self._store, self._cutoff = database, project, store, cutoff
         self._tables = {source.label: f"source{index}" for index, source in enumerate(project.sources)}
         for source in project.sources:
-            database.execute(
-                f"CREATE TABLE {self._tables[source.label]} AS FROM {viewpoint.rows(store, source)}"
-            )
+            database.execute(f"CREATE TABLE {self._tables[source.label]} AS FROM {viewpoint.rows(store, source)}")
         self._make_series()
         self.series = count(database, "series")
         # The length is that of the series to which a typical observation belongs.
@@ -53,9 +49,7 @@ class Visible:
     def write_series(self, folder: Path, chunk_size: int) -> None:
         self._write("FROM series", folder, chunk_size)
 
-    def write_values(
-        self, source: Source, covariates: dict[str, Covariate], folder: Path, chunk_size: int
-    ) -> None:
+    def write_values(self, source: Source, covariates: dict[str, Covariate], folder: Path, chunk_size: int) -> None:
         """Write a source's values by chunk: `row`, `period` and each as `v<position in the source>`."""
         self._write(self._values(source, self._tables[source.label], covariates), folder, chunk_size)
 
@@ -84,14 +78,8 @@ class Visible:
                 continue
             has_target = f"coalesce({', '.join([*map(number_column, source.target), 'NULL'])}) IS NOT NULL"
             period = f"if({has_target} AND period <= {self._cutoff}, period, NULL)" if source.time else "NULL"
-            where = (
-                f"period <= {self._last_period('known' if source.known else 'past')}"
-                if source.time
-                else "true"
-            )
-            parts.append(
-                f"SELECT {', '.join([*ids, period])} AS seen FROM {self._tables[source.label]} WHERE {where}"
-            )
+            where = f"period <= {self._last_period('known' if source.known else 'past')}" if source.time else "true"
+            parts.append(f"SELECT {', '.join([*ids, period])} AS seen FROM {self._tables[source.label]} WHERE {where}")
         order = ", ".join(f"try_cast({column} AS DOUBLE), {column}" for column in ids) or "1"
         self._database.execute(f"""
             CREATE TABLE series AS SELECT row_number() OVER (ORDER BY {order}) - 1 AS row, * FROM (
@@ -110,22 +98,16 @@ class Visible:
         if count(self._database, f"({rows}) WHERE {text_column(name)} IS NOT NULL"):
             categories = self._distinct(f"SELECT {_category(name)} FROM ({rows})")
             categories += (fill,) if fill is not None and fill not in categories else ()
-            return Covariate(
-                name=name, categories=categories, fill=None if fill is None else categories.index(fill)
-            )
+            return Covariate(name=name, categories=categories, fill=None if fill is None else categories.index(fill))
         try:
             return Covariate(
                 name=name, fill=None if fill is None else float({"true": "1", "false": "0"}.get(fill, fill))
             )
         except ValueError:
-            raise NightcastError(
-                f"The column '{name}' holds numbers, so its `fill` cannot be '{fill}'."
-            ) from None
+            raise NightcastError(f"The column '{name}' holds numbers, so its `fill` cannot be '{fill}'.") from None
 
     def _distinct(self, query: str) -> tuple[str, ...]:
-        values = self._database.execute(
-            f"SELECT DISTINCT v FROM ({query}) t(v) WHERE v IS NOT NULL ORDER BY v"
-        )
+        values = self._database.execute(f"SELECT DISTINCT v FROM ({query}) t(v) WHERE v IS NOT NULL ORDER BY v")
         return tuple(value for (value,) in values.fetchall())
 
     def _values(self, source: Source, rows: str, covariates: dict[str, Covariate]) -> str:
@@ -133,16 +115,13 @@ class Visible:
         for index, name in enumerate(source.values):
             value = number_column(name)
             if name in covariates and (categories := covariates[name].categories):
-                self._database.register(
-                    f"codes{index}", pl.DataFrame({"category": categories}).with_row_index("code")
-                )
+                self._database.register(f"codes{index}", pl.DataFrame({"category": categories}).with_row_index("code"))
                 joins.append(f"LEFT JOIN codes{index} ON codes{index}.category = {_category(name)}")
                 value = f"codes{index}.code"
             columns.append(f"{value}::FLOAT AS v{index}")
-        same_series = " AND ".join(
-            f"series.{column} = given.{column}" for column in map(id_column, source.id)
-        )
-        return f"SELECT {', '.join(columns)} FROM {rows} AS given {' '.join(joins)} JOIN series ON {same_series or 'true'}"
+        same_series = " AND ".join(f"series.{column} = given.{column}" for column in map(id_column, source.id))
+        joins.append(f"JOIN series ON {same_series or 'true'}")
+        return f"SELECT {', '.join(columns)} FROM {rows} AS given {' '.join(joins)}"
 
     def _write(self, query: str, folder: Path, chunk_size: int) -> None:
         rows = f"SELECT *, row // {chunk_size} AS chunk FROM ({query})"

@@ -124,7 +124,5 @@ class Project(Settings):
         candidates = self.columns("known") + self.columns("past")
         for name in self.screening.keep:
             if name not in candidates:
-                raise ValueError(
-                    f"screening keeps '{name}', which is no covariate. {suggestion(name, candidates)}"
-                )
+                raise ValueError(f"screening keeps '{name}', which is no covariate. {suggestion(name, candidates)}")
         return self

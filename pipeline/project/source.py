@@ -16,9 +16,7 @@ def _existing_zone(name: str) -> str:
     return name
 
 
-Names = Annotated[
-    tuple[str, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
-]
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
 Zone = Annotated[str, AfterValidator(_existing_zone)]
 
 

@@ -61,12 +61,8 @@ class _ChunkForecast:
     def __call__(self, file: ChunkFile) -> None:
         project, plan, ensemble, chunk = self.project, self.plan, self.ensemble.summary, file.load()
         seed = derive_seed(project.seed, file.index)
-        prediction = ensemble.predict(
-            self.ensemble.folder, chunk.history(), chunk.future(), project.device, seed
-        )
-        status_rows(chunk, prediction, ensemble.label).write_parquet(
-            self.folder / f"status-{file.name}.parquet"
-        )
+        prediction = ensemble.predict(self.ensemble.folder, chunk.history(), chunk.future(), project.device, seed)
+        status_rows(chunk, prediction, ensemble.label).write_parquet(self.folder / f"status-{file.name}.parquet")
         made = prediction.status != Status.NOT_FORECAST
         rows = forecast_rows(
             chunk.keys.filter(made), prediction.take(made), plan.calendar, plan.cutoff, project.quantiles

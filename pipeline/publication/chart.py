@@ -29,9 +29,7 @@ def draw_fan_chart(chunk: Chunk, prediction: Prediction, calendar: Calendar, cut
     panels = figure.subplots(len(rows), sharex=True, squeeze=False)[:, 0]
     for axes, row in zip(panels, rows, strict=True):
         key = chunk.keys.row(int(row), named=True)
-        title = ", ".join(
-            [key["variable"], *(f"{name} {value}" for name, value in key.get("series", {}).items())]
-        )
+        title = ", ".join([key["variable"], *(f"{name} {value}" for name, value in key.get("series", {}).items())])
         axes.set_title(title[:110], loc="left", fontsize=10, parse_math=False)
         _draw_fan(axes, times, recent[row], prediction.take([row]).at(BANDS)[0])
     if not calendar.numbered:

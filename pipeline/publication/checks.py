@@ -16,9 +16,7 @@ def find_problems(
     quantiles = [pl.col(quantile_name(level)) for level in levels]
     crossed = pl.any_horizontal(False, *(low > high for low, high in pairwise(quantiles)))
     finite = pl.all_horizontal(value.is_finite().fill_null(False) for value in (pl.col("mean"), *quantiles))
-    written, not_finite, unordered = (
-        forecast.select(pl.len(), a=(~finite).sum(), b=crossed.sum()).collect().row(0)
-    )
+    written, not_finite, unordered = forecast.select(pl.len(), a=(~finite).sum(), b=crossed.sum()).collect().row(0)
     is_forecast = pl.col("status") != Status.NOT_FORECAST.name.lower()
     accounted_for, series = status.select(pl.len(), is_forecast.sum()).collect().row(0)
     problems = {

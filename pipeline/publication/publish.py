@@ -10,6 +10,7 @@ from nightcast.pipeline.project.project import Project
 from nightcast.pipeline.publication.candidate import CANDIDATE, FORECAST_PARTS, STATUS_PARTS
 from nightcast.pipeline.run import Run
 from nightcast.pipeline.store.cache import prune_cache
+from nightcast.pipeline.store.catalog import rebuild_catalog
 from nightcast.pipeline.store.records import Record, add_record, list_records, prune_records, scan_parts
 from nightcast.pipeline.store.store import Store
 from nightcast.pipeline.timing import fix_viewpoint
@@ -53,4 +54,5 @@ def publish(run: Run) -> Record | None:
     kept = prune_cache(run.store, run.project.keep_runs, also_keep={newest.as_of.isoformat()})
     for view in CACHED_VIEWS:
         prune_records(run.store, view, kept)
+    rebuild_catalog(run.store)  # in case an earlier run was killed between a record and its view
     return publication

@@ -33,24 +33,16 @@ def _filled(chunk: Chunk) -> pl.Series:
     """Which covariates had gaps in the horizon or beside a target, and what stood in."""
     layout, observed = chunk.layout, ~np.isnan(chunk.target)[..., None]
     gaps = [
-        (
-            layout.known,
-            np.isnan(chunk.horizon_known()),
-            "future",
-            "its usual value for the point of the season",
-        ),
+        (layout.known, np.isnan(chunk.horizon_known()), "future", "its usual value for the point of the season"),
         (layout.known, np.isnan(chunk.known[:, : observed.shape[1]]) & observed, "past", "its mean"),
         (layout.past, np.isnan(chunk.past) & observed, "past", "its mean"),
     ]
     notes = [pl.Series([None] * len(chunk.keys), dtype=pl.String)]
     for covariates, missing, when, default in gaps:
         for covariate, counts in zip(covariates, missing.sum(axis=1).T, strict=True):
-            texts = {
-                int(
-                    count
-                ): f"{covariate.name}: {counted(count, f'{when} period')} filled with {_fill(covariate, default)}"
-                for count in np.unique(counts[counts > 0])
-            }
+            what = f"filled with {_fill(covariate, default)}"
+            distinct = np.unique(counts[counts > 0]).tolist()
+            texts = {count: f"{covariate.name}: {counted(count, f'{when} period')} {what}" for count in distinct}
             notes.append(pl.Series(counts).replace_strict(texts, default=None, return_dtype=pl.String))
     return pl.select(pl.concat_str(notes, separator="; ", ignore_nulls=True).replace("", None)).to_series()
 

@@ -32,9 +32,7 @@ def find_redundant(
             taken.append(index)
             continue
         why = "is known in advance" if names[twin] in known and name not in known else None
-        why = why or (
-            "is forced in" if names[twin] in settings.keep else "follows the target at least as closely"
-        )
+        why = why or ("is forced in" if names[twin] in settings.keep else "follows the target at least as closely")
         reason = (
             f"Redundant: its correlation with {names[twin]} is beyond ±{settings.correlation:g} "
             f"in {shares[index, twin]:.0%} of the series, and {names[twin]} {why}."
@@ -43,18 +41,13 @@ def find_redundant(
     return flagged
 
 
-def judge_relevance(
-    name: str, significant: int, voters: int, testable: bool, settings: ScreeningSettings
-) -> Decision:
+def judge_relevance(name: str, significant: int, voters: int, testable: bool, settings: ScreeningSettings) -> Decision:
     if name in settings.keep:
         kept, reason = True, "Forced in by the `screening.keep` setting."
     elif not testable:
         kept, reason = True, "Not tested: the series are too short for it."
     elif not voters:
-        kept, reason = (
-            False,
-            "Uninformative: in every series it is constant, or fixed by the other covariates.",
-        )
+        kept, reason = (False, "Uninformative: in every series it is constant, or fixed by the other covariates.")
     else:
         kept = significant / voters > settings.significant_share
         reason = (

@@ -19,12 +19,7 @@ from nightcast.pipeline.screening.tallies import tally_correlations, width, writ
 from nightcast.pipeline.store.cache import Output, Stage
 from nightcast.pipeline.store.records import add_record, scan_parts
 
-CORRELATIONS = {
-    "covariate_a": pl.String,
-    "covariate_b": pl.String,
-    "share": pl.Float64,
-    "flagged": pl.Boolean,
-}
+CORRELATIONS = {"covariate_a": pl.String, "covariate_b": pl.String, "share": pl.Float64, "flagged": pl.Boolean}
 DECISIONS = {"covariate": pl.String, "kept": pl.Boolean, "reason": pl.String}
 WIDEST_CATEGORY = 200
 logger = logging.getLogger(__name__)
@@ -46,9 +41,7 @@ SCREENING = Stage("screening", 1, Screening)
 
 def screen(run: Run) -> Output[Screening]:
     panel = PANEL.output(run)
-    screening = SCREENING.build(
-        run, (panel.summary.digest, run.project.screening), partial(_write, run, panel)
-    )
+    screening = SCREENING.build(run, (panel.summary.digest, run.project.screening), partial(_write, run, panel))
     add_record(run, "screening_correlations", scan_parts(screening.folder, "correlations.parquet"))
     add_record(run, "screening_regressions", scan_parts(screening.folder, "regressions-*.parquet"))
     add_record(run, "screening_decisions", screening.summary.table().lazy())
@@ -94,9 +87,7 @@ def _test_relevance(
     write = partial(write_regressions, back=summary.held_out, blocks=blocks, folder=folder)
     list(run.executor.map(write, chunk_files(panel)))
     significant = (pl.col("p_value") < settings.significance).sum()
-    votes = (
-        scan_parts(folder, "regressions-*.parquet").group_by("covariate").agg(significant, pl.len()).collect()
-    )
+    votes = scan_parts(folder, "regressions-*.parquet").group_by("covariate").agg(significant, pl.len()).collect()
     counts = {name: (yes, voters) for name, yes, voters in votes.iter_rows()}
     tested = {covariate.name for block in blocks for covariate in block}
     return {

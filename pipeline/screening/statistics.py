@@ -71,15 +71,9 @@ def regress(data: Moments, groups: Sequence[Sequence[int]]) -> tuple[Floats, Flo
     for index, group in enumerate(groups):
         part = slice(start, start := start + len(group))
         tested = usable[:, part].sum(axis=1)
-        explained = (
-            beta[:, part] * np.linalg.solve(inverse[:, part, part], beta[:, part, None])[..., 0]
-        ).sum(axis=1)
+        explained = (beta[:, part] * np.linalg.solve(inverse[:, part, part], beta[:, part, None])[..., 0]).sum(axis=1)
         votes = tested > 0
-        p_values[votes, index] = fdtrc(
-            tested[votes], degrees[votes], (explained / variance)[votes] / tested[votes]
-        )
+        p_values[votes, index] = fdtrc(tested[votes], degrees[votes], (explained / variance)[votes] / tested[votes])
         votes = usable[:, part.start]
-        coefficients[votes, index] = (
-            beta[votes, part.start] * data.norm[votes, -1] / data.norm[votes, group[0]]
-        )
+        coefficients[votes, index] = beta[votes, part.start] * data.norm[votes, -1] / data.norm[votes, group[0]]
     return coefficients, p_values

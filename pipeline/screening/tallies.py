@@ -54,9 +54,7 @@ class Correlations:
         return self.strong / np.maximum(self.voters, 1)
 
 
-def tally_correlations(
-    file: ChunkFile, back: int, covariates: Sequence[Covariate], threshold: float
-) -> Correlations:
+def tally_correlations(file: ChunkFile, back: int, covariates: Sequence[Covariate], threshold: float) -> Correlations:
     tallies = []
     for batch in batches(file.load().history(back), covariates):
         long_enough = batch.rows >= FEWEST_CORRELATED_ROWS
@@ -67,9 +65,7 @@ def tally_correlations(
     return sum(tallies[1:], tallies[0])
 
 
-def write_regressions(
-    file: ChunkFile, back: int, blocks: Sequence[Sequence[Covariate]], folder: Path
-) -> None:
+def write_regressions(file: ChunkFile, back: int, blocks: Sequence[Sequence[Covariate]], folder: Path) -> None:
     """One regression for each series and block, as rows of the `screening_regressions` view."""
     chunk = file.load()
     history, frames = chunk.history(back), []

@@ -50,9 +50,7 @@ class Stage(Generic[Summary]):
         run.store.write_text(self._pointer(run, slot), output.fingerprint)
         return output
 
-    def build(
-        self, run: Run, inputs: object, write: Callable[[Path], Summary], slot: str = ""
-    ) -> Output[Summary]:
+    def build(self, run: Run, inputs: object, write: Callable[[Path], Summary], slot: str = "") -> Output[Summary]:
         return self.adopt(run, self.compute(run, inputs, write), slot)
 
     def output(self, run: Run, slot: str = "") -> Output[Summary]:

@@ -60,9 +60,7 @@ def _views(database: Database, store: Store) -> Views:
         files = read_parquet(folder, "*.parquet")
         # Ids are stored in one struct. Unpacked first, they keep their names if one of ours is the same.
         columns = (
-            "series.*, records.* EXCLUDE (series)"
-            if "series" in database.sql(f"FROM {files}").columns
-            else "records.*"
+            "series.*, records.* EXCLUDE (series)" if "series" in database.sql(f"FROM {files}").columns else "records.*"
         )
         if folder.name == "windows":
             views["windows"] = _lag_matrix(database, _shown(files, "records.*", newest_only=True))
@@ -110,10 +108,7 @@ def _observations(store: Store, snapshot: Snapshot) -> str:
     """The targets as they stand now. Where sources overlap, the first listed wins."""
     sources = [table.source for table in snapshot.tables.values() if table.source.target]
     targets = dict.fromkeys(name for source in sources for name in source.target)
-    tables = (
-        latest_known(table_rows(store, snapshot.tables[source.label].key, source), source)
-        for source in sources
-    )
+    tables = (latest_known(table_rows(store, snapshot.tables[source.label].key, source), source) for source in sources)
     parts = (f"SELECT *, {rank} AS rank FROM {table}" for rank, table in enumerate(tables))
     columns = [f"{id_column(name)} AS {identifier(name)}" for name in sources[0].id] + ["timestamp"]
     columns += [f"arg_min({number_column(name)}, rank) AS {identifier(name)}" for name in targets]

@@ -76,6 +76,7 @@ def add_record(run: Run, view: str, rows: pl.LazyFrame) -> Record | None:
             pl.all(),
             pl.lit(plan.kind).alias("kind"),
             pl.lit(version, pl.Int32).alias("version"),
+            pl.lit(plan.reconstructed).alias("reconstructed"),
         )
         stamped.sink_parquet(staged, metadata={MANIFEST_KEY: manifest.model_dump_json()})
     rebuild_catalog(run.store)

@@ -32,11 +32,7 @@ def text_column(name: str) -> str:
 
 
 def key_columns(source: Source) -> list[str]:
-    return [
-        *map(id_column, source.id),
-        *["period"] * bool(source.time),
-        *["known_at"] * bool(source.known_at),
-    ]
+    return [*map(id_column, source.id), *["period"] * bool(source.time), *["known_at"] * bool(source.known_at)]
 
 
 def value_columns(source: Source) -> list[str]:
@@ -78,8 +74,7 @@ class Snapshot(BaseModel):
     def serves(self, project: Project) -> bool:
         """Whether it has the tables and columns that the project now names."""
         return self.frequency == project.frequency and all(
-            source.label in self.tables and self.tables[source.label].holds(source)
-            for source in project.sources
+            source.label in self.tables and self.tables[source.label].holds(source) for source in project.sources
         )
 
     def rows(self, store: Store, source: Source) -> str:
@@ -88,9 +83,7 @@ class Snapshot(BaseModel):
         return table_rows(store, table.key, source, self.number, single=table.deltas == 1)
 
 
-def table_rows(
-    store: Store, key: str, source: Source, number: int | None = None, single: bool = False
-) -> str:
+def table_rows(store: Store, key: str, source: Source, number: int | None = None, single: bool = False) -> str:
     """SQL for the last version of each row up to snapshot `number`, or of all snapshots."""
     last = f"QUALIFY row_number() OVER (PARTITION BY {', '.join(key_columns(source))} ORDER BY snapshot DESC) = 1"
     return f"""(

@@ -24,10 +24,7 @@ class Store:
     root: Path
 
     def __post_init__(self) -> None:
-        if (
-            self._header.exists()
-            and (found := json.loads(self._header.read_text())["format"]) > FORMAT_VERSION
-        ):
+        if self._header.exists() and (found := json.loads(self._header.read_text())["format"]) > FORMAT_VERSION:
             raise NightcastError(
                 f"The store {self.root} has format {found}, and this Nightcast reads up to "
                 f"{FORMAT_VERSION}. Upgrade Nightcast to open it."

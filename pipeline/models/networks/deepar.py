@@ -55,11 +55,7 @@ class DeepARNetwork(Network):
         covariates = shape.known * len(self.covariate_lags) + shape.calendar + self.profile.width
         dropout = settings.dropout * (settings.layers > 1)
         self.lstm = nn.LSTM(
-            2 * len(self.lags) + covariates,
-            settings.hidden,
-            settings.layers,
-            batch_first=True,
-            dropout=dropout,
+            2 * len(self.lags) + covariates, settings.hidden, settings.layers, batch_first=True, dropout=dropout
         )
         self.output = MixingOutput(settings.hidden, self.head.width, len(self.lags) + 1)
 
@@ -84,14 +80,10 @@ class DeepARNetwork(Network):
         drawn = given.new_zeros(len(batch), self.paths, self.horizon)
         paths = []
         for step in range(self.horizon):
-            lagged = torch.where(
-                self.lags <= step, drawn[..., (step - self.lags).clamp(min=0)], given[:, step, None]
-            )
+            lagged = torch.where(self.lags <= step, drawn[..., (step - self.lags).clamp(min=0)], given[:, step, None])
             inputs = torch.cat([lagged, others[:, step, None].expand(-1, self.paths, -1)], dim=-1)
             output, state = self.lstm(inputs.flatten(0, 1)[:, None], state)
-            paths.append(
-                self.head.sample(self._raw(output.view(len(batch), self.paths, -1), lagged, batch), batch)
-            )
+            paths.append(self.head.sample(self._raw(output.view(len(batch), self.paths, -1), lagged, batch), batch))
             drawn[..., step] = batch.standardised(paths[-1]).clamp(-INPUT_LIMIT, INPUT_LIMIT)
         return torch.stack(paths, dim=1)
 
@@ -106,9 +98,7 @@ class DeepARNetwork(Network):
         return lagged, torch.cat([present, known, batch.calendar(steps), profile], dim=-1)
 
     def _raw(self, states: Tensor, lagged: Tensor, batch: Batch) -> Tensor:
-        return self.output(
-            states, torch.cat([lagged, batch.zero[:, None].expand(-1, lagged.shape[1], -1)], dim=-1)
-        )
+        return self.output(states, torch.cat([lagged, batch.zero[:, None].expand(-1, lagged.shape[1], -1)], dim=-1))
 
 
 class DeepAR(NetworkModel[DeepARSettings]):

@@ -115,7 +115,7 @@ DISTRIBUTIONS: dict[str, Distribution] = {
 
 def choose_distribution(history: History) -> DistributionName:
     """Small counts are negative binomial, skewed positive amounts Gamma, and the rest go by their tails."""
-    target = history.target[history.observed.any(axis=1)].astype(np.float64)
+    target = history.target[history.counts > 0].astype(np.float64)
     present, mean = target[~np.isnan(target)], mean_of_present(target)
     if present.min() >= 0 and (present == present.round()).all() and np.median(mean) <= SMALL_COUNT:
         return "negative_binomial"

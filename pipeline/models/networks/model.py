@@ -80,11 +80,7 @@ class NetworkModel(Model[SettingsType]):
         device = torch_device(self.device)
         with seeded(seed, device):
             if parent:
-                self.settings, self.shape, self.network = (
-                    parent.settings,
-                    parent.shape,
-                    copy.deepcopy(parent.network),
-                )
+                self.settings, self.shape, self.network = (parent.settings, parent.shape, copy.deepcopy(parent.network))
             else:
                 chosen = self.defaults(history) | self.settings.model_dump(exclude_none=True)
                 self.settings = self.settings.model_validate(chosen)
@@ -96,9 +92,7 @@ class NetworkModel(Model[SettingsType]):
         settings, shape = self.settings, self.shape
         assert settings.steps
         half_life = max(4 * shape.context, 2 * max(shape.seasons, default=0), data.steps / 4)
-        sampler = Sampler(
-            data, shape.context, range(data.steps), settings.size_weight, half_life, self.network.joint
-        )
+        sampler = Sampler(data, shape.context, range(data.steps), settings.size_weight, half_life, self.network.joint)
         steps = math.ceil(settings.steps * (CONTINUED_STEPS if continued else 1))
         rate = settings.learning_rate * (CONTINUED_RATE if continued else 1)
         train(self.network.to(data.device), sampler, steps, settings.batch_size, rate, settings.weight_decay)
@@ -106,10 +100,7 @@ class NetworkModel(Model[SettingsType]):
     def predict(self, history: History, future: Future, seed: int) -> Prediction:
         device = torch_device(self.device)
         data = Tensors(history, future, self.shape.encoder, device)
-        size = (
-            math.ceil(self.windows_at_once * (1 if device.type == "cpu" else 32) / data.variables)
-            * data.variables
-        )
+        size = math.ceil(self.windows_at_once * (1 if device.type == "cpu" else 32) / data.variables) * data.variables
         parts = []
         with seeded(seed, device), torch.inference_mode():
             for rows in torch.arange(data.rows, device=device).split(size):

@@ -68,9 +68,7 @@ class Profile(nn.Module):
         super().__init__()
         sizes = torch.tensor([coding.size for coding in shape.encoder.static.values()], dtype=torch.int64)
         self.register_buffer("starts", sizes.cumsum(0) - sizes, persistent=False)
-        self.embedding = nn.Parameter(
-            0.05 * torch.randn(int(sizes.sum()), EMBEDDING_WIDTH if len(sizes) else 0)
-        )
+        self.embedding = nn.Parameter(0.05 * torch.randn(int(sizes.sum()), EMBEDDING_WIDTH if len(sizes) else 0))
         self.width = SUMMARY_WIDTH + self.embedding.shape[1]
 
     def forward(self, batch: Batch) -> Tensor:

@@ -24,9 +24,7 @@ class Sampler:
         valid = ~data.target[:, 1 + steps.start : 1 + steps.stop].isnan()
         age = torch.arange(len(steps), 0, -1, device=data.device)
         weights = valid * (1 / (1 + age / half_life) ** 2).double()
-        weights *= (data.own_size.double() ** size_weight / weights.sum(dim=1).clamp(min=1e-9).sqrt())[
-            :, None
-        ]
+        weights *= (data.own_size.double() ** size_weight / weights.sum(dim=1).clamp(min=1e-9).sqrt())[:, None]
         self._cumulative = weights.flatten().cumsum(dim=0)
         self.empty = not valid.any()
 
@@ -38,15 +36,9 @@ class Sampler:
         # Some windows lose their history, so that the network learns to forecast a new series.
         cold_share = COLD_START_SHARE * (data.rows >= FEWEST_SERIES_FOR_COLD_START)
         hidden_before = origins * (torch.rand(size, device=data.device) < cold_share)
-        siblings = rows[:, None] // self._together * self._together + torch.arange(
-            self._together, device=data.device
-        )
+        siblings = rows[:, None] // self._together * self._together + torch.arange(self._together, device=data.device)
         return Batch(
-            data,
-            siblings.flatten(),
-            self._for_siblings(origins),
-            self._context,
-            self._for_siblings(hidden_before),
+            data, siblings.flatten(), self._for_siblings(origins), self._context, self._for_siblings(hidden_before)
         )
 
     def _for_siblings(self, values: Tensor) -> Tensor:

@@ -17,9 +17,7 @@ SMALLEST_SCALE = 1e-3  # as a share of the series' size
 class Tensors:
     """Arrays with a blank step at each end, on which any position outside the series lands."""
 
-    def __init__(
-        self, history: History, future: Future | None, encoder: Encoder, device: torch.device
-    ) -> None:
+    def __init__(self, history: History, future: Future | None, encoder: Encoder, device: torch.device) -> None:
         self.device = device
         self.rows, self.steps = history.target.shape
         self.variables = len(history.layout.variables)
@@ -27,9 +25,7 @@ class Tensors:
         self.target = self._padded(history.target, np.nan)
         self.past = self._padded(encoder.past_features(history))
         self.known = self._padded(encoder.known_features(history, future.known))
-        self.calendar = self._padded(
-            encoder.calendar_features(np.concatenate([history.phases, future.phases]))[None]
-        )
+        self.calendar = self._padded(encoder.calendar_features(np.concatenate([history.phases, future.phases]))[None])
         codes = encoder.static_codes(history)
         self.static = torch.as_tensor(codes, device=device)
         expected, own = encoder.expected_size(codes), mean_of_present(np.abs(history.target))
@@ -44,9 +40,7 @@ class Tensors:
         return torch.as_tensor(values, dtype=torch.float32, device=self.device)
 
     def _padded(self, values: Floats, blank: float = 0.0) -> Tensor:
-        return self._floats(
-            np.pad(values, [(0, 0), (1, 1), *[(0, 0)] * (values.ndim - 2)], constant_values=blank)
-        )
+        return self._floats(np.pad(values, [(0, 0), (1, 1), *[(0, 0)] * (values.ndim - 2)], constant_values=blank))
 
 
 @dataclass(frozen=True)
@@ -75,9 +69,7 @@ class Batch:
     def target(self, offsets: Tensor) -> tuple[Tensor, Tensor]:
         """Standardised targets, zero where missing, and the mask of those present."""
         actual = self.actual(offsets)
-        return self.standardised(actual).nan_to_num().clamp(-INPUT_LIMIT, INPUT_LIMIT), (
-            ~actual.isnan()
-        ).float()
+        return self.standardised(actual).nan_to_num().clamp(-INPUT_LIMIT, INPUT_LIMIT), (~actual.isnan()).float()
 
     def known(self, offsets: Tensor) -> Tensor:
         return self._gather(self.data.known, self.rows, offsets)
@@ -118,9 +110,7 @@ class Batch:
         centre, scale, count = self._statistics
         size = centre.abs() + scale
         relative_size = (size / self.data.typical_size).log().clamp(-8, 8) / 4
-        return torch.stack(
-            [centre / size, (scale / size).log() / 3, relative_size, count / self.context], dim=1
-        )
+        return torch.stack([centre / size, (scale / size).log() / 3, relative_size, count / self.context], dim=1)
 
     @cached_property
     def _statistics(self) -> tuple[Tensor, Tensor, Tensor]:
@@ -128,9 +118,7 @@ class Batch:
         count = (~values.isnan()).sum(dim=1)
         start = self.data.first[self.rows]
         start = start if self.hidden_before is None else start.maximum(self.hidden_before)
-        usual = torch.where(
-            self.origins > start, self.data.own_size[self.rows], self.data.expected_size[self.rows]
-        )
+        usual = torch.where(self.origins > start, self.data.own_size[self.rows], self.data.expected_size[self.rows])
         centre = torch.where(count > 0, values.nanmean(dim=1), usual)
         size = values.abs().nanmean(dim=1).nan_to_num()
         deviation = (values - centre[:, None]).square().nanmean(dim=1).nan_to_num().sqrt()
@@ -138,18 +126,12 @@ class Batch:
         floor = torch.where(size > 0, size * (SMALLEST_SCALE + 1 / (1 + count) ** 2), usual / 2)
         return centre, deviation.maximum(floor), count
 
-    def _gather(
-        self, values: Tensor, rows: Tensor, offsets: Tensor, hidden_before: Tensor | None = None
-    ) -> Tensor:
+    def _gather(self, values: Tensor, rows: Tensor, offsets: Tensor, hidden_before: Tensor | None = None) -> Tensor:
         steps = self.origins[:, None] + offsets.flatten()
         if hidden_before is not None:
             steps = torch.where(steps < hidden_before[:, None], -1, steps)
         cells = rows[:, None] * values.shape[1] + (steps + 1).clamp(0, values.shape[1] - 1)
-        return (
-            values.flatten(0, 1)
-            .index_select(0, cells.flatten())
-            .view(len(rows), *offsets.shape, *values.shape[2:])
-        )
+        return values.flatten(0, 1).index_select(0, cells.flatten()).view(len(rows), *offsets.shape, *values.shape[2:])
 
 
 SUMMARY_WIDTH = 4

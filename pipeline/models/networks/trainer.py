@@ -23,9 +23,7 @@ def train(
     reported = time.monotonic()
     network.train()
     for step in range(steps):
-        optimizer.param_groups[0]["lr"] = learning_rate * min(
-            (step + 1) / (WARM_UP_SHARE * steps), 1 - step / steps
-        )
+        optimizer.param_groups[0]["lr"] = learning_rate * min((step + 1) / (WARM_UP_SHARE * steps), 1 - step / steps)
         optimizer.zero_grad()
         network.loss(sampler.draw(batch_size)).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)

@@ -1,0 +1,38 @@
+import csv
+
+import openpyxl
+import polars as pl
+import pytest
+from workspace import daily_sales
+
+from nightcast import api
+
+IDS = ["-5", "<img src=x onerror=alert(1)>", "=1+1", "http://a.example", "o'brien/../$x$", "{=1+1}"]
+
+
+def test_ids_stay_text_in_every_format(workspace):
+    workspace.configure(horizon=1)
+    workspace.write(daily_sales(shops=IDS))
+    workspace.run()
+    for suffix in ("csv", "parquet", "xlsx"):
+        api.export(workspace.path, "latest_forecast", workspace.folder / f"out.{suffix}")
+    assert sorted(pl.read_parquet(workspace.folder / "out.parquet")["shop"]) == IDS
+    cells = openpyxl.load_workbook(workspace.folder / "out.xlsx").active["A"][1:]
+    assert sorted((cell.value, cell.data_type, cell.hyperlink) for cell in cells) == [(name, "s", None) for name in IDS]
+    with (workspace.folder / "out.csv").open() as file:
+        assert {row["shop"] for row in csv.DictReader(file)} == {*IDS, "'=1+1"} - {"=1+1"}
+
+
+@pytest.mark.parametrize(
+    ("view", "name", "message"),
+    [
+        ("observation", "out.csv", "Did you mean 'observations'"),
+        ("observations", "out.doc", "Cannot tell the format"),
+        ("observations", "no/out.csv", "no folder"),
+    ],
+)
+def test_a_mistaken_export_is_named(workspace, view, name, message):
+    workspace.write(daily_sales())
+    workspace.ingest()
+    with pytest.raises(api.NightcastError, match=message):
+        api.export(workspace.path, view, workspace.folder / name)

@@ -1,0 +1,83 @@
+import subprocess
+import sys
+import time
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import dagster as dg
+from workspace import daily_sales
+
+from nightcast.api.instance import dagster_home
+from nightcast.assets.definitions import build_definitions
+from nightcast.pipeline.project.file import ProjectFile
+
+PARENTS = {
+    "sales_csv": set(),
+    "observations": {"sales_csv"},
+    "panel": {"observations"},
+    "windows": {"panel"},
+    "screening": {"panel"},
+    "models": {"windows", "screening"},
+    "backtest": {"models"},
+    "ensemble": {"backtest"},
+    "candidate_forecast": {"ensemble"},
+    "published_forecast": {"candidate_forecast"},
+}
+
+
+def instance_of(workspace):
+    return dg.DagsterInstance.from_config(str(dagster_home(ProjectFile(workspace.path))))
+
+
+def test_the_graph_has_its_shape_and_is_partitioned_after_ingestion(workspace):
+    specs = build_definitions(workspace.path).resolve_all_asset_specs()
+    assert {spec.key.path[-1]: {dep.asset_key.path[-1] for dep in spec.deps} for spec in specs} == PARENTS
+    assert {spec.key.path[-1] for spec in specs if not spec.partitions_def} == {"sales_csv", "observations"}
+    assert all(spec.description for spec in specs)
+
+
+def test_partitions_start_with_the_data(workspace):
+    workspace.write(daily_sales(last="1994-01-10", days=10))
+    workspace.ingest()
+    job = build_definitions(workspace.path).resolve_job_def("test_forecast")
+    assert job.partitions_def.get_first_partition_key() == "1994-01-01"
+
+
+def test_a_tick_runs_its_own_local_day(workspace):
+    workspace.configure(timezone="Asia/Tokyo", schedule="03:30")
+    definitions = build_definitions(workspace.path)
+    schedule = definitions.resolve_schedule_def("test_forecast_nightly")
+    context = dg.build_schedule_context(
+        scheduled_execution_time=datetime(2024, 3, 11, 3, 30, tzinfo=ZoneInfo("Asia/Tokyo")),
+        repository_def=definitions.get_repository_def(),
+    )
+    assert (schedule.cron_schedule, schedule.execution_timezone) == ("30 3 * * *", "Asia/Tokyo")
+    assert [request.partition_key for request in schedule.evaluate_tick(context).run_requests] == ["2024-03-11"]
+
+
+def test_every_asset_reports_a_schema_and_a_row_count(workspace):
+    workspace.write(daily_sales())
+    workspace.run()
+    with instance_of(workspace) as instance:
+        events = {
+            name: instance.get_latest_materialization_event(dg.AssetKey(["test", name])) for name in list(PARENTS)[1:]
+        }
+    metadata = {name: event.asset_materialization.metadata for name, event in events.items()}
+    assert all({"dagster/column_schema", "dagster/row_count"} <= set(entries) for entries in metadata.values())
+    assert metadata["published_forecast"]["dagster/row_count"].value == 14
+    assert "seasonal_naive" in [record.data["model"] for record in metadata["backtest"]["leaderboard"].records]
+
+
+def test_after_a_killed_run_the_next_succeeds_and_marks_it_failed(workspace):
+    workspace.write(daily_sales())
+    workspace.configure(models={"deepar": {"steps": 10**6}})
+    with subprocess.Popen(
+        [sys.executable, "-c", f"from nightcast import api; api.run({str(workspace.path)!r})"]
+    ) as process:
+        while process.poll() is None and not (workspace.store.records / "screening_decisions").exists():
+            time.sleep(0.1)
+        process.kill()
+    workspace.configure()
+    assert workspace.run().published
+    with instance_of(workspace) as instance:
+        assert [run.status.value for run in instance.get_runs()] == ["SUCCESS", "FAILURE"]

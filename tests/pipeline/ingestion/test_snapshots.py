@@ -1,0 +1,63 @@
+import polars as pl
+import pytest
+from workspace import daily_sales
+
+from nightcast.api import NightcastError
+from nightcast.pipeline.store.snapshots import newest_snapshot
+
+
+def stored_rows(workspace, number):
+    return sum(len(pl.read_parquet(path)) for path in workspace.store.snapshots.glob(f"*{number}/*.parquet"))
+
+
+def test_only_a_change_commits_a_snapshot_and_it_holds_only_what_changed(workspace):
+    sales = daily_sales()
+    workspace.write(sales)
+    workspace.ingest()
+    workspace.write(sales.reverse())
+    workspace.ingest()
+    assert newest_snapshot(workspace.store).number == 1
+    workspace.write(sales.with_columns(sales["sales"].scatter(5, 0)).slice(1))
+    assert len(workspace.observations()) == len(sales) - 1
+    assert (stored_rows(workspace, 1), stored_rows(workspace, 2)) == (len(sales), 2)
+
+
+def test_upsert_takes_the_newest_delivery_of_each_key_and_keeps_the_rest(workspace):
+    workspace.configure({"path": "in", "mode": "upsert"})
+    workspace.write("shop,date,sales\na,2024-01-01,1\na,2024-01-02,2\n", "in/m.csv")
+    workspace.ingest()
+    workspace.write("shop,date,sales\na,2024-01-02,20\n", "in/a-correction.csv")
+    workspace.ingest()
+    (workspace.folder / "in/a-correction.csv").unlink()
+    workspace.write("shop,date,sales\na,2024-01-03,3\n", "in/z.csv")
+    assert [sales for _, _, sales in workspace.observations()] == [1, 20, 3]
+
+
+def test_a_full_load_that_would_remove_much_of_the_history_needs_the_override(workspace):
+    workspace.write(daily_sales())
+    workspace.ingest()
+    workspace.write(daily_sales(days=1))
+    with pytest.raises(NightcastError, match=r"138 of its 140 .*`mode: full`.*`mode: upsert`.*--allow-removal"):
+        workspace.ingest()
+    assert workspace.value("SELECT count(*) FROM observations") == 140
+    workspace.ingest(allow_removal=True)
+    assert workspace.value("SELECT count(*) FROM observations") == 2
+
+
+def test_renaming_an_upsert_source_does_not_silently_lose_its_history(workspace):
+    workspace.configure({"mode": "upsert"})
+    workspace.write(daily_sales(last="2024-03-08"))
+    workspace.ingest()
+    workspace.write(daily_sales(days=1), "new.csv")
+    workspace.configure({"mode": "upsert", "path": "new.csv"})
+    with pytest.raises(NightcastError, match=r"give it `name: sales\.csv`"):
+        workspace.ingest()
+    workspace.configure({"mode": "upsert", "path": "new.csv", "name": "sales.csv"})
+    assert len(workspace.observations()) == 142
+
+
+def test_a_column_added_to_the_project_is_read_from_unchanged_files(workspace):
+    workspace.write(sales := daily_sales())
+    workspace.ingest()
+    workspace.configure({"past": "promo"})
+    assert workspace.chunk().past.ravel().tolist() == sales["promo"].to_list()

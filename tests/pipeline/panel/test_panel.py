@@ -1,0 +1,90 @@
+from datetime import date
+
+import numpy as np
+import polars as pl
+from workspace import SALES, daily_sales
+
+from nightcast.pipeline.history import Covariate
+from nightcast.pipeline.panel import stage
+from nightcast.pipeline.panel.filling import fill_with_usual
+
+
+def test_a_missing_day_is_masked_and_not_scored_and_lags_follow_the_calendar(workspace):
+    sales = daily_sales(shops=["a"]).with_columns(sales=pl.col("date").dt.weekday())
+    workspace.write(sales.filter(pl.col("date") != date(2024, 3, 6)))
+    workspace.run()
+    assert np.flatnonzero(np.isnan(workspace.chunk().target[0])).tolist() == [66]
+    assert workspace.query("SELECT p50 FROM latest_forecast ORDER BY timestamp")["p50"].to_list() == [
+        7,
+        1,
+        2,
+        3,
+        4,
+        5,
+        6,
+    ]
+    assert workspace.value("SELECT min(points) FROM backtest_metrics WHERE scope = 'overall'") == 6
+
+
+def test_covariates_join_on_all_some_or_none_of_the_ids(workspace):
+    workspace.configure(
+        sources=[
+            SALES | {"id": ["shop", "item"]},
+            {"path": "shops.csv", "id": "shop", "time": "date", "past": "visits"},
+            {"path": "days.csv", "time": "date", "known": "weather"},
+            {"path": "items.csv", "id": "item", "static": "size"},
+        ]
+    )
+    workspace.write("shop,item,date,sales\na,x,2024-03-09,1\na,y,2024-03-09,2\nb,x,2024-03-09,3\n")
+    workspace.write("shop,date,visits\na,2024-03-09,10\nb,2024-03-09,20\n", "shops.csv")
+    workspace.write("date,weather\n2024-03-09,sun\n2024-03-10,rain\n", "days.csv")
+    workspace.write("item,size\ny,6\nx,5\nunsold,7\n", "items.csv")
+    chunk = workspace.chunk()
+    assert chunk.past.ravel().tolist() == [10, 10, 20]
+    assert chunk.static[:, 0].tolist() == [5, 6, 5]
+    assert chunk.layout.known[0].categories == ("rain", "sun")
+    assert chunk.known[:, :2, 0].tolist() == [[1, 0]] * 3
+
+
+def test_several_targets_are_rows_side_by_side(workspace):
+    workspace.configure({"target": ["sales", "promo"]})
+    workspace.write(sales := daily_sales())
+    workspace.run()
+    assert workspace.chunk().target[3].tolist() == sales.filter(shop="b")["promo"].to_list()
+    highest = dict(workspace.query("SELECT variable, max(p50) FROM latest_forecast GROUP BY ALL").rows())
+    assert highest["promo"] == 1 < 100 < highest["sales"]
+
+
+def test_the_forecast_does_not_depend_on_how_series_are_chunked(workspace, monkeypatch):
+    workspace.write(daily_sales(shops=list("abcde")))
+    results = []
+    for size in (5, 2):
+        monkeypatch.setattr(stage, "MOST_SERIES_IN_A_CHUNK", size)
+        workspace.configure({"known": "promo"}, store=f"store{size}")
+        workspace.run()
+        views = ("forecasts", "screening_decisions", "series_status", "windows")
+        results.append([workspace.query(f"FROM {view} ORDER BY ALL") for view in views])
+    assert stage.PANEL.output(workspace.stage_run()).summary.chunks == 3
+    assert all(first.equals(second) for first, second in zip(*results, strict=True))
+
+
+def test_a_shop_with_no_plan_is_neither_closed_nor_on_promotion_for_good():
+    days = np.arange(140)
+    is_open = (days % 7 != 6) & (days != 133)
+    before = np.stack([is_open, days // 7 % 2], axis=-1)[None].astype(np.float32)
+    covariates = [Covariate(name="open"), Covariate(name="promo")]
+    filled = fill_with_usual(np.full((1, 7, 2), np.nan, np.float32), before, covariates, season=7)
+    assert filled[0].T.tolist() == [[1, 1, 1, 1, 1, 1, 0], [0.5] * 7]
+
+
+def test_the_status_names_what_was_filled(workspace):
+    workspace.configure({"known": ["price", "promo"], "fill": {"promo": 0}}, screening={"enabled": False})
+    table = daily_sales(last="2024-03-16").with_columns(price=2.0)
+    gap = (pl.col("shop") == "b") & pl.col("date").is_in([date(2024, 2, 1), date(2024, 3, 12)])
+    workspace.write(table.with_columns(pl.when(~gap).then(pl.col("price", "promo"))))
+    workspace.run()
+    complete, filled = workspace.query("SELECT filled FROM series_status ORDER BY shop")["filled"]
+    assert complete is None
+    assert "price: 1 future period filled with its usual value" in filled
+    assert "promo: 1 future period filled with 0; price: 1 past period filled with its mean" in filled
+    assert workspace.value("SELECT count(*) FROM latest_forecast WHERE isfinite(p50)") == 14

@@ -1,0 +1,154 @@
+import json
+import shutil
+from datetime import date
+
+import duckdb
+import numpy as np
+import polars as pl
+import pytest
+from workspace import SALES, TINY_DEEPAR, daily_sales
+
+from nightcast import api
+from nightcast.pipeline.ensemble.predictor import Ensemble
+from nightcast.pipeline.models.networks.deepar import DeepAR
+from nightcast.pipeline.prediction import Prediction
+from nightcast.pipeline.publication.checks import find_problems
+from nightcast.pipeline.publication.publish import publish
+
+
+def next_night(workspace, day):
+    workspace.set_clock(f"2024-03-{day} 02:00")
+    workspace.write(daily_sales(last=f"2024-03-{day - 1:02}", days=60 + day))
+    return workspace.run()
+
+
+def test_a_run_with_nothing_new_fits_nothing_publishes_nothing_and_says_since_when(workspace, caplog):
+    next_night(workspace, 10)
+    workspace.set_clock("2024-03-11 02:00")
+    with caplog.at_level("INFO", "nightcast"):
+        caplog.clear()
+        assert not workspace.run().published
+    assert "Nothing new since 2024-03-10" in caplog.text
+    assert "Fitting" not in caplog.text
+    assert workspace.value("SELECT count(DISTINCT as_of) FROM forecasts") == 1
+
+
+def test_a_connected_client_sees_each_new_forecast(workspace):
+    next_night(workspace, 10)
+    with duckdb.connect(workspace.store.catalog, read_only=True) as client:
+        next_night(workspace, 11)
+        assert client.sql("SELECT as_of, count(*) FROM latest_forecast GROUP BY 1").fetchall() == [
+            (date(2024, 3, 11), 14)
+        ]
+
+
+def test_a_backfill_replaces_neither_a_live_forecast_nor_the_latest(workspace):
+    next_night(workspace, 10)
+    workspace.set_clock("2024-03-12 02:00")
+    workspace.configure(season=2)
+    api.backfill(workspace.path, "2024-03-09", "2024-03-10")
+    shown = workspace.query("SELECT DISTINCT day(as_of), kind FROM forecasts ORDER BY 1")
+    assert shown.rows() == [(9, "backfill"), (10, "live")]
+    assert workspace.query("SELECT DISTINCT day(as_of), kind FROM latest_forecast").rows() == [(10, "live")]
+
+
+def test_a_backfill_includes_both_ends_and_resumes(workspace):
+    workspace.write(daily_sales())
+    workspace.run("2024-03-01")
+    results = api.backfill(workspace.path, "2024-03-01", "2024-03-05", every=2)
+    assert [(result.as_of.day, result.published) for result in results] == [(1, False), (3, True), (5, True)]
+
+
+def test_a_candidate_that_fails_its_check_leaves_the_last_forecast_published(workspace, monkeypatch):
+    next_night(workspace, 10)
+    monkeypatch.setattr(Ensemble, "predict", lambda *_: Prediction.normal(np.full((2, 7), np.nan), np.ones((2, 7))))
+    with pytest.raises(api.NightcastError, match="not published: 14 rows with a value that is not finite"):
+        next_night(workspace, 11)
+    with pytest.raises(api.NightcastError, match="not published"):
+        publish(workspace.stage_run("2024-03-11"))
+    assert workspace.value("SELECT max(as_of) FROM latest_forecast") == date(2024, 3, 10)
+
+
+def test_the_check_finds_missing_rows_and_crossed_quantiles():
+    forecast, status = (
+        pl.LazyFrame({"mean": 1.0, "p10": [1.0, 3], "p90": 2.0}),
+        pl.LazyFrame({"status": ["forecast"]}),
+    )
+    assert find_problems(forecast, status, rows=2, horizon=3, levels=[0.1, 0.9]) == [
+        "it accounts for 1 of 2 series",
+        "it has 2 rows instead of 3",
+        "1 row with quantiles out of order",
+    ]
+
+
+def test_the_run_fails_only_if_every_model_does(workspace, monkeypatch):
+    monkeypatch.setattr(DeepAR, "fit", lambda *_: 1 / 0)
+    workspace.configure(models=TINY_DEEPAR)
+    with pytest.raises(api.NightcastError, match=r"Every model failed\. deepar: division by zero"):
+        next_night(workspace, 10)
+    workspace.configure(models=TINY_DEEPAR | {"seasonal_naive": {}})
+    assert workspace.run().published
+
+
+def test_only_listed_models_are_published_but_seasonal_naive_is_always_tested(workspace):
+    workspace.configure(models=TINY_DEEPAR, quantiles=[0.025, 0.65])
+    next_night(workspace, 10)
+    assert workspace.value("SELECT DISTINCT model FROM series_status") == "deepar"
+    assert {"deepar", "seasonal_naive"} <= set(workspace.query("FROM backtest_metrics")["model"])
+    assert workspace.query("SELECT COLUMNS('^p') FROM forecasts").columns == ["p2_5", "p65"]
+
+
+@pytest.mark.parametrize(("models", "status"), [(["seasonal_naive"], "not_forecast"), (TINY_DEEPAR, "cold_start")])
+def test_an_id_only_in_the_static_table_gets_a_forecast_or_a_reason(workspace, models, status):
+    workspace.configure(models=models, sources=[SALES, {"path": "shops.csv", "id": "shop", "static": "size"}])
+    workspace.write("shop,size\na,1\nb,2\nnew,3\n", "shops.csv")
+    next_night(workspace, 10)
+    assert (
+        workspace.value("SELECT status FROM series_status WHERE shop = 'new' AND detail LIKE '%no history%'") == status
+    )
+    assert workspace.value("SELECT count(*) FROM forecasts WHERE shop = 'new'") == 7 * (status == "cold_start")
+
+
+def test_old_runs_lose_their_cache_and_keep_their_records(workspace):
+    workspace.configure(keep_runs=1)
+    for day in (10, 11, 12):
+        next_night(workspace, day)
+    assert len(list(workspace.store.cache.glob("panel/*"))) == 1
+    dates = {
+        view: workspace.value(f"SELECT count(DISTINCT as_of) FROM {view}")
+        for view in ("forecasts", "backtest_metrics", "backtest_forecasts")
+    }
+    assert dates == {"forecasts": 3, "backtest_metrics": 3, "backtest_forecasts": 1}
+
+
+def test_a_store_that_is_moved_keeps_working(workspace):
+    next_night(workspace, 10)
+    shutil.move(workspace.store.root, workspace.folder / "o'moved [1]")
+    workspace.configure(store="o'moved [1]")
+    assert workspace.value("SELECT count(*) FROM latest_forecast") == 14
+    assert next_night(workspace, 11).published
+
+
+def test_a_store_from_a_newer_version_is_refused(workspace):
+    next_night(workspace, 10)
+    (workspace.store.root / "store.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(api.NightcastError, match="has format 99"):
+        workspace.run()
+
+
+def test_an_id_may_share_its_name_with_a_column_of_ours(workspace):
+    workspace.configure({"id": ["Model", "version"]})
+    workspace.write(daily_sales().rename({"shop": "Model"}).with_columns(version=pl.lit("v1")))
+    workspace.run()
+    assert workspace.query("SELECT DISTINCT Model, version, model_1 FROM series_status ORDER BY 1").rows() == [
+        ("a", "v1", "seasonal_naive"),
+        ("b", "v1", "seasonal_naive"),
+    ]
+
+
+def test_one_series_needs_no_id(workspace):
+    workspace.configure({"id": [], "known": "promo"})
+    workspace.write(daily_sales(shops=["a"]))
+    workspace.run()
+    views = workspace.query("SHOW TABLES")["name"]
+    assert {view for view in views if not workspace.value(f"SELECT count(*) FROM {view}")} == {"screening_correlations"}

@@ -1,0 +1,45 @@
+from datetime import time, timedelta
+
+import pytest
+from workspace import SALES
+
+from nightcast.api import NightcastError
+from nightcast.pipeline.project.file import ProjectFile
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"horizn": 3}, "unknown key 'horizn'. Did you mean 'horizon'"),
+        ({"source": {"knwon": ["promo"]}}, "sources > 1: unknown key 'knwon'. Did you mean 'known'"),
+        ({"horizon": None}, "horizon: this key is required"),
+        ({"frequency": "fortnight"}, "'fortnight' is not a frequency"),
+        ({"models": ["deapar"]}, "Did you mean 'deepar'"),
+        ({"timezone": "Europe/Berln"}, "Did you mean 'Europe/Berlin'"),
+        ({"quantiles": [10, 50]}, "quantiles > 1: Input should be less than 1"),
+        ({"source": {"known": ["sales"]}}, "'sales' is listed twice"),
+        ({"source": {"target": [], "known": ["promo"]}}, "no source names a target"),
+        ({"sources": [SALES, {"path": "x.csv", "id": "region", "static": "size"}]}, "series are identified by"),
+        ({"screening": {"keep": ["prmo"]}, "source": {"known": "promo"}}, "Did you mean 'promo'"),
+    ],
+)
+def test_a_mistake_is_named_with_its_place(workspace, settings, message):
+    workspace.configure(**settings)
+    with pytest.raises(NightcastError, match=message):
+        ProjectFile(workspace.path)
+
+
+def test_a_mistaken_model_setting_stops_the_run_before_it_starts(workspace):
+    workspace.configure(models={"big": {"type": "deepar", "settings": {"hiden": 80}}})
+    with pytest.raises(NightcastError, match=r"models > big > unknown key 'hiden'. Did you mean 'hidden'"):
+        workspace.run()
+
+
+def test_yaml_does_not_turn_names_and_times_into_other_types(workspace):
+    workspace.path.write_text(
+        "name: 2024\nfrequency: D\nhorizon: 1\nschedule: 14:30\nsettles_after: 6h\n"
+        "sources: [{path: a.csv, id: no, time: on, target: 2020}]"
+    )
+    project = ProjectFile(workspace.path).project
+    assert (project.name, project.lead.columns) == ("2024", ("no", "on", "2020"))
+    assert (project.schedule, project.settles_after) == (time(14, 30), timedelta(hours=6))

@@ -1,0 +1,32 @@
+"""Histories for testing models directly. It needs only what the networks need."""
+
+import numpy as np
+
+from nightcast.pipeline.history import Future, History, Layout
+
+
+def inputs(target, horizon=7, season=7, known=None, past=None, static=None, **layout):
+    """A history and its future. Covariates are mappings from a `Covariate` to its values."""
+    target = np.atleast_2d(np.asarray(target, np.float32))
+    rows, steps = target.shape
+
+    def stacked(covariates, *shape):
+        arrays = [np.broadcast_to(values, shape) for values in (covariates or {}).values()]
+        return np.stack(arrays, -1).astype(np.float32) if arrays else np.empty((*shape, 0), np.float32)
+
+    seasons = (season,) * (season > 1)
+    names = {"known": tuple(known or ()), "past": tuple(past or ()), "static": tuple(static or ())}
+    layout = Layout(horizon=horizon, season=season, seasons=seasons, cycles=seasons, **names, **layout)
+    phases = (np.arange(steps + horizon)[:, None] / np.array(seasons) % 1).astype(np.float32)
+    known = stacked(known, rows, steps + horizon)
+    history = History(
+        layout, target, known[:, :steps], stacked(past, rows, steps), stacked(static, rows), phases[:steps]
+    )
+    return history, Future(known[:, steps:], phases[steps:])
+
+
+def waves(rows=12, steps=120, seed=0, noise=0.05):
+    """Weekly waves of very different sizes."""
+    random = np.random.default_rng(seed)
+    wave = 1 + 0.4 * np.sin(2 * np.pi * np.arange(steps) / 7 + random.uniform(0, 6, (rows, 1)))
+    return np.exp(random.uniform(3, 8, (rows, 1))) * (wave + random.normal(0, noise, (rows, steps)))

@@ -1,0 +1,94 @@
+"""A project in a temporary folder, on a clock that the test sets."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import yaml
+
+from nightcast import api
+from nightcast.api.running import ingest_now
+from nightcast.pipeline.panel.stage import PANEL, build_panel, chunk_files
+from nightcast.pipeline.project.file import ProjectFile
+from nightcast.pipeline.run import Run
+from nightcast.pipeline.store.store import Store
+from nightcast.resources.compute import InlineExecutor
+
+SALES = {"path": "sales.csv", "id": ["shop"], "time": "date", "target": "sales"}
+TINY_DEEPAR = {"deepar": {"steps": 5, "hidden": 8, "paths": 20}}
+
+
+def daily_sales(last="2024-03-09", days=70, shops=("a", "b")):
+    """Weekly waves with a promotion that lifts them."""
+    random, end = np.random.default_rng(0), date.fromisoformat(last)
+    dates = pl.date_range(end - timedelta(days - 1), end, eager=True).alias("date")
+    table = pl.DataFrame({"shop": shops}).join(dates.to_frame(), how="cross", maintain_order="left_right")
+    promo = random.integers(0, 2, len(table))
+    sales = 100 + 5 * table["date"].dt.weekday().cast(int).to_numpy() + 30 * promo + random.integers(0, 5, len(table))
+    return table.with_columns(sales=sales, promo=promo)
+
+
+class Workspace:
+    def __init__(self, folder, monkeypatch):
+        self.folder, self._monkeypatch = folder, monkeypatch
+        self.path = folder / "nightcast.yaml"
+        self.set_clock("2024-03-10 02:00")
+        self.configure()
+
+    def set_clock(self, moment):
+        self._monkeypatch.setenv("NIGHTCAST_NOW", moment)
+
+    def configure(self, source=None, **settings):
+        """Write the project file. `source` changes the one default source."""
+        project = {"name": "test", "frequency": "D", "horizon": 7, "models": ["seasonal_naive"]}
+        project |= {"sources": [SALES | (source or {})]} | settings
+        self.path.write_text(yaml.safe_dump({k: v for k, v in project.items() if v is not None}, sort_keys=False))
+
+    def write(self, content, name="sales.csv"):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, pl.DataFrame):
+            content.write_parquet(path) if name.endswith(".parquet") else content.write_csv(path)
+        else:
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+    @property
+    def store(self):
+        return Store(ProjectFile(self.path).store_root)
+
+    def ingest(self, **options):
+        ingest_now(ProjectFile(self.path), **options)
+
+    def observations(self):
+        self.ingest()
+        return self.query("FROM observations ORDER BY ALL").rows()
+
+    def stage_run(self, as_of="2024-03-10"):
+        return Run(ProjectFile(self.path).project, self.store, date.fromisoformat(as_of), InlineExecutor())
+
+    def panel(self, as_of="2024-03-10"):
+        """Ingest and build the panel, without Dagster. Returns the run."""
+        self.ingest()
+        run = self.stage_run(as_of)
+        build_panel(run)
+        return run
+
+    def chunk(self, as_of="2024-03-10"):
+        return chunk_files(PANEL.output(self.panel(as_of)))[0].load()
+
+    def cutoff(self, as_of="2024-03-10"):
+        plan = self.panel(as_of).plan
+        return plan.calendar.name(plan.cutoff)
+
+    def run(self, as_of=None):
+        return api.run(self.path, as_of)
+
+    def query(self, sql):
+        return api.query(self.path, sql)
+
+    def value(self, sql):
+        return self.query(sql).item()
+
+    def store_content(self):
+        files = (path for path in self.store.root.rglob("*") if path.is_file() and path.name != ".lock")
+        return {path: path.read_bytes() for path in files}
