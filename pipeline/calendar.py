@@ -124,10 +124,8 @@ class Calendar(BaseModel, frozen=True):
 
     def end(self, period: int, zone: tzinfo) -> datetime:
         """The moment at which a period is over, for a clock in `zone`."""
-        if self.unit == "business_day":
-            end = self.starts([period])[0] + DAY * SECOND
-        else:
-            end = self.starts([period + 1])[0]
+        start, next_start = self.starts([period, period + 1])
+        end = start + DAY * SECOND if self.unit == "business_day" else next_start
         return end.item().replace(tzinfo=UTC if self.zone else zone).astimezone(UTC)
 
     def last_ended(self, moment: datetime, zone: tzinfo) -> int:
