@@ -8,18 +8,23 @@ from nightcast.pipeline.errors import suggestion
 
 
 class Settings(BaseModel):
-    """Immutable settings, in which an unknown key is an error that suggests the nearest one."""
+    """Immutable settings, in which an unknown key is an error that suggests the nearest one.
+
+    A key with nothing after it counts as not given.
+    """
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, given: Any) -> Any:
-        for key in given if isinstance(given, dict) else ():
+    def _given_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        for key in given:
             if key not in cls.model_fields:
                 advice = suggestion(key, cls.model_fields) if cls.model_fields else "It takes no settings."
                 raise ValueError(f"unknown key '{key}'. {advice}")
-        return given
+        return {key: value for key, value in given.items() if value != ""}
 
 
 def first_problem(error: ValidationError) -> str:

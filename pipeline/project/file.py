@@ -1,7 +1,9 @@
 """Reading a project from its YAML file."""
 
 import os
+from collections.abc import Hashable
 from pathlib import Path
+from typing import Any
 
 import yaml
 from pydantic import ValidationError
@@ -13,6 +15,17 @@ from nightcast.pipeline.settings import first_problem
 DEFAULT_NAME = "nightcast.yaml"
 
 
+class _TextLoader(yaml.BaseLoader):
+    """Keeps scalars as text, so a column named `no` or `2024` stays a name, and refuses a repeated key."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        names = [key.value for key, _ in node.value]
+        for index, (key, _) in enumerate(node.value):
+            if key.value in names[:index]:
+                raise yaml.YAMLError(f"line {key.start_mark.line + 1} repeats the key '{key.value}'. Remove one.")
+        return super().construct_mapping(node, deep)
+
+
 class ProjectFile:
     """A validated project, and the place that its paths are relative to."""
 
@@ -21,8 +34,7 @@ class ProjectFile:
         self.path = given.resolve()
         try:
             with given.open("rb") as stream:
-                # BaseLoader keeps scalars as text, so a column named `no` or `2024` stays a name.
-                self.project = Project.model_validate(yaml.load(stream, yaml.BaseLoader))
+                self.project = Project.model_validate(yaml.load(stream, _TextLoader))
         except OSError as error:
             raise NightcastError(f"Cannot read the project file {given}: {error.strerror}.") from None
         except yaml.YAMLError as error:

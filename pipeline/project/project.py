@@ -36,7 +36,7 @@ class Project(Settings):
     sources: tuple[Source, ...] = Field(min_length=1)
     quantiles: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = (0.1, 0.5, 0.9)
     effort: Literal["fast", "standard", "best"] = "standard"
-    models: dict[str, ModelSpec] | None = Field(None, min_length=1)
+    models: dict[str, ModelSpec] | None = None
     seed: int = 0
     store: Path = Path("nightcast-store")
     season: int | None = Field(None, ge=1)
@@ -80,6 +80,13 @@ class Project(Settings):
     def _in_order(cls, levels: tuple[float, ...]) -> tuple[float, ...]:
         return tuple(sorted(set(levels)))
 
+    @field_validator("schedule", mode="before")
+    @classmethod
+    def _time_of_day(cls, given: Any) -> Any:
+        if not (match := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", str(given))):
+            raise ValueError(f"'{given}' is not a time of day. Use one such as 2:00 or 14:30.")
+        return time(int(match[1]), int(match[2]))
+
     @field_validator("settles_after", mode="before")
     @classmethod
     def _duration(cls, given: Any) -> Any:
@@ -93,6 +100,8 @@ class Project(Settings):
     @classmethod
     def _by_name(cls, given: Any) -> Any:
         """A list names types. In a mapping, the type defaults to the name."""
+        if given in ([], {}):
+            raise ValueError("name at least one model, or remove the key to let `effort` choose.")
         if isinstance(given, str):
             given = [given]
         if isinstance(given, list | tuple) and all(isinstance(name, str) for name in given):

@@ -15,6 +15,8 @@ from nightcast.pipeline.project.file import ProjectFile
         ({"horizon": None}, "horizon: this key is required"),
         ({"frequency": "fortnight"}, "'fortnight' is not a frequency"),
         ({"models": ["deapar"]}, "Did you mean 'deepar'"),
+        ({"models": []}, "models: name at least one model"),
+        ({"schedule": "2am"}, "schedule: '2am' is not a time of day"),
         ({"timezone": "Europe/Berln"}, "Did you mean 'Europe/Berlin'"),
         ({"quantiles": [10, 50]}, "quantiles > 1: Input should be less than 1"),
         ({"source": {"known": ["sales"]}}, "'sales' is listed twice"),
@@ -43,3 +45,18 @@ def test_yaml_does_not_turn_names_and_times_into_other_types(workspace):
     project = ProjectFile(workspace.path).project
     assert (project.name, project.lead.columns) == ("2024", ("no", "on", "2020"))
     assert (project.schedule, project.settles_after) == (time(14, 30), timedelta(hours=6))
+
+
+def test_a_key_left_empty_takes_its_default_and_an_hour_needs_no_leading_zero(workspace):
+    workspace.path.write_text(
+        "name: a\nfrequency: D\nhorizon: 1\nschedule: 3:00\nmodels:\n"
+        "sources:\n- path: a.csv\n  time: date\n  target: sales\n  known:\n"
+    )
+    project = ProjectFile(workspace.path).project
+    assert (project.models, project.lead.known, project.schedule) == (None, (), time(3))
+
+
+def test_a_repeated_key_is_refused_by_line(workspace):
+    workspace.path.write_text("horizon: 1\n" + workspace.path.read_text())
+    with pytest.raises(NightcastError, match="line 4 repeats the key 'horizon'"):
+        ProjectFile(workspace.path)
