@@ -10,7 +10,6 @@ from nightcast.pipeline import clock
 from nightcast.pipeline.errors import NightcastError
 from nightcast.pipeline.models.lineup import check_model_settings
 from nightcast.pipeline.project.file import ProjectFile
-from nightcast.pipeline.store.store import Store
 
 ProjectPath = str | os.PathLike[str]
 logger = logging.getLogger(__name__)
@@ -42,7 +41,7 @@ def backfill(
     ingest_now(file, allow_removal)  # so that a date is not passed over if the data behind it has changed
     results = []
     for number, as_of in enumerate(dates, 1):
-        done = as_of < clock.today(file.project) and is_published(file.project, Store(file.store_root), as_of)
+        done = as_of < clock.today(file.project) and is_published(file.project, file.store, as_of)
         logger.info("%s (%d of %d)%s", as_of, number, len(dates), " is done already" * done)
         results.append(RunResult(as_of, published=False) if done else _run(file, as_of, allow_removal))
     return results
@@ -58,7 +57,7 @@ def write_demo(folder: ProjectPath | None = None) -> Path:
 def ingest_now(file: ProjectFile, allow_removal: bool = False) -> None:
     from nightcast.pipeline.ingestion.ingest import ingest
 
-    with Store(file.store_root).locked():
+    with file.store.locked():
         ingest(file, allow_removal)
 
 
@@ -68,7 +67,7 @@ def _run(file: ProjectFile, as_of: date, allow_removal: bool) -> RunResult:
     from nightcast.pipeline.store.records import list_records
 
     check_model_settings(file.project)
-    store = Store(file.store_root)
+    store = file.store
     before = set(list_records(store, "forecasts"))
     execute(file, as_of, allow_removal)
     return RunResult(as_of, any(record.as_of == as_of for record in set(list_records(store, "forecasts")) - before))

@@ -13,7 +13,6 @@ from nightcast.pipeline.export import write_table
 from nightcast.pipeline.project.file import ProjectFile
 from nightcast.pipeline.sql import Database, identifier, literal
 from nightcast.pipeline.store.catalog import open_catalog
-from nightcast.pipeline.store.store import Store
 
 
 def query(project: ProjectPath, sql: str) -> pl.DataFrame:
@@ -37,7 +36,7 @@ def export(project: ProjectPath, view: str, file: ProjectPath) -> None:
 @contextmanager
 def _catalog(project: ProjectPath) -> Iterator[Database]:
     file = ProjectFile(project)
-    with open_catalog(Store(file.store_root)) as database:
+    with open_catalog(file.store) as database:
         database.execute(f"SET TimeZone = {literal(file.project.lead.timezone or file.project.timezone)}")
         try:
             yield database

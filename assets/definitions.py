@@ -13,7 +13,6 @@ from nightcast.assets.schedule import nightly_schedule
 from nightcast.pipeline import clock
 from nightcast.pipeline.project.file import ProjectFile
 from nightcast.pipeline.store.snapshots import newest_snapshot
-from nightcast.pipeline.store.store import Store
 from nightcast.resources.compute import ComputeResource
 from nightcast.resources.forecasting import Forecasting
 from nightcast.resources.project import ProjectResource
@@ -27,7 +26,7 @@ def job_name(file: ProjectFile) -> str:
 def build_definitions(path: str | os.PathLike[str], reaching: date = date.max) -> dg.Definitions:
     """A project's definitions. Partitions start with the ingested data, or at `reaching` if that is earlier."""
     file = ProjectFile(path)
-    snapshot = newest_snapshot(Store(file.store_root))
+    snapshot = newest_snapshot(file.store)
     graph = Graph(file.project, min(clock.today(file.project), reaching, snapshot.first_date if snapshot else date.max))
     assets = [observations_asset(graph), *daily_assets(graph)]
     job = dg.define_asset_job(

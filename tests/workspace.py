@@ -11,7 +11,6 @@ from nightcast.api.running import ingest_now
 from nightcast.pipeline.panel.stage import PANEL, build_panel, chunk_files
 from nightcast.pipeline.project.file import ProjectFile
 from nightcast.pipeline.run import Run
-from nightcast.pipeline.store.store import Store
 from nightcast.resources.compute import InlineExecutor
 
 SALES = {"path": "sales.csv", "id": ["shop"], "time": "date", "target": "sales"}
@@ -54,7 +53,7 @@ class Workspace:
 
     @property
     def store(self):
-        return Store(ProjectFile(self.path).store_root)
+        return ProjectFile(self.path).store
 
     def ingest(self, **options):
         ingest_now(ProjectFile(self.path), **options)

@@ -25,7 +25,6 @@ from nightcast.pipeline.store.snapshots import (
     snapshot_folder,
     table_rows,
 )
-from nightcast.pipeline.store.store import Store
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +37,7 @@ class Ingested:
 
 def ingest(file: ProjectFile, allow_removal: bool = False) -> Ingested:
     """Commit a snapshot if any source has changed. The caller holds the store's lock."""
-    project, store = file.project, Store(file.store_root)
+    project, store = file.project, file.store
     with store.scratch() as folder:
         ingestion = _Ingestion(file, folder, allow_removal)
         for source in sorted(project.sources, key=lambda source: source != project.lead):
@@ -64,7 +63,7 @@ class _Ingestion:
 
     def __init__(self, file: ProjectFile, folder: Path, allow_removal: bool) -> None:
         self._file, self._folder, self._allow_removal = file, folder, allow_removal
-        self._project, self._store = file.project, Store(file.store_root)
+        self._project, self._store = file.project, file.store
         self.previous = newest_snapshot(self._store)
         self._number = self.previous.number + 1 if self.previous else 1
         same_frequency = self.previous and self.previous.frequency == self._project.frequency

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from nightcast.pipeline.errors import NightcastError
 from nightcast.pipeline.project.project import Project
 from nightcast.pipeline.settings import first_problem
+from nightcast.pipeline.store.store import Store
 
 DEFAULT_NAME = "nightcast.yaml"
 
@@ -49,3 +50,7 @@ class ProjectFile:
     @property
     def store_root(self) -> Path:
         return (self.folder / self.project.store.expanduser()).resolve()
+
+    @property
+    def store(self) -> Store:
+        return Store(self.store_root, self.project.name)

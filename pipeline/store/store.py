@@ -1,6 +1,5 @@
 """The store's folders, its lock, and the atomic steps by which anything enters it."""
 
-import json
 import logging
 import os
 import shutil
@@ -12,6 +11,7 @@ from datetime import date
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
 
 from nightcast.pipeline.errors import NightcastError
 
@@ -19,16 +19,45 @@ FORMAT_VERSION = 1
 logger = logging.getLogger(__name__)
 
 
+class Header(BaseModel):
+    format: int
+    project: str | None = None
+
+
 @dataclass(frozen=True)
 class Store:
     root: Path
+    project: str | None = None  # if given, the store must be this project's, and a new one becomes so
 
     def __post_init__(self) -> None:
-        if self._header.exists() and (found := json.loads(self._header.read_text())["format"]) > FORMAT_VERSION:
+        if not (header := self._read_header()):
+            return
+        if header.format > FORMAT_VERSION:
             raise NightcastError(
-                f"The store {self.root} has format {found}, and this Nightcast reads up to "
+                f"The store {self.root} has format {header.format}, and this Nightcast reads up to "
                 f"{FORMAT_VERSION}. Upgrade Nightcast to open it."
             )
+        if self.project and header.project != self.project:
+            raise NightcastError(
+                f"The store {self.root} belongs to the project '{header.project}'. Give '{self.project}' a `store` "
+                f'of its own. If you only renamed the project, change "project" in {self._header} to match.'
+            )
+
+    def _read_header(self) -> Header | None:
+        """None for a store that is yet to be made. Any other folder is refused, since pruning deletes in it."""
+        advice = "Set `store` to a new or empty folder."
+        try:
+            names = [path.name for path in self.root.iterdir()]
+            if all(name.startswith(".") or name == "lost+found" for name in names):
+                return None
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise NightcastError(f"Cannot use {self.root} as the store: {error.strerror}. {advice}") from None
+        try:
+            return Header.model_validate_json(self._header.read_bytes())
+        except (FileNotFoundError, ValidationError):
+            raise NightcastError(f"{self.root} holds other files and is not a Nightcast store. {advice}") from None
 
     @property
     def snapshots(self) -> Path:
@@ -98,7 +127,7 @@ class Store:
                 with path.open("rb+") as file:
                     os.fsync(file.fileno())
             if destination != self._header and not self._header.exists():
-                self.write_text(self._header, json.dumps({"format": FORMAT_VERSION}))
+                self.write_text(self._header, Header(format=FORMAT_VERSION, project=self.project).model_dump_json())
             destination.parent.mkdir(parents=True, exist_ok=True)
             staged.replace(destination)
 
