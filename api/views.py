@@ -9,7 +9,7 @@ import polars as pl
 
 from nightcast.api.running import ProjectPath
 from nightcast.pipeline.errors import NightcastError, suggestion
-from nightcast.pipeline.export import write_table
+from nightcast.pipeline.export import refuse_own_file, write_table
 from nightcast.pipeline.project.file import ProjectFile
 from nightcast.pipeline.sql import Database, identifier, literal
 from nightcast.pipeline.store.catalog import open_catalog
@@ -29,6 +29,7 @@ def read_view(project: ProjectPath, view: str) -> pl.DataFrame:
 
 def export(project: ProjectPath, view: str, file: ProjectPath) -> None:
     """Write a view as .csv, .parquet or .xlsx."""
+    refuse_own_file(ProjectFile(project), Path(file))
     with _catalog(project) as database:
         write_table(_view(database, view).pl(lazy=True), Path(file))
 

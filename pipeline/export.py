@@ -9,11 +9,23 @@ import polars as pl
 import xlsxwriter
 
 from nightcast.pipeline.errors import NightcastError
+from nightcast.pipeline.ingestion.files import would_find
+from nightcast.pipeline.project.file import ProjectFile
 
 SHEET_ROWS = 1_048_575  # beneath the header
 # A spreadsheet runs a CSV cell that starts like this as a formula, unless it is a plain number.
 FORMULA = r"^[=+\-@\t\r]"
 NUMBER = r"^[+-]?\d+(\.\d+)?$"
+
+
+def refuse_own_file(project: ProjectFile, path: Path) -> None:
+    """An export must neither replace what the project reads or keeps, nor become one of its inputs."""
+    resolved = path.resolve()
+    if resolved == project.path or resolved.is_relative_to(project.store_root):
+        raise NightcastError(f"Cannot write {path}: it is the project file or in its store. Export to another place.")
+    for source in project.project.sources:
+        if would_find(source.path, project.folder, resolved):
+            raise NightcastError(f"Cannot write {path}: the source '{source.label}' reads it. Export to another place.")
 
 
 def write_table(table: pl.LazyFrame, path: Path) -> None:

@@ -2,6 +2,7 @@
 
 import glob
 import hashlib
+import os
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,10 +42,8 @@ class DataFile:
 
 def find_files(pattern: str, folder: Path, store_root: Path) -> list[DataFile]:
     """The files that a path, folder or glob names, oldest first."""
-    expanded = Path(pattern).expanduser()
-    path = folder / expanded
-    found = glob.glob(str(expanded), root_dir=folder, recursive=True)  # noqa: PTH207 (Path.glob refuses absolute patterns)
-    matches = [path] if path.exists() else [folder / name for name in found]
+    path = folder / Path(pattern).expanduser()
+    matches = _matches(pattern, folder)
     paths = {file for match in matches for file in (_data_files_in(match) if match.is_dir() else [match])}
     paths = {path for path in paths if not path.resolve().is_relative_to(store_root)}
     if not paths:
@@ -55,6 +54,22 @@ def find_files(pattern: str, folder: Path, store_root: Path) -> list[DataFile]:
         DataFile(path, str(path.relative_to(folder) if path.is_relative_to(folder) else path))
         for path in sorted(paths, key=lambda path: (path.stat().st_mtime_ns, path))
     ]
+
+
+def would_find(pattern: str, folder: Path, path: Path) -> bool:
+    """Whether a source reads the resolved `path`, or would once it is written."""
+    if path.match(os.path.normpath(Path(glob.escape(str(folder)), Path(pattern).expanduser()))):
+        return True
+    return any(
+        path == match or (path.suffix.lower() in DATA_SUFFIXES and path.is_relative_to(match))
+        for match in map(Path.resolve, _matches(pattern, folder))
+    )
+
+
+def _matches(pattern: str, folder: Path) -> list[Path]:
+    expanded = Path(pattern).expanduser()
+    found = glob.glob(str(expanded), root_dir=folder, recursive=True)  # noqa: PTH207 (Path.glob refuses absolute patterns)
+    return [folder / expanded] if (folder / expanded).exists() else [folder / name for name in found]
 
 
 def _data_files_in(folder: Path) -> list[Path]:

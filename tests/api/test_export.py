@@ -36,3 +36,21 @@ def test_a_mistaken_export_is_named(workspace, view, name, message):
     workspace.ingest()
     with pytest.raises(api.NightcastError, match=message):
         api.export(workspace.path, view, workspace.folder / name)
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        ("in/sales.csv", "in/../in/sales.csv"),
+        ("in", "in/new.csv"),
+        ("in/*.csv", "in/new.csv"),
+        ("in", "nightcast.yaml"),
+        ("in", "nightcast-store/snapshots/000001/new.parquet"),
+    ],
+)
+def test_an_export_keeps_out_of_the_projects_own_files(workspace, source, name):
+    workspace.configure({"path": source})
+    workspace.write(daily_sales(), "in/sales.csv")
+    workspace.ingest()
+    with pytest.raises(api.NightcastError, match="Export to another place"):
+        api.export(workspace.path, "observations", workspace.folder / name)
