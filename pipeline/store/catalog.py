@@ -17,6 +17,7 @@ from nightcast.pipeline.store.snapshots import (
 from nightcast.pipeline.store.store import Store
 
 Views = dict[str, str]
+Types = dict[tuple[str, ...], str]
 
 
 def rebuild_catalog(store: Store) -> None:
@@ -56,20 +57,37 @@ def _catalog_root(store: Store) -> Path | None:
 def _views(database: Database, store: Store) -> Views:
     snapshot = newest_snapshot(store)
     views = {"observations": _observations(store, snapshot)} if snapshot else {}
-    for folder in sorted({path.parent for path in store.records.glob("*/*.parquet")}):
-        files = read_parquet(folder, "*.parquet")
-        # Ids are stored in one struct. Unpacked first, they keep their names if one of ours is the same.
-        columns = (
-            "series.*, records.* EXCLUDE (series)" if "series" in database.sql(f"FROM {files}").columns else "records.*"
-        )
-        if folder.name == "windows":
-            views["windows"] = _lag_matrix(database, _shown(files, "records.*", newest_only=True))
+    for view in store.record_views:
+        files = read_parquet(store.records / view, "*.parquet")
+        newest = _types(database, read_parquet(store.record_files(view)[-1]))
+        every = _types(database, files) | newest
+        if view == "windows":
+            views[view] = _lag_matrix(database, _shown(files, _columns(newest, unpack=False), newest_only=True))
             continue
-        views[folder.name] = _shown(files, columns)
-        if folder.name == "forecasts":
-            views["latest_forecast"] = _shown(files, columns, newest_only=True)
-            views["forecast_versions"] = f"SELECT {columns} FROM {files} AS records"
+        views[view] = _shown(files, _columns(every))
+        if view == "forecasts":
+            views["latest_forecast"] = _shown(files, _columns(newest), newest_only=True)
+            views["forecast_versions"] = f"SELECT {_columns(every)} FROM {files} AS records"
     return views
+
+
+def _types(database: Database, files: str) -> Types:
+    """By the path to each column. Ids are stored in the struct `series`."""
+    relation = database.sql(f"SELECT * EXCLUDE (withdrawn) FROM {files}")
+    types = dict(zip(relation.columns, relation.types, strict=True))
+    ids = types.pop("series").children if "series" in types else []
+    return {("series", name): "VARCHAR" for name, _ in ids} | {(name,): str(kind) for name, kind in types.items()}
+
+
+def _columns(types: Types, unpack: bool = True) -> str:
+    """Files of other settings widen a glob's columns and types, so a view names the ones that it wants."""
+    names = [identifier(path[1]) for path in types if len(path) > 1]
+    ids = [f"records.series.{name} AS {name}" for name in names]
+    if ids and not unpack:
+        ids = [f"struct_pack({', '.join(f'{name} := records.series.{name}' for name in names)}) AS series"]
+    ours = ((identifier(path[0]), kind) for path, kind in types.items() if len(path) == 1)
+    # Coming first, ids keep their names if one of ours is the same.
+    return ", ".join([*ids, *(f"try_cast(records.{name} AS {kind}) AS {name}" for name, kind in ours)])
 
 
 def _shown(files: str, columns: str, newest_only: bool = False) -> str:
@@ -82,6 +100,7 @@ def _shown(files: str, columns: str, newest_only: bool = False) -> str:
             SELECT DISTINCT ON (as_of) as_of, version FROM (SELECT DISTINCT as_of, kind, version FROM {files})
             ORDER BY as_of DESC, kind = 'live' DESC, version DESC {"LIMIT 1" * newest_only}
         ) AS chosen JOIN {files} AS records ON records.as_of = chosen.as_of AND records.version = chosen.version
+        WHERE NOT records.withdrawn
     """
 
 

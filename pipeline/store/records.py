@@ -13,6 +13,7 @@ from nightcast.pipeline.store.store import Store
 from nightcast.pipeline.timing import Kind
 
 MANIFEST_KEY = "nightcast"
+STAMPS = ("kind", "version", "reconstructed", "withdrawn")
 
 
 class RecordManifest(Manifest):
@@ -39,10 +40,10 @@ class Record:
 def list_records(store: Store, view: str) -> list[Record]:
     """In the views' order of preference, so that the last of a date is the one shown."""
     records = []
-    for path in (store.records / view).glob("*.parquet"):
+    for path in store.record_files(view):
         as_of, kind, version = path.stem.split("_")
         records.append(Record(date.fromisoformat(as_of), kind, int(version), path))
-    return sorted(records, key=lambda record: (record.as_of, record.kind == "live", record.version))
+    return records
 
 
 def standing_publication(store: Store, as_of: date, kind: Kind, fingerprint: str) -> Record | None:
@@ -60,9 +61,27 @@ def standing_publication(store: Store, as_of: date, kind: Kind, fingerprint: str
 
 def add_record(run: Run, view: str, rows: pl.LazyFrame) -> Record | None:
     """Add the run's rows to a view as a new version, unless the run has nothing new."""
-    plan = run.plan
-    if plan.unchanged_since:
+    if run.plan.unchanged_since:
         return None
+    record = _add_version(run, view, rows, withdrawn=False)
+    if view == "forecasts":
+        _withdraw_leftovers(run)
+    rebuild_catalog(run.store)
+    return record
+
+
+def _withdraw_leftovers(run: Run) -> None:
+    """Where the run has added nothing to a view, an earlier run's rows must not pass for its own."""
+    for view in run.store.record_views:
+        for earlier in [record for record in list_records(run.store, view) if record.as_of == run.as_of][-1:]:
+            # Views choose a version by its rows, so even an empty one needs a row.
+            blank = pl.scan_parquet(earlier.path, glob=False, hive_partitioning=False).drop("as_of", *STAMPS).clear(1)
+            _add_version(run, view, blank, withdrawn=True)
+
+
+def _add_version(run: Run, view: str, rows: pl.LazyFrame, withdrawn: bool) -> Record:
+    """The run's version of a view. It is written only if it is not there yet."""
+    plan = run.plan
     same_date = [record for record in list_records(run.store, view) if record.as_of == run.as_of]
     for latest in [record for record in same_date if record.kind == plan.kind][-1:]:
         if latest.manifest.fingerprint == plan.fingerprint:
@@ -70,16 +89,10 @@ def add_record(run: Run, view: str, rows: pl.LazyFrame) -> Record | None:
     version = 1 + max((record.version for record in same_date), default=0)
     path = run.store.records / view / f"{run.as_of}_{plan.kind}_{version}.parquet"
     manifest = RecordManifest(seed=run.project.seed, **plan.model_dump())
+    stamps = zip(STAMPS, (plan.kind, version, plan.reconstructed, withdrawn), strict=True)
     with run.store.committing(path) as staged:
-        stamped = rows.select(
-            pl.lit(run.as_of).alias("as_of"),
-            pl.all(),
-            pl.lit(plan.kind).alias("kind"),
-            pl.lit(version, pl.Int32).alias("version"),
-            pl.lit(plan.reconstructed).alias("reconstructed"),
-        )
+        stamped = rows.select(pl.lit(run.as_of).alias("as_of"), pl.all(), *(pl.lit(v).alias(k) for k, v in stamps))
         stamped.sink_parquet(staged, metadata={MANIFEST_KEY: manifest.model_dump_json()})
-    rebuild_catalog(run.store)
     return Record(run.as_of, plan.kind, version, path)
 
 

@@ -87,6 +87,19 @@ class Store:
     def _staging(self) -> Path:
         return self.root / ".staging"
 
+    def record_files(self, view: str) -> list[Path]:
+        """Named `<date>_<kind>_<version>`, and ordered so that the last of a date is the one shown."""
+
+        def preference(path: Path) -> tuple[str, bool, int]:
+            as_of, kind, version = path.stem.split("_")
+            return as_of, kind == "live", int(version)
+
+        return sorted((self.records / view).glob("*.parquet"), key=preference)
+
+    @property
+    def record_views(self) -> list[str]:
+        return sorted({path.parent.name for path in self.records.glob("*/*.parquet")})
+
     def date_folder(self, as_of: date) -> Path:
         return self.dates / as_of.isoformat()
 

@@ -1,6 +1,6 @@
 import json
 import shutil
-from datetime import date
+from datetime import date, datetime
 
 import duckdb
 import numpy as np
@@ -152,3 +152,27 @@ def test_one_series_needs_no_id(workspace):
     workspace.run()
     views = workspace.query("SHOW TABLES")["name"]
     assert {view for view in views if not workspace.value(f"SELECT count(*) FROM {view}")} == {"screening_correlations"}
+
+
+def test_the_newest_views_have_the_columns_and_types_of_the_present_settings(workspace):
+    workspace.configure({"id": ["shop", "item"], "timezone": "Asia/Tokyo"}, frequency="12h", quantiles=[0.2])
+    sales = daily_sales().with_columns(item=pl.lit("x"))
+    workspace.write(pl.concat(sales.with_columns(pl.format("{} {}:00", "date", hour)) for hour in (0, 12)))
+    workspace.run()
+    workspace.configure(quantiles=[0.5])
+    next_night(workspace, 11)
+    latest, windows = workspace.query("FROM latest_forecast"), workspace.query("FROM windows")
+    assert not {"item", "p20"} & {*latest.columns, *windows.columns}
+    assert latest["timestamp"].min() == datetime(2024, 3, 11)
+    assert windows["timestamp"].dtype == pl.Datetime("us")
+    assert {"item", "p20", "p50"} <= set(workspace.query("FROM forecasts").columns)
+
+
+def test_a_rerun_without_a_backtest_withdraws_that_dates_metrics(workspace):
+    dates = []
+    for day, windows in [(10, 1), (11, 1), (11, 0), (11, 2)]:
+        workspace.configure(backtest_windows=windows)
+        next_night(workspace, day)
+        views = ("backtest_metrics", "backtest_forecasts")
+        dates.append([workspace.value(f"SELECT count(DISTINCT as_of) FROM {view}") for view in views])
+    assert dates == [[1, 1], [2, 2], [1, 1], [2, 2]]
