@@ -74,12 +74,10 @@ class Calendar(BaseModel, frozen=True):
         spans = {"day": DAY, "week": WEEK, "month": YEAR / 12, "year": YEAR}
         return {name: span / period for name, span in spans.items() if span >= 2 * period}
 
-    def periods(self, times: Times, end_labels: bool = False) -> Periods:
+    def periods(self, times: Times) -> Periods:
         """The period that each time falls in. A weekend falls in the business day before it."""
         if self.unit == "business_day":
             return np.busday_count(EPOCH, np.busday_offset(times.astype("M8[D]"), 0, roll="backward"))
-        if end_labels and self.within_days:
-            times = times - SECOND
         units = times.astype("M8[M]" if self.unit == "month" else "M8[s]").astype(np.int64)
         return (units - self.origin) // self.step
 

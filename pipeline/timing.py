@@ -11,7 +11,7 @@ from nightcast.pipeline.errors import NightcastError
 from nightcast.pipeline.project.project import Project
 from nightcast.pipeline.project.source import Source
 from nightcast.pipeline.sql import Database
-from nightcast.pipeline.store.snapshots import Snapshot, latest_known, newest_snapshot, number_column
+from nightcast.pipeline.store.snapshots import Snapshot, by_period, latest_known, newest_snapshot, number_column
 from nightcast.pipeline.store.store import Store
 
 Kind = Literal["live", "backfill"]
@@ -27,7 +27,7 @@ class Viewpoint(BaseModel, frozen=True):
 
     def rows(self, store: Store, source: Source) -> str:
         """SQL for the source's rows, each in the latest version known at the moment."""
-        return latest_known(self.snapshot.rows(store, source), source, self.moment)
+        return by_period(latest_known(self.snapshot.rows(store, source), source, self.moment), source)
 
 
 def look_back(project: Project, store: Store, moment: datetime, newest: Snapshot) -> Viewpoint:

@@ -1,49 +1,38 @@
 """What a delivery changes in a source's stored rows."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from nightcast.pipeline.errors import NightcastError
 from nightcast.pipeline.project.source import Source
 from nightcast.pipeline.sql import Database, count, literal
-from nightcast.pipeline.store.snapshots import key_columns, number_column, value_columns
-
-MOST_REMOVED = 0.2  # of a source's targets, in one full load
-OVERRIDE = "run again with --allow-removal (in the UI: `allow_removal: true`)"
+from nightcast.pipeline.store.snapshots import key_columns, time_columns, value_columns
 
 
-def stage_changes(database: Database, source: Source, stored: str | None) -> None:
-    """Compare `delivered` with the `stored` rows, giving the views `changes` and `updated`."""
-    columns = ", ".join(key_columns(source) + ["timestamp"] * bool(source.time) + value_columns(source))
-    keys = ", ".join(key_columns(source))
+def stage_changes(database: Database, source: Source, stored: str | None, deliveries: Sequence[int]) -> int:
+    """Compare `delivered` with the `stored` rows, giving `changes` and `updated`. Returns how many rows differ.
+
+    An upsert source's file that is read again replaces its own rows, but not those of a later delivery.
+    """
+    content = ", ".join(key_columns(source) + time_columns(source) + value_columns(source))
+    columns, keys = f"{content}, delivery", ", ".join(key_columns(source))
     if stored is None:
         database.execute("CREATE VIEW changes AS SELECT *, false AS deleted FROM delivered")
         database.execute("CREATE VIEW updated AS FROM delivered")
-        return
+        return count(database, "changes")
+    updated = f"SELECT {columns} FROM delivered"
+    if source.mode == "upsert":
+        kept = f"FROM stored WHERE delivery NOT IN (SELECT unnest({list(deliveries)}))"
+        latest = f"row_number() OVER (PARTITION BY {keys} ORDER BY delivery DESC) = 1"
+        updated = f"FROM ({updated} UNION ALL {kept}) QUALIFY {latest}"
     # The empty part supplies any column that the project has only now begun to read.
     database.execute(f"""
         CREATE TABLE stored AS SELECT {columns} FROM ((FROM delivered LIMIT 0) UNION ALL BY NAME FROM {stored});
-        CREATE VIEW absent AS FROM stored ANTI JOIN delivered USING ({keys});
+        CREATE VIEW updated AS {updated};
         CREATE TABLE changes AS
-            SELECT *, false AS deleted FROM (SELECT {columns} FROM delivered EXCEPT FROM stored)
-            UNION ALL BY NAME SELECT {keys}, true AS deleted FROM absent WHERE {source.mode == "full"};
-        CREATE VIEW updated AS FROM delivered UNION ALL BY NAME FROM absent WHERE {source.mode == "upsert"};
+            SELECT *, false AS deleted FROM (FROM updated EXCEPT FROM stored)
+            UNION ALL BY NAME SELECT {keys}, true AS deleted FROM stored ANTI JOIN updated USING ({keys});
     """)
-
-
-def refuse_large_removal(database: Database, source: Source) -> None:
-    """A truncated export, or one day's file in the wrong mode, must not wipe out the history."""
-    if source.mode != "full" or not source.target:
-        return
-    has_target = f"coalesce({', '.join(map(number_column, source.target))}) IS NOT NULL"
-    keys = ", ".join(key for key in key_columns(source) if key != "known_at")
-    before, after = (f"(SELECT DISTINCT {keys} FROM {rows} WHERE {has_target})" for rows in ("stored", "delivered"))
-    total, removed = count(database, before), count(database, f"{before} ANTI JOIN {after} USING ({keys})")
-    if removed > MOST_REMOVED * total:
-        raise NightcastError(
-            f"{source.label} no longer has {removed:,} of its {total:,} stored targets, so nothing was loaded. "
-            "With `mode: full` the files must hold the whole history. If they bring only new rows, set "
-            f"`mode: upsert`. To remove the rows on purpose, {OVERRIDE}."
-        )
+    return count(database, f"(SELECT {content}, deleted FROM changes EXCEPT SELECT {content}, false FROM stored)")
 
 
 def write_changes(database: Database, number: int, path: Path) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime, timedelta
+from itertools import product
 
 import polars as pl
 
@@ -15,18 +16,19 @@ DATE_FORMATS = (
 )  # fmt: skip
 MONTH_FORMATS = ("%Y-%m", "%m-%Y", "%B-%Y", "%Y-%B", "%B-%y", "%Y%m", "%Y")
 PARTS = (
-    r"(?i)^(?<date>.*?)(?:[T, ]+(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,]\d+)?)? ?(?<half>[AP]M)?"
-    r" ?(?<offset>Z|UTC|(?<sign>[+-])(?<offset_hour>\d\d):?(?<offset_minute>\d\d)?)?)?$"
+    r"(?i)^(?<date>.*?)(?:[T, ]+(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?"
+    r" ?(?<half>[AP]M)? ?(?<offset>Z|UTC|(?<sign>[+-])(?<offset_hour>\d\d):?(?<offset_minute>\d\d)?)?)?$"
 )
+QUARTERS = (r"(?i)^(?<year>\d{4})-?Q#$", r"(?i)^Q#-?(?<year>\d{4})$")  # `#` stands for the quarter
 EARLIEST_YEAR = 1000  # %Y also accepts the two digits that %y is for
 
 
 def distinct_values(delivery: Delivery, column: str, zone: str) -> pl.DataFrame:
-    """Each distinct `value`, its `text` and its first `position`. Parquet's instants are spelt in `zone`."""
+    """Each distinct `value`, its `text`, first `position` and `rows`. Parquet's instants are spelt in `zone`."""
     name, database = delivery.column(column), delivery.database
     database.execute(f"SET TimeZone = {literal(zone)}")
     values = database.sql(f"""
-        SELECT {name} AS value, trim({name}::VARCHAR) AS text, min(position) AS position
+        SELECT {name} AS value, trim({name}::VARCHAR) AS text, min(position) AS position, count(*) AS rows
         FROM raw GROUP BY {name} ORDER BY position
     """).pl()
     for position in values.filter(pl.col("text").fill_null("") == "")["position"][:1]:
@@ -54,20 +56,40 @@ def parse_times(delivery: Delivery, column: str, values: pl.DataFrame, monthly: 
     parts = parts.with_columns(
         date=pl.when(seconds <= 86_400).then(pl.col("date").str.replace_all(r"[-/.,\s]+", "-").str.strip_chars("-"))
     )
+    for pattern, quarter in product(QUARTERS * monthly, range(1, 5)):
+        first_month = f"${{year}}-{3 * quarter - 2:02}"
+        parts = parts.with_columns(pl.col("date").str.replace(pattern.replace("#", str(quarter)), first_month))
+    microseconds = pl.col("fraction").fill_null("").str.pad_end(6, "0").str.head(6).cast(pl.Int64)
     dates = _decide_dates(delivery, column, parts, DATE_FORMATS + MONTH_FORMATS * monthly)
     return parts.select(
         *values.columns,
-        clock=pl.lit(dates).cast(pl.Datetime("us")) + pl.duration(seconds=seconds),
+        clock=pl.lit(dates).cast(pl.Datetime("us")) + pl.duration(seconds=seconds, microseconds=microseconds),
         offset=pl.when(pl.col("offset").is_not_null()).then(
             pl.duration(seconds=pl.when(pl.col("sign") == "-").then(-offset).otherwise(offset))
         ),
     )
 
 
-def to_utc(zone: str, ambiguous: str = "earliest") -> pl.Expr:
-    """The UTC time of each `clock`, by its own offset or else in `zone`. Null if the clocks skipped it."""
-    local = pl.col("clock").dt.replace_time_zone(zone, ambiguous=pl.lit(ambiguous), non_existent="null")
-    return pl.coalesce(pl.col("clock") - pl.col("offset"), local.dt.convert_time_zone("UTC").dt.replace_time_zone(None))
+def to_utc(zone: str, ambiguous: str = "earliest", back: timedelta = timedelta(0)) -> pl.Expr:
+    """The UTC time of each `clock`, by its own offset or else as `zone` stood a time `back`. Null if it was skipped."""
+    local = (pl.col("clock") - back).dt.replace_time_zone(zone, ambiguous=pl.lit(ambiguous), non_existent="null")
+    utc = local.dt.convert_time_zone("UTC").dt.replace_time_zone(None) + back
+    return pl.coalesce(pl.col("clock") - pl.col("offset"), utc)
+
+
+def end_label_lag(values: pl.DataFrame, zone: str) -> timedelta:
+    """How far back to look for the offset of an end label, which matters only when the clocks change.
+
+    Most publishers end an hour on the clock that it ran on: they skip 03:00 and repeat 02:00. Some give the
+    time that the clock has just been set to: they skip 02:00 and repeat 01:00.
+    """
+
+    def misfit(back: timedelta) -> tuple[int, int]:
+        first, second = to_utc(zone, "earliest", back), to_utc(zone, "latest", back)
+        skipped, repeated = values.select(first.null_count(), pl.col("rows").filter(first != second).sum()).row(0)
+        return skipped, -repeated
+
+    return min(timedelta(seconds=1), timedelta(0), key=misfit)
 
 
 def _strptime(text: str, time_format: str) -> tuple[datetime | None, timedelta | None]:
@@ -91,21 +113,26 @@ def _decide_dates(delivery: Delivery, column: str, parts: pl.DataFrame, formats:
             column,
             f"{odd['text'][0]!r} is not a date in the column's format. Correct it, or set `time_format`.",
         )
+    if (earlier := delivery.spelling.dates.get(column)) in complete:
+        return complete[earlier]
     if len(complete) > 1 and "%y-%m-%d" in complete:
         # Read the wrong way round, days become years, so the dates spread over decades.
         years = {name: dates.dt.year().n_unique() for name, dates in complete.items()}
         complete = {name: dates for name, dates in complete.items() if years[name] == min(years.values())}
     (first_format, dates), *others = complete.items()
-    for other_format, other in others:
+    if not others:
+        delivery.spelling.dates[column] = first_format
+    for _, other in others:
         if not (unclear := parts.filter(dates != other)).is_empty():
             text = unclear["text"][0]
             separator = next((character for character in text if not character.isalnum()), "-")
             clock = " %H:%M" + ":%S" * (unclear["second"][0] is not None) if ":" in text else ""
-            choices = " or ".join(f'"{name.replace("-", separator)}{clock}"' for name in (first_format, other_format))
+            choices = " or ".join(f'"{name.replace("-", separator)}{clock}"' for name in complete)
+            rival = "month" if (dates.dt.year() == other.dt.year()).all() else "year"
             delivery.refuse(
                 unclear["position"][0],
                 column,
-                f"day and month cannot be told apart in {text!r} or any other value. "
+                f"day and {rival} cannot be told apart in {text!r} or any other value. "
                 f"Set the source's `time_format` to {choices}.",
             )
     return dates

@@ -9,27 +9,35 @@ from nightcast.pipeline.ingestion.files import PARQUET_SUFFIXES, DataFile
 from nightcast.pipeline.ingestion.formats import CsvFile, ParquetFile
 from nightcast.pipeline.project.source import Source
 from nightcast.pipeline.sql import Database
+from nightcast.pipeline.store.snapshots import Spelling
 
 FILE_SHIFT = 40  # a position is a file's index in the high bits and a record's in the low ones
 
 
 class Delivery:
-    """Loads files into the table `raw`: `position`, then the source's columns as `c0`, `c1` and so on."""
+    """Loads files into the table `raw`: `position`, `delivery`, then the source's columns as `c0`, `c1` and so on.
 
-    def __init__(self, database: Database, source: Source, files: Sequence[DataFile], scratch: Path) -> None:
-        self.database, self.source = database, source
+    Readers fall back on `spelling` where the values leave a doubt, and add to it what they settle.
+    """
+
+    def __init__(
+        self, database: Database, source: Source, files: Sequence[DataFile], spelling: Spelling, scratch: Path
+    ) -> None:
+        self.database, self.source, self.spelling = database, source, spelling
+        members = [member for file in files for member in file.unpacked(scratch)]
         self.files = [
             ParquetFile(file, source)
             if file.path.suffix.lower() in PARQUET_SUFFIXES
             else CsvFile(file, source, scratch / f"{index}.csv")
-            for index, file in enumerate(member for file in files for member in file.unpacked(scratch))
+            for index, file in enumerate(members)
         ]
         for index, file in enumerate(self.files):
             file.load(database, f"file{index}", source.columns)
         filled = " OR ".join(f"trim({self.column(name)}::VARCHAR) <> ''" for name in source.columns)
         parts = (
-            f"SELECT {index << FILE_SHIFT}::BIGINT + rowid AS position, * FROM file{index} WHERE {filled}"
-            for index in range(len(self.files))
+            f"SELECT {index << FILE_SHIFT}::BIGINT + rowid AS position, {member.delivery}::BIGINT AS delivery, * "
+            f"FROM file{index} WHERE {filled}"
+            for index, member in enumerate(members)
         )
         database.execute(f"CREATE TABLE raw AS {_union(list(parts))}")
         database.execute(";".join(f"DROP TABLE file{index}" for index in range(len(self.files))))

@@ -17,6 +17,7 @@ DATA_SUFFIXES = PARQUET_SUFFIXES | {".csv", ".tsv", ".txt", ".gz", ".bz2", ".zst
 class DataFile:
     path: Path
     name: str  # as the user knows it
+    delivery: int = -1  # its place among the deliveries to an upsert source
 
     def digest(self) -> str:
         try:
@@ -37,7 +38,7 @@ class DataFile:
             raise NightcastError(f"Cannot read {self.name}: {error}.") from None
         if not (members := _data_files_in(folder)):
             raise NightcastError(f"{self.name} holds no CSV or Parquet file.")
-        return [DataFile(member, f"{self.name}/{member.relative_to(folder)}") for member in members]
+        return [DataFile(member, f"{self.name}/{member.relative_to(folder)}", self.delivery) for member in members]
 
 
 def find_files(pattern: str, folder: Path, store_root: Path) -> list[DataFile]:

@@ -2,9 +2,8 @@
 
 import csv
 import io
-import shutil
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import duckdb
@@ -34,8 +33,7 @@ class CsvFile:
             ):
                 top = [line.lstrip("\ufeff") for line in islice(text, HEADER_LINES)]
                 self._header_line, self.delimiter, self.header = _find_header(top, source, file.name)
-                body.writelines(top[self._header_line :])
-                shutil.copyfileobj(text, body)
+                body.writelines("\n" if line.isspace() else line for line in chain(top[self._header_line :], text))
         except UnicodeError:
             raise NightcastError(
                 f"{file.name} is not {source.encoding} text. Set the source's `encoding`, such as cp1252 or utf-16."

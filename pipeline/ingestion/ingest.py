@@ -1,16 +1,18 @@
 """One ingestion: read what is new in every source, and commit all of it or nothing."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nightcast.pipeline import clock
 from nightcast.pipeline.calendar import Calendar
-from nightcast.pipeline.errors import NightcastError, counted
+from nightcast.pipeline.errors import counted
 from nightcast.pipeline.fingerprint import fingerprint
-from nightcast.pipeline.ingestion.changes import OVERRIDE, refuse_large_removal, stage_changes, write_changes
+from nightcast.pipeline.ingestion.changes import stage_changes, write_changes
 from nightcast.pipeline.ingestion.delivery import Delivery
-from nightcast.pipeline.ingestion.files import find_files
+from nightcast.pipeline.ingestion.files import DataFile, find_files
+from nightcast.pipeline.ingestion.receipts import issue_receipts
+from nightcast.pipeline.ingestion.removal import refuse_large_removal, refuse_stranded_upserts
 from nightcast.pipeline.ingestion.rows import stage_rows
 from nightcast.pipeline.project.file import ProjectFile
 from nightcast.pipeline.project.source import Source
@@ -18,10 +20,13 @@ from nightcast.pipeline.sql import connect, count
 from nightcast.pipeline.store.catalog import rebuild_catalog
 from nightcast.pipeline.store.snapshots import (
     MANIFEST,
+    Receipt,
     Snapshot,
+    Spelling,
     Table,
     key_columns,
     newest_snapshot,
+    reading_zone,
     snapshot_folder,
     table_rows,
 )
@@ -43,6 +48,8 @@ def ingest(file: ProjectFile, allow_removal: bool = False) -> Ingested:
         for source in sorted(project.sources, key=lambda source: source != project.lead):
             ingestion.add(source)
         snapshot, previous = ingestion.snapshot(), ingestion.previous
+        if previous and not allow_removal:
+            refuse_stranded_upserts(previous, snapshot)
         if previous and not ingestion.changed_rows and _layout(previous) == _layout(snapshot):
             logger.info("No source has changed since snapshot %d", previous.number)
             return Ingested(previous, 0)
@@ -55,7 +62,7 @@ def ingest(file: ProjectFile, allow_removal: bool = False) -> Ingested:
 
 
 def _layout(snapshot: Snapshot) -> object:
-    return snapshot.frequency, snapshot.calendar, [table.source for table in snapshot.tables.values()]
+    return snapshot.frequency, snapshot.calendar, [(table.source, table.zone) for table in snapshot.tables.values()]
 
 
 class _Ingestion:
@@ -74,48 +81,69 @@ class _Ingestion:
     def add(self, source: Source) -> None:
         """Stage a source's changes. The lead source comes first, since it fixes the calendar."""
         files = find_files(source.path, self._file.folder, self._store.root)
-        digests = {file.name: file.digest() for file in files}
         before = self.previous.tables.get(source.label) if self.previous else None
-        calendar = self._calendar
-        if before and self.previous and (before.source, self.previous.calendar) == (source, calendar):
-            fresh = [file for file in files if before.files.get(file.name) != digests[file.name]]
-            if source.mode == "upsert":
-                files, digests = fresh, before.files | digests
-            if digests == before.files:
-                self._tables[source.label] = before
-                return
-        if source == self._project.lead and not (before and source.mode == "upsert"):
-            calendar = None  # a whole history decides its own calendar, but one more day cannot
+        receipts = issue_receipts(files, source, before, self._number)
+        read_alike = before is not None and self._read_alike(before, source)
+        if source.mode == "upsert":
+            files = [replace(file, delivery=receipts[file.name].delivery) for file in files]
+            files.sort(key=lambda file: file.delivery)
+            receipts = (before.files if before else {}) | receipts
+            if before and read_alike:
+                read = {receipt.delivery for receipt in before.files.values()}
+                files = [file for file in files if file.delivery not in read]
+        if before and read_alike and (not files or receipts == before.files):
+            self._tables[source.label] = before.model_copy(update={"source": source, "files": receipts})
+        else:
+            self._tables[source.label] = self._read(source, files, receipts, before)
+
+    def _read_alike(self, before: Table, source: Source) -> bool:
+        """Whether the files that have been read would give the same rows again."""
+        same_calendar = self.previous is not None and self.previous.calendar == self._calendar
+        return same_calendar and before.source.mode == source.mode and before.holds(self._project, source)
+
+    def _read(self, source: Source, files: list[DataFile], receipts: dict[str, Receipt], before: Table | None) -> Table:
         logger.info("Reading %s", source.label)
+        calendar, spelling = self._calendar, Spelling()
+        if before and source.mode == "upsert":
+            spelling = before.spelling.model_copy(deep=True)
+        elif source == self._project.lead:
+            calendar = None  # a whole history decides its own calendar, but one more day cannot
         with self._store.scratch() as scratch, connect(scratch) as database:
-            calendar = stage_rows(Delivery(database, source, files, scratch), self._project, calendar)
+            calendar = stage_rows(Delivery(database, source, files, spelling, scratch), self._project, calendar)
             key = _table_key(source, calendar)
             deltas = len(list(self._store.snapshots.glob(f"*/{key}.parquet")))
-            stage_changes(database, source, table_rows(self._store, key, source) if deltas else None)
-            if deltas and not self._allow_removal:
-                refuse_large_removal(database, source)
-            changed = count(database, "changes")
-            if changed or not (deltas and before and before.holds(source)):
+            stored = table_rows(self._store, key, source) if deltas else None
+            self.changed_rows += stage_changes(database, source, stored, [file.delivery for file in files])
+            if self.previous and not self._allow_removal and (old := self._replaced(source, key, before)):
+                refuse_large_removal(database, self._store, self.previous, old, source, calendar)
+            if count(database, "changes") or not (deltas and before and before.holds(self._project, source)):
                 write_changes(database, self._number, self._folder / f"{key}.parquet")
                 deltas += 1
             totals = f"SELECT count(*), min({'period' if source.time else 'NULL'}) FROM updated"
             ((rows, first),) = database.execute(totals).fetchall()
         self._calendar = calendar
-        self.changed_rows += changed
-        self._tables[source.label] = Table(
-            source=source, key=key, files=digests, rows=rows, deltas=deltas, first_period=first
+        return Table(
+            source=source,
+            zone=reading_zone(self._project, source),
+            key=key,
+            files=receipts,
+            spelling=spelling,
+            rows=rows,
+            deltas=deltas,
+            first_period=first,
         )
+
+    def _replaced(self, source: Source, key: str, before: Table | None) -> Source | None:
+        """The source whose whole history this one replaces: itself, or one that the project no longer names."""
+        if before and before.key == key:
+            return before.source if source.mode == "full" else None
+        labels = {source.label for source in self._project.sources}
+        gone = [table for label, table in self.previous.tables.items() if label not in labels] if self.previous else []
+        sources = (table.source for table in ([before] if before else gone))
+        return next((old for old in sources if old.mode == "full" and set(old.target) & set(source.target)), None)
 
     def snapshot(self) -> Snapshot:
         assert self._calendar
-        keys = {table.key for table in self._tables.values()}
-        for label, table in self.previous.tables.items() if self.previous else ():
-            if table.source.mode == "upsert" and table.key not in keys and not self._allow_removal:
-                raise NightcastError(
-                    f"The store holds {counted(table.rows, 'row')} delivered to the upsert source '{label}', "
-                    f"which the project no longer reaches. If only its path changed, give it `name: {label}`. "
-                    f"To go on without those rows, {OVERRIDE}."
-                )
         return Snapshot(
             number=self._number,
             committed_at=clock.now(self._project),
@@ -128,4 +156,4 @@ class _Ingestion:
 def _table_key(source: Source, calendar: Calendar) -> str:
     """Rows are versions of each other only while their key columns and periods mean the same."""
     grid = (calendar.unit, calendar.step, calendar.origin, calendar.numbered, bool(calendar.zone))
-    return fingerprint(source.label, sorted(key_columns(source)), grid if source.time else None)
+    return fingerprint(source.label, sorted(key_columns(source)), bool(source.aggregate), grid if source.time else None)

@@ -50,19 +50,22 @@ def _truth(cell: str) -> str:
 
 
 def _decimal_mark(delivery: Delivery) -> str:
-    """Decided once for a source, by the values that can be read in only one way."""
-    source = delivery.source
+    """Decided by the values that can be read in only one way, or else by earlier deliveries."""
+    source, earlier = delivery.source, delivery.spelling.decimal
     names = [name for name in source.values if delivery.is_text(name) and name not in source.categorical]
     cells = [delivery.column(name) for name in names]
     delimiters = {file.delimiter for file in delivery.files}
-    # A point is in doubt only between semicolons, which is how comma locales save CSV.
-    marks = ",." if ";" in delimiters else ","
+    # A point is in doubt only between semicolons, which is how comma locales save CSV, or after decimal commas.
+    marks = ",." if ";" in delimiters or earlier == "," else ","
     doubtful = {cell: " OR ".join(f"contains({cell}, '{mark}')" for mark in marks) for cell in cells}
     if not cells or not _any(delivery, " OR ".join(doubtful.values())):
         return "."
     for mark, other in (".,", ",."):
         if _any(delivery, " OR ".join(f"{_spelt_with(c, mark)} AND NOT {_spelt_with(c, other)}" for c in cells)):
+            delivery.spelling.decimal = mark
             return mark
+    if earlier:
+        return earlier
     if delimiters != {","}:
         for name, cell in zip(names, cells, strict=True):
             problem = '{} can be read in two ways. Set the source\'s `decimal` to "." or ",".'

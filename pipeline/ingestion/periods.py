@@ -1,15 +1,18 @@
 """Placing a delivery's times on the calendar."""
 
+from datetime import timedelta
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from nightcast.pipeline.calendar import EPOCH_WEEKDAY, Calendar, Periods, Times
+from nightcast.pipeline.calendar import EPOCH_WEEKDAY, SECOND, Calendar, Periods, Times
 from nightcast.pipeline.errors import NightcastError
-from nightcast.pipeline.ingestion.dates import distinct_values, parse_times, to_utc
+from nightcast.pipeline.ingestion.dates import distinct_values, end_label_lag, parse_times, to_utc
 from nightcast.pipeline.ingestion.delivery import Delivery
 from nightcast.pipeline.project.frequency import DAY, WEEKDAYS, parse_frequency
 from nightcast.pipeline.project.project import Project
+from nightcast.pipeline.store.snapshots import reading_zone
 
 MAX_PERIODS = 1_000_000
 
@@ -25,7 +28,8 @@ class TimeColumn:
         self._values = distinct_values(delivery, name, self._zone)
         monthly = self._frequency.unit == "month"
         count = r"^\d{1,3}$" if monthly else r"^\d{1,5}$"  # longer numbers are years or dates
-        self._numbered = not source.time_format and self._values["text"].str.contains(count).all()
+        texts = self._values["text"]
+        self._numbered = not (source.time_format or texts.is_empty()) and texts.str.contains(count).all()
         if not self._numbered:
             self._values = parse_times(delivery, name, self._values, monthly)
 
@@ -50,34 +54,49 @@ class TimeColumn:
         return calendar
 
     def lookup(self, calendar: Calendar) -> pl.DataFrame:
-        """Each `value` with its `period` and `timestamp`, and again for the second pass of a repeated hour."""
+        """Each `value` with its `period` and `timestamp`, and again for the second pass of a repeated hour.
+
+        For aggregation, `written` orders the values and tells them apart, and `time` is a moment of the period.
+        """
         if self._numbered != calendar.numbered:
-            self._refuse(np.array([True]), "cannot be matched: one source has dates and another has numbers.")
+            numbers = "cannot be matched: one source has dates and another has numbers."
+            self._refuse(np.ones(len(self._values), bool), numbers)
         if self._numbered:
             first = second = self._values["text"].cast(pl.Int64).to_numpy()
+            written, times = pl.lit(first), calendar.starts(first)
         else:
-            end_labels, times = self._source.time_label == "end", self._times(calendar.zone)
+            times, later = (self._within_period(calendar, ambiguous) for ambiguous in ("earliest", "latest"))
             if calendar.unit == "business_day":
                 self._refuse(~np.is_busday(times.astype("M8[D]")), "is on a weekend, but the frequency is B.")
-            first = calendar.periods(times, end_labels)
-            second = calendar.periods(self._times(calendar.zone, "latest"), end_labels)
+            first, second = calendar.periods(times), calendar.periods(later)
+            written = pl.coalesce(pl.col("clock") - pl.col("offset"), "clock").dt.epoch()
         self._refuse_misfit(first)
         return self._values.select(
             "value",
+            written=written,
+            time=times.astype("M8[us]"),
             period=first,
             timestamp=calendar.labels(first),
             second_period=second,
             second_timestamp=calendar.labels(second),
         )
 
+    def _within_period(self, calendar: Calendar, ambiguous: str) -> Times:
+        """A date that ends a period is its last day, but a time of day that ends one is just past it."""
+        times = self._times(calendar.zone, ambiguous)
+        of_day = calendar.within_days or (self._source.aggregate and (times != times.astype("M8[D]")).any())
+        return times - SECOND if of_day and self._source.time_label == "end" else times
+
     def _times(self, zone: str | None, ambiguous: str = "earliest") -> Times:
         """UTC times for a calendar with a zone, and wall-clock times for one without."""
         clock = pl.col("clock")
         if zone:
-            clock = to_utc(self._source.timezone or zone, ambiguous)
-        elif self._source.timezone:
+            local = self._source.timezone or zone
+            back = end_label_lag(self._values, local) if self._source.time_label == "end" else timedelta(0)
+            clock = to_utc(local, ambiguous, back)
+        elif wall := self._source.timezone or (self._source.aggregate and reading_zone(self._project, self._source)):
             instant = (clock - pl.col("offset")).dt.replace_time_zone("UTC")
-            clock = pl.coalesce(instant.dt.convert_time_zone(self._zone).dt.replace_time_zone(None), clock)
+            clock = pl.coalesce(instant.dt.convert_time_zone(wall).dt.replace_time_zone(None), clock)
         times = self._values.select(clock).to_series()
         self._refuse(times.is_null().to_numpy(), f"does not exist in {zone}: the clocks skipped it.")
         return times.to_numpy().astype("M8[s]")

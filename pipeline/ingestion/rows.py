@@ -1,22 +1,28 @@
 """From a delivery as it was written to typed rows, one for each key."""
 
+import logging
+
 from nightcast.pipeline.calendar import Calendar
 from nightcast.pipeline.errors import NightcastError
 from nightcast.pipeline.ingestion.delivery import FILE_SHIFT, Delivery
 from nightcast.pipeline.ingestion.numbers import value_expressions
 from nightcast.pipeline.ingestion.periods import TimeColumn, known_at_lookup
 from nightcast.pipeline.project.project import Project
-from nightcast.pipeline.project.source import Source
 from nightcast.pipeline.sql import count
-from nightcast.pipeline.store.snapshots import id_column, key_columns, number_column, text_column
+from nightcast.pipeline.store.snapshots import id_column, key_columns, time_columns, value_columns
+
+logger = logging.getLogger(__name__)
 
 
 def stage_rows(delivery: Delivery, project: Project, calendar: Calendar | None) -> Calendar:
     """Make the table `delivered`, on `calendar` or on the one that the delivery implies."""
     source, database = delivery.source, delivery.database
-    if source.mode == "full" and source.target and not count(database, "raw"):
-        raise NightcastError(f"{delivery.files[0].name} has a header but no rows.")
-    columns, joins = ["position"], []
+    if not count(database, "raw"):
+        empty = f"{delivery.files[0].name} has a header but no rows."
+        if not calendar or (source.mode == "full" and source.target):
+            raise NightcastError(empty)
+        logger.warning("%s", empty)
+    columns, joins = ["position", "delivery"], []
     for name in source.id:
         cell = f"{delivery.column(name)}::VARCHAR"
         delivery.refuse_any(name, f"coalesce({cell}, '') = ''", "the id is blank. Fill it in, or remove the row.")
@@ -30,11 +36,13 @@ def stage_rows(delivery: Delivery, project: Project, calendar: Calendar | None) 
         calendar = calendar or times.infer_calendar()
         database.register("times", times.lookup(calendar))
         joins.append(f"JOIN times ON times.value = {delivery.column(source.time)}")
-        columns += _period_columns(delivery, calendar)
+        columns += [*_period_columns(delivery, calendar), *["written", "time"] * bool(source.aggregate)]
     assert calendar, "the lead source is staged first, and has a time column"
     columns += value_expressions(delivery)
     database.execute(f"CREATE TABLE typed AS SELECT {', '.join(columns)} FROM raw {' '.join(joins)}; DROP TABLE raw")
-    database.execute(f"CREATE VIEW delivered AS {_one_row_for_each_key(delivery, calendar)}")
+    database.execute(
+        f"CREATE {'TABLE' if source.aggregate else 'VIEW'} delivered AS {_one_row_for_each_key(delivery, calendar)}"
+    )
     return calendar
 
 
@@ -55,7 +63,11 @@ def _one_row_for_each_key(delivery: Delivery, calendar: Calendar) -> str:
     if source.mode == "upsert" and len(delivery.files) > 1:
         rows = f"(FROM typed QUALIFY rank() OVER (PARTITION BY {keys} ORDER BY position >> {FILE_SHIFT} DESC) = 1)"
     if source.aggregate:
-        return f"SELECT {keys}, {', '.join(_aggregates(source))} FROM {rows} GROUP BY ALL"
+        shared = [f"min({name}) AS {name}" for name in ("delivery", *time_columns(source))]
+        lists = [
+            f"list({name} ORDER BY position) FILTER ({name} IS NOT NULL) AS {name}" for name in value_columns(source)
+        ]
+        return f"SELECT {keys}, {', '.join(shared + lists)} FROM {rows} GROUP BY {keys}"
     repeated = f"""
         SELECT min(position), max(position), {"period" if source.time else "NULL"} FROM {rows}
         GROUP BY {keys} HAVING count(*) > 1 ORDER BY 2 LIMIT 1
@@ -69,17 +81,3 @@ def _one_row_for_each_key(delivery: Delivery, calendar: Calendar) -> str:
                 advice += " If the clocks changed then, set the source's `timezone`."
         raise NightcastError(f"{delivery.place(second)} has the same {what} as {delivery.place(first)}. {advice}")
     return f"SELECT * EXCLUDE (position) FROM {rows}"
-
-
-def _aggregates(source: Source) -> list[str]:
-    """The declared rule for targets; the mean or the last category for covariates."""
-
-    def aggregate(rule: str | None, column: str) -> str:
-        return f"{rule}({column} ORDER BY position) FILTER ({column} IS NOT NULL) AS {column}"
-
-    return [
-        *["timestamp"] * bool(source.time),
-        *(aggregate(source.aggregate, number_column(name)) for name in source.target),
-        *(aggregate("mean", number_column(name)) for name in source.covariates),
-        *(aggregate("last", text_column(name)) for name in source.covariates),
-    ]

@@ -8,6 +8,7 @@ from nightcast.pipeline.errors import NightcastError
 from nightcast.pipeline.sql import Database, identifier, literal, read_parquet
 from nightcast.pipeline.store.snapshots import (
     Snapshot,
+    by_period,
     id_column,
     latest_known,
     newest_snapshot,
@@ -127,7 +128,8 @@ def _observations(store: Store, snapshot: Snapshot) -> str:
     """The targets as they stand now. Where sources overlap, the first listed wins."""
     sources = [table.source for table in snapshot.tables.values() if table.source.target]
     targets = dict.fromkeys(name for source in sources for name in source.target)
-    tables = (latest_known(table_rows(store, snapshot.tables[source.label].key, source), source) for source in sources)
+    stored = ((table_rows(store, snapshot.tables[source.label].key, source), source) for source in sources)
+    tables = (by_period(latest_known(rows, source), source) for rows, source in stored)
     parts = (f"SELECT *, {rank} AS rank FROM {table}" for rank, table in enumerate(tables))
     columns = [f"{id_column(name)} AS {identifier(name)}" for name in sources[0].id] + ["timestamp"]
     columns += [f"arg_min({number_column(name)}, rank) AS {identifier(name)}" for name in targets]

@@ -2,12 +2,15 @@
 
 A snapshot holds, for each source, only the rows that it added, changed or deleted. Users' column
 names carry a prefix that gives their kind, so they cannot collide with the bookkeeping columns.
+
+An aggregated source is stored with one row for each time as `written`, whose values are lists.
+It is combined into periods when it is read, so that a period can arrive in several deliveries.
 """
 
 from datetime import date, datetime
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from nightcast.pipeline.calendar import Calendar
 from nightcast.pipeline.project.project import Project
@@ -16,6 +19,7 @@ from nightcast.pipeline.sql import identifier, literal, read_parquet
 from nightcast.pipeline.store.store import FORMAT_VERSION, Store
 
 MANIFEST = "manifest.json"
+READING_SETTINGS = {"time", "known_at", "aggregate", "time_format", "time_label", "timezone", "encoding", "decimal"}
 
 
 def id_column(name: str) -> str:
@@ -31,28 +35,67 @@ def text_column(name: str) -> str:
     return identifier(f"text:{name}")
 
 
+def period_columns(source: Source) -> list[str]:
+    """What tells the rows that a run sees apart."""
+    return [*map(id_column, source.id), *["period"] * bool(source.time)]
+
+
 def key_columns(source: Source) -> list[str]:
-    return [*map(id_column, source.id), *["period"] * bool(source.time), *["known_at"] * bool(source.known_at)]
+    """What tells stored rows apart."""
+    written = bool(source.time and source.aggregate)
+    return [*period_columns(source), *["written"] * written, *["known_at"] * bool(source.known_at)]
+
+
+def time_columns(source: Source) -> list[str]:
+    """The period's label and, where rows are finer than periods, their own time on the calendar's clock."""
+    return ["timestamp", *["time"] * bool(source.aggregate)] if source.time else []
 
 
 def value_columns(source: Source) -> list[str]:
     return [*map(number_column, source.values), *map(text_column, source.covariates)]
 
 
+def reading_zone(project: Project, source: Source) -> str | None:
+    """The project's `timezone`, if it names one and that can change how the source's times are read."""
+    matters = not source.timezone and (source.aggregate or source.known_at)
+    return project.timezone if matters and "timezone" in project.model_fields_set else None
+
+
+class Receipt(BaseModel):
+    """A file that has been read."""
+
+    digest: str
+    delivery: int  # higher for a later one; an upsert source's rows carry it
+
+
+class Spelling(BaseModel):
+    """What a source's files have shown of how they are written. A short delivery may show nothing."""
+
+    decimal: str | None = None
+    dates: dict[str, str] = Field(default_factory=dict)  # the format of each column
+
+
 class Table(BaseModel):
     """One source as of a snapshot."""
 
     source: Source
+    zone: str | None  # its `reading_zone`
     key: str  # names its Parquet files; it changes when rows are keyed differently
-    files: dict[str, str]  # the digest of each file that has been read
+    files: dict[str, Receipt]
+    spelling: Spelling
     rows: int
     deltas: int  # how many snapshots have changed it
     first_period: int | None
 
-    def holds(self, source: Source) -> bool:
-        """Whether this table has every column that `source` needs."""
-        same_keys = set(key_columns(source)) == set(key_columns(self.source))
-        return same_keys and set(value_columns(source)) <= set(value_columns(self.source))
+    def holds(self, project: Project, source: Source) -> bool:
+        """Whether this table has every column that `source` needs, read as it would be now."""
+        return (
+            set(key_columns(source)) == set(key_columns(self.source))
+            and set(value_columns(source)) <= set(value_columns(self.source))
+            and source.model_dump(include=READING_SETTINGS) == self.source.model_dump(include=READING_SETTINGS)
+            and set(source.categorical) == set(self.source.categorical) & set(source.covariates)
+            and self.zone == reading_zone(project, source)
+        )
 
 
 class Snapshot(BaseModel):
@@ -74,7 +117,8 @@ class Snapshot(BaseModel):
     def serves(self, project: Project) -> bool:
         """Whether it has the tables and columns that the project now names."""
         return self.frequency == project.frequency and all(
-            source.label in self.tables and self.tables[source.label].holds(source) for source in project.sources
+            source.label in self.tables and self.tables[source.label].holds(project, source)
+            for source in project.sources
         )
 
     def rows(self, store: Store, source: Source) -> str:
@@ -102,6 +146,19 @@ def latest_known(rows: str, source: Source, moment: datetime | None = None) -> s
         FROM {rows} {f"WHERE known_at <= {literal(moment.replace(tzinfo=None))}" if moment else ""}
         QUALIFY row_number() OVER (PARTITION BY {", ".join(key_columns(source)[:-1])} ORDER BY known_at DESC) = 1
     )"""
+
+
+def by_period(rows: str, source: Source) -> str:
+    """SQL for one row a period: by `aggregate` for targets, and the mean or the last category for covariates."""
+    if not source.aggregate:
+        return rows
+    rules = dict.fromkeys(map(number_column, source.target), str(source.aggregate))
+    rules |= dict.fromkeys(map(number_column, source.covariates), "mean")
+    rules |= dict.fromkeys(map(text_column, source.covariates), "last")
+    order = "ORDER BY written" * bool(source.time)
+    values = (f"list_aggregate(flatten(list({name} {order})), '{rule}') AS {name}" for name, rule in rules.items())
+    keys = ", ".join(period_columns(source) + ["timestamp"] * bool(source.time))
+    return f"(SELECT {keys}, {', '.join(values)} FROM {rows} GROUP BY {keys})"
 
 
 def snapshot_folder(store: Store, number: int) -> Path:

@@ -1,7 +1,7 @@
 import gzip
 import io
 import zipfile
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import polars as pl
 import pytest
@@ -28,6 +28,7 @@ def zipped(text):
         CLEAN.replace(",", "\t"),
         CLEAN.replace("1234.5", '"1,234.50"'),
         "Sales by shop, January\n\n" + CLEAN + ",,\n\n",
+        CLEAN.replace("\n", "\n \t \n"),
         CLEAN.replace("shop,date,sales", " Shop ,DATE,Sales"),
         CLEAN.replace("13,\n", "13,NA\n"),
         CLEAN.replace("2024-01-12", "12/01/2024").replace("2024-01-13", "13/01/2024"),
@@ -87,6 +88,7 @@ def test_time_format_settles_dates_that_are_ambiguous(workspace):
         (CLEAN.replace(",2\n", ",inf\n"), "row 3, column 'sales': 'inf' is beyond the limit"),
         (CLEAN + "007,2024-01-12,5\n", r"row 5 has the same series and 'date' \(2024-01-12\) as sales.csv, row 2"),
         (CLEAN + "7,2024-02-30,5\n", "row 5, column 'date': '2024-02-30' is not a date"),
+        ("shop,date,sales\na,13/01/24,1\n", "day and year cannot be told apart in '13/01/24'"),
         (CLEAN + "7,,5\n", "row 5, column 'date': the date is blank"),
         (CLEAN + ",2024-01-14,5\n", "row 5, column 'shop': the id is blank"),
         (CLEAN + "7,2024-01-14,1,234\n", "row 5: expected 3 fields"),
@@ -155,3 +157,24 @@ def test_the_anchor_of_weeks_comes_from_the_data(workspace):
     workspace.configure(frequency="W", horizon=1)
     workspace.run()
     assert workspace.value("SELECT timestamp::DATE FROM latest_forecast") == date(2024, 1, 15)
+
+
+@pytest.mark.parametrize("back", [timedelta(hours=1), timedelta(0)], ids=["the hour's clock", "the next hour's"])
+@pytest.mark.parametrize("first_month", [3, 10])
+def test_hours_labelled_by_their_end_get_across_clock_changes(workspace, back, first_month):
+    ends = pl.datetime_range(
+        datetime(2023, first_month, 1, tzinfo=UTC), datetime(2023, 11, 9, tzinfo=UTC), "1h", eager=True
+    )
+    labels = (ends - back).dt.convert_time_zone("US/Eastern").dt.replace_time_zone(None) + back
+    workspace.write(pl.DataFrame({"shop": "a", "date": labels, "sales": range(len(ends))}))
+    workspace.configure({"timezone": "US/Eastern", "time_label": "end"}, frequency="h")
+    assert [(time.astimezone(UTC), value) for _, time, value in workspace.observations()] == [
+        *zip(ends, range(len(ends)), strict=True)
+    ]
+
+
+@pytest.mark.parametrize("spelling", ["2010Q{}", "2010-Q{}", "2010 q{}", "Q{} 2010"])
+def test_a_quarter_is_read_by_its_name(workspace, spelling):
+    workspace.configure(frequency="QS")
+    workspace.write("shop,date,sales\n" + "".join(f"a,{spelling.format(q)},1\n" for q in (1, 2, 4)))
+    assert [time for _, time, _ in workspace.observations()] == [datetime(2010, month, 1) for month in (1, 4, 10)]

@@ -61,3 +61,45 @@ def test_a_column_added_to_the_project_is_read_from_unchanged_files(workspace):
     workspace.ingest()
     workspace.configure({"past": "promo"})
     assert workspace.chunk().past.ravel().tolist() == sales["promo"].to_list()
+
+
+@pytest.mark.parametrize("mode", ["full", "upsert"])
+def test_a_new_path_with_one_day_does_not_replace_a_full_history(workspace, mode):
+    workspace.write(daily_sales())
+    workspace.ingest()
+    workspace.write(daily_sales(days=1), "day.csv")
+    workspace.configure({"path": "day.csv", "mode": mode})
+    with pytest.raises(NightcastError, match=r"138 of its 140 .*`name: sales\.csv`"):
+        workspace.ingest()
+    workspace.write(daily_sales(), "day.csv")
+    assert len(workspace.observations()) == 140
+
+
+def test_weeks_on_another_weekday_replace_the_history_only_if_they_cover_it(workspace):
+    workspace.configure(frequency="W")
+    sales, weekday = daily_sales(), pl.col("date").dt.weekday()
+    workspace.write(sales.filter(weekday == 1))
+    workspace.ingest()
+    workspace.write(sales.filter(weekday == 2).tail(1))
+    with pytest.raises(NightcastError, match="19 of its 20"):
+        workspace.ingest()
+    workspace.write(sales.filter(weekday == 2))
+    assert len(workspace.observations()) == 20
+
+
+def test_a_new_frequency_for_an_upsert_source_is_named_as_the_cause(workspace):
+    workspace.configure({"mode": "upsert", "aggregate": "sum"})
+    workspace.write(daily_sales())
+    workspace.ingest()
+    workspace.configure({"mode": "upsert", "aggregate": "sum"}, frequency="W")
+    with pytest.raises(NightcastError, match="undo the change to `frequency`"):
+        workspace.ingest()
+
+
+def test_a_past_date_does_not_keep_a_misreading_that_has_been_fixed(workspace):
+    workspace.write('shop,date,sales\na,2024-03-09,"12,125"\n')
+    assert workspace.chunk().target.item() == 12125
+    workspace.set_clock("2024-03-12 02:00")
+    workspace.configure({"decimal": ","})
+    assert workspace.chunk("2024-03-10").target.item() == 12.125
+    assert workspace.stage_run().plan.reconstructed
