@@ -4,6 +4,7 @@ import logging
 import os
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
+from itertools import takewhile
 from pathlib import Path
 
 from nightcast.pipeline import clock
@@ -32,6 +33,7 @@ def backfill(
 ) -> list[RunResult]:
     """Run every `every` days from `start` through `end`, passing over the dates that are done."""
     from nightcast.pipeline.publication.publish import is_published
+    from nightcast.pipeline.timing import has_cutoff
 
     file = ProjectFile(project)
     start, end = _valid_date(file, start), _valid_date(file, end)
@@ -40,7 +42,11 @@ def backfill(
     dates = [start + timedelta(days) for days in range(0, (end - start).days + 1, every)]
     ingest_now(file, allow_removal)  # so that a date is not passed over if the data behind it has changed
     results = []
-    for number, as_of in enumerate(dates, 1):
+    # The last date is run in any case, so that a range with nothing to forecast from is an error.
+    for as_of in takewhile(lambda day: not has_cutoff(file.project, file.store, day), dates[:-1]):
+        logger.info("%s is passed over: no period with a target had ended and become known by then", as_of)
+        results.append(RunResult(as_of, published=False))
+    for number, as_of in enumerate(dates[len(results) :], len(results) + 1):
         done = as_of < clock.today(file.project) and is_published(file.project, file.store, as_of)
         logger.info("%s (%d of %d)%s", as_of, number, len(dates), " is done already" * done)
         results.append(RunResult(as_of, published=False) if done else _run(file, as_of, allow_removal))

@@ -3,14 +3,15 @@
 from datetime import date, datetime, timedelta
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from nightcast.pipeline import clock
 from nightcast.pipeline.calendar import Calendar
+from nightcast.pipeline.coverage import partial_periods
 from nightcast.pipeline.errors import NightcastError
 from nightcast.pipeline.project.project import Project
 from nightcast.pipeline.project.source import Source
-from nightcast.pipeline.sql import Database
+from nightcast.pipeline.sql import Database, connect
 from nightcast.pipeline.store.snapshots import Snapshot, by_period, latest_known, newest_snapshot, number_column
 from nightcast.pipeline.store.store import Store
 
@@ -24,10 +25,21 @@ class Viewpoint(BaseModel, frozen=True):
     moment: datetime
     snapshot: Snapshot
     reconstructed: bool = False
+    partial: dict[str, tuple[int, ...]] = Field(default_factory=dict)  # periods with no usable target, by source
+
+    def stored_rows(self, store: Store, source: Source) -> str:
+        """SQL for the source's rows, each in the latest version known at the moment."""
+        return latest_known(self.snapshot.rows(store, source), source, self.moment)
 
     def rows(self, store: Store, source: Source) -> str:
-        """SQL for the source's rows, each in the latest version known at the moment."""
-        return by_period(latest_known(self.snapshot.rows(store, source), source, self.moment), source)
+        """The same, with one row a period."""
+        rows = by_period(self.stored_rows(store, source), source)
+        if not (partial := self.partial.get(source.label)):
+            return rows
+        targets = (
+            f"if(period IN {list(partial)}, NULL, {name}) AS {name}" for name in map(number_column, source.target)
+        )
+        return f"(SELECT * REPLACE ({', '.join(targets)}) FROM {rows})"
 
 
 def look_back(project: Project, store: Store, moment: datetime, newest: Snapshot) -> Viewpoint:
@@ -51,12 +63,37 @@ def fix_viewpoint(project: Project, store: Store, as_of: date) -> tuple[Kind, Vi
     return "backfill", look_back(project, store, moment, newest)
 
 
+def without_partial_periods(database: Database, project: Project, store: Store, viewpoint: Viewpoint) -> Viewpoint:
+    """A sum over part of a period would pass for a slump."""
+    calendar, partial = viewpoint.snapshot.calendar, {}
+    for source in project.sources:
+        if source.aggregate and source.target and not calendar.numbered:
+            rows = f"{viewpoint.stored_rows(store, source)} WHERE {_has_target(source)}"
+            times = database.sql(f"SELECT DISTINCT date_trunc('minute', time) FROM {rows}").pl().to_series()
+            partial[source.label] = partial_periods(calendar, times.to_numpy())
+    return viewpoint.model_copy(update={"partial": partial})
+
+
+def has_cutoff(project: Project, store: Store, as_of: date) -> bool:
+    """Whether a run for the date would have anything to forecast from."""
+    _, viewpoint = fix_viewpoint(project, store, as_of)
+    with store.locked(), store.scratch() as scratch, connect(scratch) as database:
+        try:
+            find_cutoff(database, project, store, without_partial_periods(database, project, store, viewpoint))
+        except NightcastError:
+            return False
+    return True
+
+
+def _has_target(source: Source) -> str:
+    return f"coalesce({', '.join(map(number_column, source.target))}) IS NOT NULL"
+
+
 def find_cutoff(database: Database, project: Project, store: Store, viewpoint: Viewpoint) -> tuple[int, int]:
     """The last settled period in which any series has a target, and the last such period of all."""
     settled = viewpoint.snapshot.calendar.last_ended(viewpoint.moment - project.settles_after, project.zone)
     periods = " UNION ALL ".join(
-        f"SELECT period FROM {viewpoint.rows(store, source)} "
-        f"WHERE coalesce({', '.join(map(number_column, source.target))}) IS NOT NULL"
+        f"SELECT period FROM {viewpoint.rows(store, source)} WHERE {_has_target(source)}"
         for source in project.sources
         if source.target
     )

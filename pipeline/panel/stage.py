@@ -20,7 +20,14 @@ from nightcast.pipeline.sql import connect
 from nightcast.pipeline.store.cache import Output, Stage
 from nightcast.pipeline.store.manifest import library_versions
 from nightcast.pipeline.store.records import standing_publication
-from nightcast.pipeline.timing import Viewpoint, find_cutoff, fix_viewpoint, look_back, origin_moment
+from nightcast.pipeline.timing import (
+    Viewpoint,
+    find_cutoff,
+    fix_viewpoint,
+    look_back,
+    origin_moment,
+    without_partial_periods,
+)
 
 CHUNK_VALUES = 20_000_000
 MOST_SERIES_IN_A_CHUNK = 10_000
@@ -61,6 +68,7 @@ def build_panel(run: Run) -> Output[Panel]:
     project, store = run.project, run.store
     kind, viewpoint = fix_viewpoint(project, store, run.as_of)
     with store.scratch() as scratch, connect(scratch) as database:
+        viewpoint = without_partial_periods(database, project, store, viewpoint)
         cutoff, last_target = find_cutoff(database, project, store, viewpoint)
 
         def write(folder: Path) -> Panel:
@@ -164,8 +172,15 @@ def _notes(project: Project, viewpoint: Viewpoint, cutoff: int, last_target: int
         notes.append(f"The data ends with {calendar.name(cutoff)}, so {start}")
     elif last_target > cutoff:
         notes.append(f"Rows after {calendar.name(cutoff)} are held back until their period has settled, so {start}")
+    for label, periods in viewpoint.partial.items():
+        for period in (period for period in periods if period <= cutoff + 1):
+            notes.append(
+                f"The rows of {label} cover only part of the period {calendar.name(period)}, so it is held back."
+            )
+    if calendar.numbered:
+        notes.append("The times are read as period numbers. If they are a spreadsheet's dates, save them as dates.")
     if viewpoint.reconstructed:
-        notes.append("The store is younger than this date, so what was known then is reconstructed from today's rows.")
+        notes.append("The store did not hold these rows then, so what was known is reconstructed from today's rows.")
     if not panel.windows:
         notes.append("There is no backtest, so a fixed choice of models is used.")
     return tuple(notes)

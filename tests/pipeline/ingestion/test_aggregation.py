@@ -1,5 +1,6 @@
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -50,3 +51,44 @@ def test_covariates_take_their_mean_or_last_category(workspace):
     workspace.write("shop,size\na,1\na,3\n", "shops.csv")
     chunk = workspace.chunk()
     assert (chunk.past[0, 0, 0], chunk.layout.past[1].categories, chunk.static.item()) == (3, ("sun",), 2)
+
+
+def ones(first, last, every="1d"):
+    times = pl.datetime_range(datetime.fromisoformat(first), datetime.fromisoformat(last), every, eager=True)
+    return pl.DataFrame({"shop": "a", "date": times, "sales": 1})
+
+
+@pytest.mark.parametrize(
+    ("frequency", "rows", "total", "partial"),
+    [
+        ("W", ones("2023-01-05", "2023-06-06"), 7, ["2023-01-02", "2023-06-05"]),
+        ("W", ones("2023-01-02", "2023-06-10"), 7, ["2023-06-05"]),
+        ("D", ones("2023-01-02", "2023-01-05 22:00", "1h"), 24, ["2023-01-05"]),
+        ("h", ones("2023-01-02", "2023-01-20 10:15", "15m"), 4, ["2023-01-20 10:00:00"]),
+        ("QS", ones("2020-01-01", "2023-05-01", "1mo"), 3, ["2023-04-01"]),
+    ],
+)
+def test_a_period_that_the_rows_only_partly_cover_is_held_back(workspace, frequency, rows, total, partial):
+    workspace.configure({"aggregate": "sum"}, frequency=frequency)
+    workspace.write(rows)
+    assert (workspace.chunk().target == total).all()
+    assert [note for note in workspace.stage_run().plan.notes if "only part" in note] == [
+        f"The rows of sales.csv cover only part of the period {period}, so it is held back." for period in partial
+    ]
+
+
+@pytest.mark.parametrize(
+    ("frequency", "last", "cutoff"), [("W", "2023-06-10", "2023-06-05"), ("MS", "2023-04-29", "2023-04-01")]
+)
+def test_a_shop_that_closes_on_sundays_keeps_a_period_that_ends_on_one(workspace, frequency, last, cutoff):
+    workspace.configure({"aggregate": "sum"}, frequency=frequency)
+    workspace.write(ones("2022-01-01", last).filter(pl.col("date").dt.weekday() < 7))
+    assert workspace.cutoff() == cutoff
+
+
+def test_rare_sales_keep_a_last_week_that_ends_early(workspace):
+    workspace.configure({"aggregate": "sum"}, frequency="W")
+    days = ones("2022-01-01", "2023-06-07")
+    sold = np.random.default_rng(0).random(len(days)) < 0.25
+    workspace.write(days.filter((pl.col("date") == date(2023, 6, 7)) | sold))
+    assert workspace.cutoff() == "2023-06-05"

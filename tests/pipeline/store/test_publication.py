@@ -176,3 +176,11 @@ def test_a_rerun_without_a_backtest_withdraws_that_dates_metrics(workspace):
         views = ("backtest_metrics", "backtest_forecasts")
         dates.append([workspace.value(f"SELECT count(DISTINCT as_of) FROM {view}") for view in views])
     assert dates == [[1, 1], [2, 2], [1, 1], [2, 2]]
+
+
+def test_a_backfill_passes_over_dates_before_any_period_has_ended(workspace, caplog):
+    workspace.write(daily_sales())
+    with caplog.at_level("INFO", "nightcast"):
+        results = api.backfill(workspace.path, "2023-12-31", "2024-01-01")
+    assert [result.published for result in results] == [False, True]
+    assert "2023-12-31 is passed over" in caplog.text
