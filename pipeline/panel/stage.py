@@ -45,6 +45,7 @@ class Panel(BaseModel):
     typical_length: int
     chunks: int
     windows: tuple[Window, ...]
+    notes: tuple[str, ...]
     digest: str  # of everything in the chunks
 
     @property
@@ -101,15 +102,16 @@ def build_panel(run: Run) -> Output[Panel]:
 
 def _write(run: Run, visible: Visible, viewpoint: Viewpoint, cutoff: int, pieces: Path, folder: Path) -> Panel:
     project, calendar = run.project, viewpoint.snapshot.calendar
-    layout, steps = _layout(project, visible, calendar), cutoff + 1 - visible.first_period
+    steps = cutoff + 1 - visible.first_period
     cells, least_share = SPARSEST_LARGE_GRID
     if visible.series * steps > max(cells, visible.targets / least_share):
         raise NightcastError(
             f"{visible.series:,} series from {calendar.name(visible.first_period)} to {calendar.name(cutoff)} "
             f"would be over {1 - least_share:.0%} gaps. Look for a stray date at either end."
         )
-    rows = visible.series * len(layout.variables)
+    rows = visible.series * len(project.columns("target"))
     windows = plan_windows(visible.typical_length, project.horizon, rows, project.backtest_windows)
+    layout = _layout(project, visible, calendar, held_out=windows[0].back if windows else 0)
     per_row = (steps + layout.horizon) * (1 + len(layout.known) + len(layout.past)) + FORECAST_VALUES * layout.horizon
     size = min(max(CHUNK_VALUES // (per_row * len(layout.variables)), 1), MOST_SERIES_IN_A_CHUNK)
 
@@ -132,19 +134,20 @@ def _write(run: Run, visible: Visible, viewpoint: Viewpoint, cutoff: int, pieces
         typical_length=visible.typical_length,
         chunks=len(files),
         windows=windows,
+        notes=tuple(visible.notes),
         digest=fingerprint(layout, calendar, cutoff, windows, list(run.executor.map(assembly, files))),
     )
 
 
-def _layout(project: Project, visible: Visible, calendar: Calendar) -> Layout:
+def _layout(project: Project, visible: Visible, calendar: Calendar, held_out: int) -> Layout:
     variables = project.columns("target")
     season = project.season or next(iter(calendar.seasons), 1)
     which_variable = (Covariate(name=VARIABLE, categories=variables),) * (len(variables) > 1)
     return Layout(
         horizon=project.horizon,
         variables=variables,
-        known=visible.covariates("known"),
-        past=visible.covariates("past"),
+        known=visible.covariates("known", held_out),
+        past=visible.covariates("past", held_out),
         static=visible.covariates("static") + visible.id_covariates() + which_variable,
         season=season,
         seasons=tuple(sorted({season, *calendar.seasons} - {1})),
@@ -183,4 +186,4 @@ def _notes(project: Project, viewpoint: Viewpoint, cutoff: int, last_target: int
         notes.append("The store did not hold these rows then, so what was known is reconstructed from today's rows.")
     if not panel.windows:
         notes.append("There is no backtest, so a fixed choice of models is used.")
-    return tuple(notes)
+    return (*notes, *panel.notes)

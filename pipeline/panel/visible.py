@@ -6,6 +6,8 @@ import polars as pl
 
 from nightcast.pipeline.errors import NightcastError
 from nightcast.pipeline.history import Covariate
+from nightcast.pipeline.ingestion.numbers import MISSING
+from nightcast.pipeline.panel.id_checks import id_notes
 from nightcast.pipeline.project.project import Project, Role
 from nightcast.pipeline.project.source import Source
 from nightcast.pipeline.sql import Database, count, literal
@@ -25,6 +27,7 @@ class Visible:
         for source in project.sources:
             database.execute(f"CREATE TABLE {self._tables[source.label]} AS FROM {viewpoint.rows(store, source)}")
         self._make_series()
+        self.notes = list(id_notes(database, project, self._tables))
         self.series = count(database, "series")
         # The length is that of the series to which a typical observation belongs.
         ((self.first_period, self.targets, self.typical_length),) = database.execute(f"""
@@ -34,8 +37,8 @@ class Visible:
                 FROM series WHERE targets > 0)
         """).fetchall()
 
-    def covariates(self, role: Role) -> tuple[Covariate, ...]:
-        return tuple(self._covariate(name, role) for name in self._project.columns(role))
+    def covariates(self, role: Role, held_out: int = 0) -> tuple[Covariate, ...]:
+        return tuple(self._covariate(name, role, held_out) for name in self._project.columns(role))
 
     def id_covariates(self) -> tuple[Covariate, ...]:
         """Parts of a compound id, such as the shop, say which series are alike."""
@@ -87,15 +90,16 @@ class Visible:
                 FROM ({" UNION ALL ".join(parts)}) GROUP BY ALL)
         """)
 
-    def _covariate(self, name: str, role: Role) -> Covariate:
+    def _covariate(self, name: str, role: Role, held_out: int) -> Covariate:
         sources = [source for source in self._project.sources if name in source.covariates]
         fill = next((source.fill[name] for source in sources if name in source.fill), None)
         where = "true" if role == "static" else f"period <= {self._last_period(role)}"
+        early = "true" if role == "static" else f"period <= {self._cutoff - held_out}"
+        columns = f"{number_column(name)}, {text_column(name)}, {early} AS early"
         rows = " UNION ALL ".join(
-            f"SELECT {number_column(name)}, {text_column(name)} FROM {self._tables[source.label]} WHERE {where}"
-            for source in sources
+            f"SELECT {columns} FROM {self._tables[source.label]} WHERE {where}" for source in sources
         )
-        if count(self._database, f"({rows}) WHERE {text_column(name)} IS NOT NULL"):
+        if self._is_category(name, rows):
             categories = self._distinct(f"SELECT {_category(name)} FROM ({rows})")
             categories += (fill,) if fill is not None and fill not in categories else ()
             return Covariate(name=name, categories=categories, fill=None if fill is None else categories.index(fill))
@@ -104,7 +108,27 @@ class Visible:
                 name=name, fill=None if fill is None else float({"true": "1", "false": "0"}.get(fill, fill))
             )
         except ValueError:
-            raise NightcastError(f"The column '{name}' holds numbers, so its `fill` cannot be '{fill}'.") from None
+            raise NightcastError(
+                f"The column '{name}' holds numbers, so its `fill` cannot be '{fill}' unless it is `categorical`."
+            ) from None
+
+    def _is_category(self, name: str, rows: str) -> bool:
+        """The rows before the backtest decide, if they have any values, so that later ones cannot sway screening."""
+        text = text_column(name)
+        ((early_word, early_numbers, word),) = self._database.execute(f"""
+            SELECT min({text}) FILTER (early AND lower({text}) NOT IN {MISSING}),
+                count({number_column(name)}) FILTER (early),
+                coalesce(min({text}) FILTER (lower({text}) NOT IN {MISSING}), min({text}))
+            FROM ({rows})
+        """).fetchall()
+        if early_word or not early_numbers:
+            return word is not None
+        if word:
+            self.notes.append(
+                f"The column '{name}' holds only numbers in the data that models first train on, so words such as "
+                f"{word!r} count as missing. If it is a category, list it under `categorical`."
+            )
+        return False
 
     def _distinct(self, query: str) -> tuple[str, ...]:
         values = self._database.execute(f"SELECT DISTINCT v FROM ({query}) t(v) WHERE v IS NOT NULL ORDER BY v")

@@ -2,6 +2,7 @@ from datetime import date
 
 import numpy as np
 import polars as pl
+import pytest
 from workspace import SALES, daily_sales
 
 from nightcast.pipeline.history import Covariate
@@ -88,3 +89,28 @@ def test_the_status_names_what_was_filled(workspace):
     assert "price: 1 future period filled with its usual value" in filled
     assert "promo: 1 future period filled with 0; price: 1 past period filled with its mean" in filled
     assert workspace.value("SELECT count(*) FROM latest_forecast WHERE isfinite(p50)") == 14
+
+
+def test_a_word_in_the_backtest_does_not_turn_numbers_into_categories(workspace):
+    workspace.configure({"known": "promo"})
+    table = daily_sales()
+    workspace.write(table.with_columns(table["promo"].cast(pl.String).scatter([0, 69], ["NA", "tbd"])))
+    chunk = workspace.chunk()
+    assert chunk.layout.known[0].categories is None
+    assert np.isnan(chunk.known[0, 69, 0])
+    assert "words such as 'tbd' count as missing" in workspace.stage_run().plan.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("sales", "shops", "note"),
+    [
+        ("a,45292,1", "a,1", "The times are read as period numbers"),
+        ("a,2024-03-09,1\na ,2024-03-09,1", "a,1", "'a' and 'a ' differ only by spaces"),
+        ("007,2024-03-09,1", "7,1", "No id in shops.csv, such as '7', is that of a series"),
+    ],
+)
+def test_the_run_notes_what_may_not_be_read_as_it_was_meant(workspace, sales, shops, note):
+    workspace.configure(sources=[SALES, {"path": "shops.csv", "id": "shop", "static": "size"}])
+    workspace.write(f"shop,date,sales\n{sales}\n")
+    workspace.write(f"shop,size\n{shops}\n", "shops.csv")
+    assert note in " ".join(workspace.panel().plan.notes)
