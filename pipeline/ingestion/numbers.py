@@ -34,13 +34,18 @@ def value_expressions(delivery: Delivery) -> list[str]:
     return expressions
 
 
+def _as_typed(cell: str) -> str:
+    """Without a typeset minus sign, or the no-break spaces that some locales put between thousands."""
+    return f"translate(trim({cell}), '\u2212\u00a0\u202f', '-')"
+
+
 def _spelt_with(cell: str, decimal: str) -> str:
-    return f"regexp_full_match(trim({cell}), {literal(SPELLINGS[decimal])})"
+    return f"regexp_full_match({_as_typed(cell)}, {literal(SPELLINGS[decimal])})"
 
 
 def _number(cell: str, decimal: str) -> str:
     thousands = "," if decimal == "." else "."
-    plain = f"replace(replace({cell}, '{thousands}', ''), ',', '.')"
+    plain = f"replace(replace({_as_typed(cell)}, '{thousands}', ''), ',', '.')"
     quick = f"coalesce(try_cast({cell} AS DOUBLE), {_truth(cell)})" if decimal == "." else _truth(cell)
     return f"coalesce({quick}, if({_spelt_with(cell, decimal)}, try_cast({plain} AS DOUBLE), NULL))"
 

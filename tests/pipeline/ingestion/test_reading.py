@@ -178,3 +178,8 @@ def test_a_quarter_is_read_by_its_name(workspace, spelling):
     workspace.configure(frequency="QS")
     workspace.write("shop,date,sales\n" + "".join(f"a,{spelling.format(q)},1\n" for q in (1, 2, 4)))
     assert [time for _, time, _ in workspace.observations()] == [datetime(2010, month, 1) for month in (1, 4, 10)]
+
+
+def test_a_typeset_minus_and_spaces_between_thousands_are_read(workspace):
+    workspace.write("shop;date;sales\na;2024-01-13;\u22121\u00a0234,5\nb;2024-01-13;2\u202f000\n")
+    assert [sales for _, _, sales in workspace.observations()] == [-1234.5, 2000]
