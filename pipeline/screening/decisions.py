@@ -1,6 +1,7 @@
 """From the tests' tallies to a decision on each covariate, with its reason."""
 
 from collections.abc import Collection, Sequence
+from typing import Self
 
 from pydantic import BaseModel
 
@@ -11,7 +12,12 @@ from nightcast.pipeline.screening.tallies import Correlations
 class Decision(BaseModel, frozen=True):
     covariate: str
     kept: bool
+    flagged: bool
     reason: str
+    twin: str | None = None  # the covariate that a redundant one repeats
+
+    def overruled(self, why: str) -> Self:
+        return self.model_copy(update={"kept": True, "reason": f"{self.reason} Kept all the same: {why}."})
 
 
 def find_redundant(
@@ -37,7 +43,7 @@ def find_redundant(
             f"Redundant: its correlation with {names[twin]} is beyond ±{settings.correlation:g} "
             f"in {shares[index, twin]:.0%} of the series, and {names[twin]} {why}."
         )
-        flagged[name] = Decision(covariate=name, kept=False, reason=reason)
+        flagged[name] = Decision(covariate=name, kept=False, flagged=True, reason=reason, twin=names[twin])
     return flagged
 
 
@@ -55,4 +61,4 @@ def judge_relevance(name: str, significant: int, voters: int, testable: bool, se
             f"{significant / voters:.0%} of the {voters:,} series that could tell; "
             f"more than {settings.significant_share:.0%} is needed."
         )
-    return Decision(covariate=name, kept=kept, reason=reason)
+    return Decision(covariate=name, kept=kept, flagged=not kept, reason=reason)

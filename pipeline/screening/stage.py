@@ -1,4 +1,4 @@
-"""The screening stage: test for redundancy, then relevance, on the data before the backtest."""
+"""The screening stage: test for redundancy and relevance before the backtest, and confirm what they flag."""
 
 import logging
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from nightcast.pipeline.history import Covariate
 from nightcast.pipeline.panel.stage import PANEL, Panel, chunk_files
 from nightcast.pipeline.run import Run
+from nightcast.pipeline.screening.confirmation import FEWEST_STEPS, confirmed, tally_spectra
 from nightcast.pipeline.screening.decisions import Decision, find_redundant, judge_relevance
 from nightcast.pipeline.screening.statistics import FEWEST_RESIDUAL_DEGREES
 from nightcast.pipeline.screening.tallies import tally_correlations, width, write_regressions
@@ -20,7 +21,7 @@ from nightcast.pipeline.store.cache import Output, Stage
 from nightcast.pipeline.store.records import add_record, scan_parts
 
 CORRELATIONS = {"covariate_a": pl.String, "covariate_b": pl.String, "share": pl.Float64, "flagged": pl.Boolean}
-DECISIONS = {"covariate": pl.String, "kept": pl.Boolean, "reason": pl.String}
+DECISIONS = {"covariate": pl.String, "kept": pl.Boolean, "flagged": pl.Boolean, "twin": pl.String, "reason": pl.String}
 WIDEST_CATEGORY = 200
 logger = logging.getLogger(__name__)
 
@@ -57,7 +58,8 @@ def _write(run: Run, panel: Output[Panel], folder: Path) -> Screening:
     candidates = covariates if settings.enabled else ()
     decisions = _test_redundancy(run, panel, [c for c in candidates if width(c) == 1], folder)
     decisions |= _test_relevance(run, panel, [c for c in candidates if c.name not in decisions], folder)
-    untested = (Decision(covariate=c.name, kept=True, reason="Screening is off.") for c in covariates)
+    decisions |= _second_hearing(run, panel, decisions)
+    untested = (Decision(covariate=c.name, kept=True, flagged=False, reason="Screening is off.") for c in covariates)
     return Screening(decisions=tuple(decisions.get(default.covariate, default) for default in untested))
 
 
@@ -75,7 +77,7 @@ def _test_redundancy(
         for a, b in combinations(range(len(names)), 2)
     ]
     pl.DataFrame(pairs, CORRELATIONS, orient="row").write_parquet(folder / "correlations.parquet")
-    return find_redundant(names, run.project.columns("known"), tally, settings)
+    return find_redundant(names, [covariate.name for covariate in panel.summary.layout.known], tally, settings)
 
 
 def _test_relevance(
@@ -96,6 +98,25 @@ def _test_relevance(
         )
         for covariate in covariates
     }
+
+
+def _second_hearing(run: Run, panel: Output[Panel], decisions: dict[str, Decision]) -> dict[str, Decision]:
+    summary = panel.summary
+    by_name = {covariate.name: covariate for covariate in summary.layout.known + summary.layout.past}
+    suspects = [by_name[name] for name, decision in decisions.items() if decision.flagged]
+    steps = summary.steps - summary.held_out
+    if not suspects or steps < FEWEST_STEPS:
+        return {}
+    kept = [by_name[name] for name, decision in decisions.items() if decision.kept]
+    controls = next(iter(fit_into_blocks(kept, summary.typical_length - summary.held_out - 2)), [])
+    twins = {name: by_name[decision.twin] for name, decision in decisions.items() if decision.twin}
+    tally = partial(tally_spectra, back=summary.held_out, suspects=suspects, controls=controls, twins=twins)
+    scores = confirmed(reduce(add, run.executor.map(tally, chunk_files(panel))), suspects, steps)
+    reasons = {twins[name].name: f"it matters together with {name}" for name in scores if name in twins}
+    reasons |= {
+        name: f"pooled over all series, it has an effect of its own (t = {t:.1f})" for name, t in scores.items()
+    }
+    return {name: decisions[name].overruled(why) for name, why in reasons.items() if not decisions[name].kept}
 
 
 def fit_into_blocks(covariates: Sequence[Covariate], rows: int) -> list[list[Covariate]]:

@@ -9,7 +9,7 @@ import polars as pl
 
 from nightcast.pipeline.history import Covariate, Floats, History, Integers
 from nightcast.pipeline.panel.chunk import ChunkFile
-from nightcast.pipeline.screening.statistics import Moments, moments, regress
+from nightcast.pipeline.screening.statistics import moments, regress
 
 BATCH_VALUES = 500_000  # small enough to stay in the processor's cache
 FEWEST_CORRELATED_ROWS = 4
@@ -20,8 +20,8 @@ def width(covariate: Covariate) -> int:
     return max(len(covariate.categories or ()) - 1, 1)
 
 
-def batches(history: History, covariates: Sequence[Covariate]) -> Iterator[Moments]:
-    """The moments of the covariates, one-hot where they are categories, and the target."""
+def column_batches(history: History, covariates: Sequence[Covariate]) -> Iterator[Floats]:
+    """Series, steps, columns: the covariates, one-hot where they are categories, and then the target."""
     columns = 1 + sum(map(width, covariates))
     size = max(BATCH_VALUES // (columns * max(history.target.shape[1], columns)), 1)
     positions = {covariate.name: i for i, covariate in enumerate(history.layout.known + history.layout.past)}
@@ -29,7 +29,7 @@ def batches(history: History, covariates: Sequence[Covariate]) -> Iterator[Momen
         batch = history.take(slice(start, start + size))
         values = np.concatenate([batch.known, batch.past], axis=2)
         parts = [_expand(values[..., positions[covariate.name], None], covariate) for covariate in covariates]
-        yield moments(np.concatenate([*parts, batch.target[..., None]], axis=2))
+        yield np.concatenate([*parts, batch.target[..., None]], axis=2)
 
 
 def _expand(values: Floats, covariate: Covariate) -> Floats:
@@ -56,7 +56,7 @@ class Correlations:
 
 def tally_correlations(file: ChunkFile, back: int, covariates: Sequence[Covariate], threshold: float) -> Correlations:
     tallies = []
-    for batch in batches(file.load().history(back), covariates):
+    for batch in map(moments, column_batches(file.load().history(back), covariates)):
         long_enough = batch.rows >= FEWEST_CORRELATED_ROWS
         strength, varies = np.abs(batch.correlation[long_enough]), batch.varies[long_enough, :-1]
         strong = (strength[:, :-1, :-1] > threshold).sum(axis=0)
@@ -72,7 +72,7 @@ def write_regressions(file: ChunkFile, back: int, blocks: Sequence[Sequence[Cova
     for block in blocks:
         ends = np.cumsum([width(covariate) for covariate in block])
         groups = [range(end - width(covariate), end) for covariate, end in zip(block, ends, strict=True)]
-        results = [regress(batch, groups) for batch in batches(history, block)]
+        results = [regress(moments(batch), groups) for batch in column_batches(history, block)]
         coefficients, p_values = (np.concatenate(parts) for parts in zip(*results, strict=True))
         coefficients[:, [width(covariate) > 1 for covariate in block]] = np.nan  # a category has several
         rows, columns = np.nonzero(~np.isnan(p_values))

@@ -89,3 +89,29 @@ def test_more_candidates_than_rows_still_finds_the_one_that_matters(workspace):
     table = table.with_columns(**{f"n{seed}": noise(table, seed + 1) for seed in range(200)})
     decisions = decide(workspace, table, known=[*(f"n{seed}" for seed in range(200)), "promo"])
     assert [name for name, decision in decisions.items() if decision.kept] == ["promo"]
+
+
+def test_a_rare_holiday_too_faint_for_any_one_series_is_kept(workspace):
+    table = daily_sales(days=200, shops=[f"s{number}" for number in range(300)])
+    table = table.with_columns(holiday=(pl.col("date").dt.ordinal_day() % 61 == 0).cast(int), noise=noise(table, 2))
+    table = table.with_columns(sales=4 * pl.col("holiday") + 100 + 10 * noise(table, 1))
+    decisions = decide(workspace, table, known=["holiday", "noise"])
+    assert (decisions["holiday"].flagged, decisions["holiday"].kept, decisions["noise"].kept) == (True, True, False)
+    assert "Kept all the same: pooled over all series" in decisions["holiday"].reason
+
+
+def test_two_correlated_covariates_that_matter_through_their_difference_are_both_kept(workspace):
+    table = daily_sales(shops=SHOPS)
+    table = table.with_columns(ours=10 + noise(table, 1), gap=0.1 * noise(table, 2))
+    table = table.with_columns(theirs=pl.col("ours") + pl.col("gap"), sales=50 + 20 * pl.col("gap") + noise(table, 3))
+    decisions = decide(workspace, table, known=["ours", "theirs"])
+    assert [(decision.flagged, decision.kept) for decision in decisions.values()] == [(True, True), (True, True)]
+
+
+def test_noise_that_all_series_share_is_not_confirmed_by_their_shared_shocks(workspace):
+    table, random = daily_sales(shops=SHOPS), np.random.default_rng(0)
+    shared = {f"n{number}": np.tile(random.normal(size=70), len(SHOPS)) for number in range(10)}
+    table = table.with_columns(sales=100 + np.tile(random.normal(size=70), len(SHOPS)) + 3 * noise(table, 1), **shared)
+    decisions = decide(workspace, table, known=list(shared))
+    assert sum(decision.flagged for decision in decisions.values()) >= 8
+    assert not any(decision.flagged and decision.kept for decision in decisions.values())
