@@ -10,6 +10,7 @@ from nightcast.pipeline.backtest.stage import run_backtest, scan_scores
 from nightcast.pipeline.ensemble.stage import build_ensemble
 from nightcast.pipeline.models.stage import WEIGHTS, fit_models
 from nightcast.pipeline.panel.stage import PANEL, build_panel
+from nightcast.pipeline.prediction import LEVELS
 from nightcast.pipeline.publication.candidate import CANDIDATE, CHART, FORECAST_PARTS, build_candidate
 from nightcast.pipeline.publication.publish import publish
 from nightcast.pipeline.run import Run
@@ -86,10 +87,11 @@ def backtest(run: Run) -> Metadata:
 
 
 def ensemble(run: Run) -> Metadata:
-    """The predictor to publish: the models that the backtest favours, continued to the cutoff."""
+    """The predictor to publish: the models continued to the cutoff, weighted and calibrated by the backtest."""
     summary = build_ensemble(run).summary
     weights = pl.DataFrame(list(summary.blend.weights.items()), ["model", "weight"], orient="row")
-    return describe(weights.lazy()) | {"weights": table(weights), "reason": summary.reason}
+    stretches = pl.DataFrame({"quantile": LEVELS, "stretch": summary.blend.stretches})
+    return describe(weights.lazy()) | {"weights": table(weights), "calibration": table(stretches)}
 
 
 def candidate_forecast(run: Run) -> Metadata:

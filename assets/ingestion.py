@@ -50,6 +50,10 @@ def observations_asset(graph: Graph) -> dg.AssetsDefinition:
 
 
 def _roles(source: Source) -> dg.TableSchema:
-    roles = dict.fromkeys(source.id, "id") | {source.time: "time", source.known_at: "known_at"}
+    roles = dict.fromkeys(source.id, "id") | {
+        source.time: "time",
+        source.known_at: "known_at",
+        source.available: "available",
+    }
     roles |= {name: role for role in ROLES for name in getattr(source, role)}
     return dg.TableSchema([dg.TableColumn(name, role) for name, role in roles.items() if name])

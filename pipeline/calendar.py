@@ -105,12 +105,16 @@ class Calendar(BaseModel, frozen=True):
         label = self.labels([period])[0]
         return f"period {label}" if self.numbered else str(label if self.within_days else label.date())
 
+    def local(self, times: Times) -> Times:
+        """What the clocks show at these times."""
+        if not self.zone:
+            return times
+        zoned = pl.Series(times.astype("M8[us]")).dt.replace_time_zone("UTC").dt.convert_time_zone(self.zone)
+        return zoned.dt.replace_time_zone(None).to_numpy().astype("M8[s]")
+
     def phases(self, periods: Periods) -> NDArray[np.float32]:
         """How far through each of `cycles` each period starts, in local time, from 0 to 1."""
-        times = self.starts(periods)
-        if self.zone:
-            local = pl.Series(times.astype("M8[us]")).dt.replace_time_zone("UTC").dt.convert_time_zone(self.zone)
-            times = local.dt.replace_time_zone(None).to_numpy().astype("M8[s]")
+        times = self.local(self.starts(periods))
         seconds = times.astype(np.int64)
         phases = {
             "day": seconds % DAY / DAY,

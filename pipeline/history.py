@@ -34,6 +34,7 @@ class Layout(BaseModel, frozen=True):
     season: int = 1  # for seasonal naive, the statistical models and scaled metrics
     seasons: tuple[int, ...] = ()  # every lag at which patterns may repeat, shortest first
     cycles: tuple[float, ...] = ()  # the length in periods of the cycle behind each phase
+    keep_paths: bool = False  # whether models that sample paths should return them
 
     def keeping(self, names: Collection[str]) -> Self:
         """The same layout with only the named time-varying covariates."""

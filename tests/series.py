@@ -3,6 +3,8 @@
 import numpy as np
 
 from nightcast.pipeline.history import Future, History, Layout
+from nightcast.pipeline.models.registry import ModelSpec
+from nightcast.pipeline.models.safeguards import safeguarded
 
 
 def inputs(target, horizon=7, season=7, known=None, past=None, static=None, **layout):
@@ -30,3 +32,23 @@ def waves(rows=12, steps=120, seed=0, noise=0.05):
     random = np.random.default_rng(seed)
     wave = 1 + 0.4 * np.sin(2 * np.pi * np.arange(steps) / 7 + random.uniform(0, 6, (rows, 1)))
     return np.exp(random.uniform(3, 8, (rows, 1))) * (wave + random.normal(0, noise, (rows, steps)))
+
+
+NETWORKS = ["deepar", "lstm", "cnn", "tide"]
+LEARNERS = ["ridge", "lightgbm", *NETWORKS]
+QUICK = {name: {"steps": 10, "batch_size": 16} for name in NETWORKS} | {
+    "ridge": {"windows": 500},
+    "lightgbm": {"rows": 1000, "trees": 5},
+    "random_walk": {"paths": 100},
+    "arima": {"context": 14},
+}
+
+
+def fitted(name, history, device="cpu", seed=0, **settings):
+    model = ModelSpec(type=name, settings=QUICK.get(name, {}) | settings).create(device)
+    model.fit(history, None, seed)
+    return model
+
+
+def forecast(name, history, future, **settings):
+    return safeguarded(fitted(name, history, **settings).predict(history, future, 0), history)

@@ -1,26 +1,25 @@
-"""The backtest stage: each fitted model forecasts each window from what was known before it."""
+"""The backtest stage: each fitted model, and then their blend, forecasts each window from what was known before it."""
 
 import logging
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
-from nightcast.pipeline.backtest.metrics import error_sums, metric_table, naive_error
-from nightcast.pipeline.backtest.schedule import Window
-from nightcast.pipeline.calendar import Calendar
+from nightcast.pipeline.backtest.blending import BlendBacktest, cross_fit, gather_evidence
+from nightcast.pipeline.backtest.metrics import metric_table
+from nightcast.pipeline.backtest.scorer import Scorer, save_predictions
+from nightcast.pipeline.ensemble.blend import Blend
+from nightcast.pipeline.ensemble.fitting import fit_blend
 from nightcast.pipeline.errors import counted
 from nightcast.pipeline.fingerprint import derive_seed
-from nightcast.pipeline.forecast_rows import forecast_rows
+from nightcast.pipeline.models.lineup import BLEND, publishable
 from nightcast.pipeline.models.registry import load_model
 from nightcast.pipeline.models.safeguards import safeguarded
 from nightcast.pipeline.models.stage import MODELS, WEIGHTS, Outcomes
-from nightcast.pipeline.panel.chunk import Chunk, ChunkFile
+from nightcast.pipeline.panel.chunk import ChunkFile
 from nightcast.pipeline.panel.stage import PANEL, chunk_files
-from nightcast.pipeline.prediction import DECILES, Prediction
 from nightcast.pipeline.run import Run
 from nightcast.pipeline.screening.stage import SCREENING
 from nightcast.pipeline.store.cache import Output, Stage
@@ -30,56 +29,32 @@ logger = logging.getLogger(__name__)
 
 
 class Scores(BaseModel):
-    """One model's backtest. Its folder holds `rows-*` and `sums-*` for each window and chunk."""
+    """One model's backtest. Its folder holds `rows-*` and `sums-*` for each chunk."""
 
     model: str
+
+
+class Backtest(Outcomes):
+    blend: Blend  # fitted on all windows
 
 
 SCORES = Stage("scores", 1, Scores)
-BACKTEST = Stage("backtest", 1, Outcomes)
+BACKTEST = Stage("backtest", 1, Backtest)
 
 
-@dataclass(frozen=True)
-class Scorer:
-    model: str
-    windows: tuple[Window, ...]
-    calendar: Calendar
-    cutoff: int
-    levels: tuple[float, ...]
-
-    @classmethod
-    def of(cls, run: Run, model: str) -> "Scorer":
-        levels = tuple(sorted({*DECILES, *run.project.quantiles}))
-        return cls(model, PANEL.output(run).summary.windows, run.plan.calendar, run.plan.cutoff, levels)
-
-    def write(self, chunk: Chunk, predictions: list[Prediction], folder: Path, name: str) -> None:
-        """Series with no history at a window's origin are left out, so all models face the same points."""
-        rows, sums = [], []
-        for number, (window, prediction) in enumerate(zip(self.windows, predictions, strict=True), 1):
-            history, origin = chunk.history(window.back), self.cutoff - window.back
-            actual = np.where(
-                history.observed.any(axis=1, keepdims=True), chunk.actuals(window.back, window.steps), np.nan
-            )
-            keys = chunk.keys.with_columns(model=pl.lit(self.model), backtest_window=number)
-            forecasts = forecast_rows(keys, prediction.first(window.steps), self.calendar, origin, self.levels)
-            forecasts = forecasts.with_columns(actual=pl.Series(actual.ravel(), dtype=pl.Float64).fill_nan(None))
-            rows.append(forecasts.filter(np.repeat(history.observed.any(axis=1), window.steps)))
-            errors = keys.hstack(error_sums(actual, prediction, naive_error(history)))
-            sums.append(
-                errors.with_columns(cutoff=self.calendar.labels([origin] * len(keys))).filter(pl.col("points") > 0)
-            )
-        pl.concat(rows).write_parquet(folder / f"rows-{name}.parquet")
-        pl.concat(sums).write_parquet(folder / f"sums-{name}.parquet")
-
-
-def run_backtest(run: Run) -> Output[Outcomes]:
+def run_backtest(run: Run) -> Output[Backtest]:
     models = MODELS.output(run).summary
     outcomes = Outcomes(failed=models.failed)
     for name, weights in models.done.items():
         with outcomes.attempt(name):
             outcomes.done[name] = _backtest_model(run, name, weights).fingerprint
     outcomes.require_any(run)
-    backtest = BACKTEST.build(run, outcomes, lambda _: outcomes)
+    members = {name: key for name, key in outcomes.done.items() if publishable(run.project, name)}
+
+    def write(folder: Path) -> Backtest:
+        return Backtest(blend=_backtest_blend(run, members, folder), **outcomes.model_dump())
+
+    backtest = BACKTEST.build(run, (outcomes, members, run.project.calibrates), write)
     if PANEL.output(run).summary.windows:
         add_record(run, "backtest_forecasts", scan_scores(run, "rows"))
         add_record(run, "backtest_metrics", metric_table(scan_scores(run, "sums")))
@@ -87,8 +62,9 @@ def run_backtest(run: Run) -> Output[Outcomes]:
 
 
 def scan_scores(run: Run, kind: str) -> pl.LazyFrame:
-    folders = (SCORES.open(run.store, key).folder for key in BACKTEST.output(run).summary.done.values())
-    return pl.concat(scan_parts(folder, f"{kind}-*.parquet") for folder in folders)
+    backtest, pattern = BACKTEST.output(run), f"{kind}-*.parquet"
+    folders = [*(SCORES.open(run.store, key).folder for key in backtest.summary.done.values()), backtest.folder]
+    return pl.concat(scan_parts(folder, pattern) for folder in folders if any(folder.glob(pattern)))
 
 
 def _backtest_model(run: Run, name: str, weights: str) -> Output[Scores]:
@@ -108,9 +84,20 @@ def _backtest_model(run: Run, name: str, weights: str) -> Output[Scores]:
 def _backtest_chunk(scorer: Scorer, saved: Path, device: str, seed: int, folder: Path, file: ChunkFile) -> None:
     chunk, model, predictions = file.load(), load_model(saved, device), []
     for window in scorer.windows:
-        history = chunk.history(window.back)
-        prediction = model.predict(
-            history, chunk.future(window.back), derive_seed(seed, scorer.model, file.index, window)
-        )
-        predictions.append(safeguarded(prediction, history))
+        history, future = chunk.history(window.back), chunk.future(window.back)
+        prediction = model.predict(history, future, derive_seed(seed, scorer.model, file.index, window))
+        predictions.append(safeguarded(prediction, history).first(window.steps))
     scorer.write(chunk, predictions, folder, file.name)
+    save_predictions(predictions, folder, file.name)
+
+
+def _backtest_blend(run: Run, members: dict[str, str], folder: Path) -> Blend:
+    scorer, files = Scorer.of(run, BLEND), chunk_files(PANEL.output(run), kept=())
+    names, calibrate = list(members), run.project.calibrates
+    if not scorer.windows or (len(names) == 1 and not calibrate):
+        return Blend.equal(names)
+    folders = {name: SCORES.open(run.store, key).folder for name, key in members.items()}
+    evidence = gather_evidence(files, folders, scorer.windows)
+    blends = cross_fit(names, evidence, scorer.windows, calibrate)
+    list(run.executor.map(BlendBacktest(scorer, folders, blends, folder), files))
+    return fit_blend(names, evidence, calibrate)

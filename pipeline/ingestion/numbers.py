@@ -19,7 +19,11 @@ def value_expressions(delivery: Delivery) -> list[str]:
     decimal = source.decimal or _decimal_mark(delivery)
     for name in source.values:
         cell = delivery.column(name)
-        if name in source.categorical:
+        if name == source.available:
+            word = f"lower(trim({cell}::VARCHAR))"
+            number = f"CASE {word} WHEN 'yes' THEN 1 WHEN 'no' THEN 0 ELSE {_number(word, decimal)} END"
+            delivery.refuse_any(name, f"{number} IS NULL AND {word} NOT IN {MISSING}", "{} is neither true nor false.")
+        elif name in source.categorical:
             number, text = "NULL::DOUBLE", f"nullif(trim({cell}::VARCHAR), '')"
         else:
             number = _number(cell, decimal) if delivery.is_text(name) else f"try_cast({cell} AS DOUBLE)"
@@ -29,7 +33,7 @@ def value_expressions(delivery: Delivery) -> list[str]:
             # Beside other words, 'NA' and 'None' are categories like any other.
             text = f"if({number} IS NULL, nullif(trim({cell}::VARCHAR), ''), NULL)" if has_words else "NULL::VARCHAR"
         expressions.append(f"{number} AS {number_column(name)}")
-        if name not in source.target:
+        if name in source.covariates:
             expressions.append(f"{text} AS {text_column(name)}")
     return expressions
 

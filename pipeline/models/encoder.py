@@ -11,8 +11,10 @@ from nightcast.pipeline.history import Covariate, Floats, History, Integers, mea
 MOST_ONE_HOT_COLUMNS = 24
 FEWEST_SERIES_IN_A_CATEGORY = 3  # a rarer one would only let a model memorise a series
 STATIC_BINS = 8
+MOST_NUMBERED_CATEGORIES = 1000
 FEATURE_LIMIT = 5.0
 MOST_HARMONICS = 4
+FEWEST_CYCLES = 2
 
 
 def _recode(codes: Floats, covariate: Covariate, seen: Sequence[str]) -> Integers:
@@ -78,6 +80,9 @@ class StaticCoding(BaseModel, frozen=True):
         if covariate.categories is not None:
             return cls(categories=_frequent(values, covariate, FEWEST_SERIES_IN_A_CATEGORY))
         present = values[~np.isnan(values)]
+        distinct = np.unique(present)
+        if len(distinct) <= min(len(present) / (2 * FEWEST_SERIES_IN_A_CATEGORY), MOST_NUMBERED_CATEGORIES):
+            return cls(edges=tuple(distinct[:-1].tolist()))  # such as the number of a department
         bins = min(STATIC_BINS, len(present) // (2 * FEWEST_SERIES_IN_A_CATEGORY))
         edges = np.quantile(present, np.arange(1, bins) / bins, method="lower") if bins > 1 else ()
         return cls(edges=tuple(map(float, np.unique(edges))))
@@ -110,8 +115,10 @@ class Encoder(BaseModel, frozen=True):
             known=tuple(TimeCoding.fit(history.known[..., i], c) for i, c in enumerate(layout.known)),
             past=tuple(TimeCoding.fit(history.past[..., i], c) for i, c in enumerate(layout.past)),
             static={c.name: StaticCoding.fit(history.static[:, i], c) for i, c in enumerate(layout.static)},
-            # A cycle that has not come round yet would only tell a model where in the history it is.
-            harmonics=tuple(min(int(length / 2), MOST_HARMONICS) * (steps >= length) for length in layout.cycles),
+            # A cycle that has not come round twice would only tell a model where in the history it is.
+            harmonics=tuple(
+                min(int(length / 2), MOST_HARMONICS) * (steps >= FEWEST_CYCLES * length) for length in layout.cycles
+            ),
         )
         return encoder._with_sizes(history)
 
@@ -147,7 +154,7 @@ class Encoder(BaseModel, frozen=True):
         for _ in range(8):
             for effect, column in zip(effects, codes.T, strict=True):
                 residual += effect[column]
-                effect[:] = np.bincount(column, residual, len(effect)) / (np.bincount(column, None, len(effect)) + 2)
+                effect[:] = np.bincount(column, residual, len(effect)) / (np.bincount(column, None, len(effect)) + 1)
                 effect[0] = 0
                 residual -= effect[column]
         return self.model_copy(update={"size_base": base, "size_effects": tuple(tuple(e.tolist()) for e in effects)})

@@ -4,13 +4,27 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from pydantic import BaseModel, Field, field_validator, model_validator
+from pydantic import BaseModel, Field, ValidationInfo, field_validator, model_validator
 
 from nightcast.pipeline.errors import suggestion
 from nightcast.pipeline.models.protocol import Model
 
 # Named rather than imported, so that reading a project file does not load torch.
-MODEL_TYPES = {"seasonal_naive": "seasonal_naive:SeasonalNaive", "deepar": "networks.deepar:DeepAR"}
+MODEL_TYPES = {
+    "seasonal_naive": "seasonal_naive:SeasonalNaive",
+    "random_walk": "random_walk:RandomWalk",
+    "ets": "statistical:Ets",
+    "theta": "statistical:Theta",
+    "arima": "statistical:Arima",
+    "ridge": "ridge:Ridge",
+    "lightgbm": "boosting:Boosting",
+    "deepar": "networks.deepar:DeepAR",
+    "lstm": "networks.lstm:Lstm",
+    "cnn": "networks.cnn:Cnn",
+    "tide": "networks.tide:Tide",
+    "chronos": "pretrained:Chronos",
+}
+SAMPLING_TYPES = ("deepar", "random_walk")
 SPEC = "model.json"
 
 
@@ -22,11 +36,15 @@ class ModelSpec(BaseModel, frozen=True):
 
     @model_validator(mode="before")
     @classmethod
-    def _gather_settings(cls, given: Any) -> Any:
+    def _gather_settings(cls, given: Any, info: ValidationInfo) -> Any:
         if not isinstance(given, dict) or not isinstance(nested := given.get("settings") or {}, dict):
             return given
-        beside = {key: value for key, value in given.items() if key not in cls.model_fields}
-        return {"type": given.get("type"), "settings": beside | nested}
+        settings = {key: value for key, value in given.items() if key not in cls.model_fields} | nested
+        # The context is the project's folder, to which a pretrained model's folder is relative.
+        if info.context and settings.get("model"):
+            folder = info.context / Path(str(settings["model"])).expanduser()
+            settings["model"] = str(folder) if folder.is_dir() else settings["model"]
+        return {"type": given.get("type"), "settings": settings}
 
     @field_validator("type")
     @classmethod

@@ -1,10 +1,8 @@
 """The promises that hold for every model's forecast, kept in one place."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from nightcast.pipeline.history import Flags, Floats, History
+from nightcast.pipeline.history import History
 from nightcast.pipeline.models.seasonal_naive import seasonal_naive
 from nightcast.pipeline.prediction import Prediction, Status
 
@@ -15,39 +13,23 @@ FEWEST_USUAL_VALUES = 8
 def safeguarded(prediction: Prediction, history: History) -> Prediction:
     """Ordered, never negative unless the series has been, and seasonal naive where the model failed."""
     target, counts = history.target, history.counts
-    status = prediction.status.copy()
-    status[(counts < max(history.layout.season, FEWEST_USUAL_VALUES)) & (status == Status.FORECAST)] = (
-        Status.SHORT_HISTORY
-    )
-    status[counts == 0] = np.where(prediction.finite, Status.COLD_START, Status.NOT_FORECAST)[counts == 0]
-    prediction = replace(prediction, status=status)
-
-    if (failed := ~prediction.finite & (counts > 0)).any():
-        prediction = _overwrite(prediction, failed, seasonal_naive(history.take(failed)), Status.FALLBACK)
     lowest, highest = np.fmin.reduce(target, axis=1), np.fmax.reduce(target, axis=1)
+    if (failed := ~prediction.finite & (counts > 0)).any():
+        prediction = prediction.overwritten(failed, seasonal_naive(history.take(failed)))
     if (constant := (lowest == highest) & (counts >= FEWEST_CONSTANT_VALUES)).any():
         level = np.repeat(lowest[constant, None], history.layout.horizon, axis=1)
-        prediction = _overwrite(prediction, constant, Prediction.normal(level, 0 * level), Status.CONSTANT)
+        prediction = prediction.overwritten(constant, Prediction.normal(level, 0 * level))
+    status = prediction.status.copy()
+    short = counts < max(history.layout.season, FEWEST_USUAL_VALUES)
+    status[short & (status == Status.FORECAST)] = Status.SHORT_HISTORY
+    status[failed], status[constant] = Status.FALLBACK, Status.CONSTANT
+    status[counts == 0] = np.where(prediction.finite, Status.COLD_START, Status.NOT_FORECAST)[counts == 0]
 
     # A series with no history may go negative only if its neighbours have.
     floor = np.where(np.where(counts > 0, lowest < 0, (lowest < 0).mean() > 0.5), -np.inf, 0).astype(np.float32)
     return Prediction(
         np.maximum(prediction.mean, floor[:, None]),
         np.maximum(np.sort(prediction.quantiles, axis=2), floor[:, None, None]),
-        prediction.status,
+        status,
         None if prediction.paths is None else np.maximum(prediction.paths, floor[:, None, None]),
-    )
-
-
-def _overwrite(prediction: Prediction, rows: Flags, other: Prediction, status: Status) -> Prediction:
-    def merged(values: Floats, replacement: Floats) -> Floats:
-        values = values.copy()
-        values[rows] = replacement
-        return values
-
-    return Prediction(
-        merged(prediction.mean, other.mean),
-        merged(prediction.quantiles, other.quantiles),
-        np.where(rows, np.int8(status), prediction.status),
-        None if prediction.paths is None else merged(prediction.paths, other.mean[..., None]),
     )

@@ -56,9 +56,9 @@ MODELS = Stage("models", 1, Outcomes)
 
 
 def fit_models(run: Run) -> Output[Outcomes]:
-    history = training_history(run, PANEL.output(run).summary.held_out)
-    outcomes = Outcomes()
-    for name, spec in choose_models(run.project, history).items():
+    panel, outcomes = PANEL.output(run).summary, Outcomes()
+    history = training_history(run, panel.held_out)
+    for name, spec in choose_models(run.project, history, panel.rows * (len(panel.windows) + 1)).items():
         with outcomes.attempt(name):
             outcomes.done[name] = fit_model(run, name, spec, history).fingerprint
     outcomes.require_any(run)

@@ -11,6 +11,7 @@ import polars as pl
 from nightcast.pipeline.calendar import Calendar
 from nightcast.pipeline.history import Floats, Layout
 from nightcast.pipeline.panel.chunk import Chunk, ChunkFile
+from nightcast.pipeline.panel.holidays import holiday_counts
 from nightcast.pipeline.project.project import Project
 
 VARIABLE = "(variable)"  # the static covariate that tells several targets apart
@@ -53,7 +54,18 @@ class Assembly:
         def for_each_variable(array: Floats) -> Floats:
             return np.repeat(array, len(layout.variables), axis=0)
 
-        first, cutoff, known = self.first_period, self.cutoff, project.columns("known")
+        def known(first: int, last: int, back: int = 0) -> Floats:
+            values = grid([covariate.name for covariate in layout.known], first, last, back)
+            if project.holidays:
+                counts = holiday_counts(project.holidays, self.calendar, np.arange(first, last + 1))
+                values[..., -counts.shape[1] :] = counts
+            return for_each_variable(values)
+
+        first, cutoff = self.first_period, self.cutoff
+        target = grid(layout.variables, first, cutoff)
+        # What an empty shelf sold says nothing about demand.
+        availability = grid([source.available for source in project.sources if source.available], first, cutoff)
+        target[(availability == 0).any(axis=2)] = np.nan
         keys = pl.DataFrame({"variable": layout.variables})
         if project.ids:
             ids = series.select(series=pl.struct(pl.nth(1 + i).alias(name) for i, name in enumerate(project.ids)))
@@ -64,15 +76,12 @@ class Assembly:
         return Chunk(
             layout,
             keys,
-            target=grid(layout.variables, first, cutoff).transpose(0, 2, 1).reshape(len(keys), -1),
+            target=target.transpose(0, 2, 1).reshape(len(keys), -1),
             past=for_each_variable(grid(project.columns("past"), first, cutoff)),
-            known=for_each_variable(grid(known, first, cutoff + layout.horizon)),
+            known=known(first, cutoff + layout.horizon),
             static=static,
             phases=self.calendar.phases(np.arange(first, cutoff + layout.horizon + 1)),
-            vintages={
-                back: for_each_variable(grid(known, cutoff - back + 1, cutoff - back + layout.horizon, back))
-                for back in self.vintages
-            },
+            vintages={back: known(cutoff - back + 1, cutoff - back + layout.horizon, back) for back in self.vintages},
         )
 
     def _piece(self, name: str, index: int) -> pl.DataFrame:

@@ -14,6 +14,7 @@ from nightcast.pipeline.history import Covariate, Layout
 from nightcast.pipeline.panel.assembly import VARIABLE, Assembly
 from nightcast.pipeline.panel.chunk import ChunkFile
 from nightcast.pipeline.panel.visible import Visible
+from nightcast.pipeline.project.countries import holiday_covariates
 from nightcast.pipeline.project.project import Project
 from nightcast.pipeline.run import Plan, Run
 from nightcast.pipeline.sql import connect
@@ -32,6 +33,7 @@ from nightcast.pipeline.timing import (
 CHUNK_VALUES = 20_000_000
 MOST_SERIES_IN_A_CHUNK = 10_000
 FORECAST_VALUES = 40  # held for each step of the horizon while a chunk is forecast
+PATH_VALUES = 1000
 SPARSEST_LARGE_GRID = (200_000_000, 0.01)  # past this many cells, this share must hold a target
 logger = logging.getLogger(__name__)
 
@@ -113,6 +115,7 @@ def _write(run: Run, visible: Visible, viewpoint: Viewpoint, cutoff: int, pieces
     windows = plan_windows(visible.typical_length, project.horizon, rows, project.backtest_windows)
     layout = _layout(project, visible, calendar, held_out=windows[0].back if windows else 0)
     per_row = (steps + layout.horizon) * (1 + len(layout.known) + len(layout.past)) + FORECAST_VALUES * layout.horizon
+    per_row += PATH_VALUES * layout.horizon * project.store_paths
     size = min(max(CHUNK_VALUES // (per_row * len(layout.variables)), 1), MOST_SERIES_IN_A_CHUNK)
 
     covariates = {covariate.name: covariate for covariate in layout.known + layout.past + layout.static}
@@ -143,15 +146,19 @@ def _layout(project: Project, visible: Visible, calendar: Calendar, held_out: in
     variables = project.columns("target")
     season = project.season or next(iter(calendar.seasons), 1)
     which_variable = (Covariate(name=VARIABLE, categories=variables),) * (len(variables) > 1)
+    holidays = tuple(Covariate(name=name) for name in holiday_covariates(project.holidays))
+    if holidays and calendar.numbered:
+        raise NightcastError("`holidays` needs dates, but the times are period numbers.")
     return Layout(
         horizon=project.horizon,
         variables=variables,
-        known=visible.covariates("known", held_out),
+        known=visible.covariates("known", held_out) + holidays,
         past=visible.covariates("past", held_out),
         static=visible.covariates("static") + visible.id_covariates() + which_variable,
         season=season,
         seasons=tuple(sorted({season, *calendar.seasons} - {1})),
         cycles=tuple(calendar.cycles.values()),
+        keep_paths=project.store_paths,
     )
 
 

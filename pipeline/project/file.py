@@ -35,7 +35,7 @@ class ProjectFile:
         self.path = given.resolve()
         try:
             with given.open("rb") as stream:
-                self.project = Project.model_validate(yaml.load(stream, _TextLoader))
+                self.project = Project.model_validate(yaml.load(stream, _TextLoader), context=self.folder)
         except OSError as error:
             raise NightcastError(f"Cannot read the project file {given}: {error.strerror}.") from None
         except yaml.YAMLError as error:

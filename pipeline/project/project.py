@@ -11,6 +11,7 @@ from pydantic import Field, field_validator, model_validator
 from nightcast.pipeline.errors import suggestion
 from nightcast.pipeline.fingerprint import fingerprint
 from nightcast.pipeline.models.registry import ModelSpec
+from nightcast.pipeline.project.countries import holiday_covariates, public_holidays
 from nightcast.pipeline.project.frequency import SECONDS, parse_frequency
 from nightcast.pipeline.project.source import Names, Source, Zone
 from nightcast.pipeline.settings import Settings
@@ -37,8 +38,11 @@ class Project(Settings):
     quantiles: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = (0.1, 0.5, 0.9)
     effort: Literal["fast", "standard", "best"] = "standard"
     models: dict[str, ModelSpec] | None = None
+    calibrate: bool | None = None
+    holidays: Names = ()
     seed: int = 0
     store: Path = Path("nightcast-store")
+    store_paths: bool = False
     season: int | None = Field(None, ge=1)
     lags: int = Field(3, ge=1, le=2000)
     backtest_windows: int | None = Field(None, ge=0, le=100)
@@ -62,6 +66,11 @@ class Project(Settings):
     def ids(self) -> tuple[str, ...]:
         return self.lead.id
 
+    @property
+    def calibrates(self) -> bool:
+        """Someone who names one model expects that model's own forecast."""
+        return len(self.models or ()) != 1 if self.calibrate is None else self.calibrate
+
     def columns(self, role: Role) -> tuple[str, ...]:
         return tuple(dict.fromkeys(column for source in self.sources for column in getattr(source, role)))
 
@@ -74,6 +83,13 @@ class Project(Settings):
     def _known_frequency(cls, alias: str) -> str:
         parse_frequency(alias)
         return alias
+
+    @field_validator("holidays")
+    @classmethod
+    def _known_countries(cls, codes: tuple[str, ...]) -> tuple[str, ...]:
+        for code in codes:
+            public_holidays(code, years=())
+        return tuple(dict.fromkeys(code.upper() for code in codes))
 
     @field_validator("quantiles")
     @classmethod
@@ -130,7 +146,7 @@ class Project(Settings):
         for name in (name for role in ROLES for name in self.columns(role)):
             if names.count(name.casefold()) > 1:
                 raise ValueError(f"column '{name}' has different roles or spellings in different sources.")
-        candidates = self.columns("known") + self.columns("past")
+        candidates = (*self.columns("known"), *self.columns("past"), *holiday_covariates(self.holidays))
         for name in self.screening.keep:
             if name not in candidates:
                 raise ValueError(f"screening keeps '{name}', which is no covariate. {suggestion(name, candidates)}")

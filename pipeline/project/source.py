@@ -30,6 +30,7 @@ class Source(Settings):
     past: Names = ()
     static: Names = ()
     categorical: Names = ()
+    available: str | None = None
     known_at: str | None = None
     mode: Literal["full", "upsert"] = "full"
     aggregate: Literal["sum", "mean", "min", "max", "first", "last"] | None = None
@@ -51,7 +52,7 @@ class Source(Settings):
 
     @property
     def values(self) -> tuple[str, ...]:
-        return self.target + self.covariates
+        return self.target + self.covariates + tuple(filter(None, [self.available]))
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -74,7 +75,7 @@ class Source(Settings):
                 raise ValueError(f"column '{column}' is listed twice. Give each column one role.")
         if not self.values:
             raise ValueError("name at least one column under target, known, past or static.")
-        if not self.time and (self.target or self.known or self.past or self.known_at):
+        if not self.time and (self.target or self.known or self.past or self.known_at or self.available):
             raise ValueError("name the time column: only a table of static covariates can do without one.")
         if not self.time and not self.id:
             raise ValueError("name the id columns that the static covariates belong to.")

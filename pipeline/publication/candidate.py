@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from nightcast.pipeline.ensemble.predictor import Ensemble
 from nightcast.pipeline.ensemble.stage import ENSEMBLE
 from nightcast.pipeline.fingerprint import derive_seed
-from nightcast.pipeline.forecast_rows import forecast_rows
+from nightcast.pipeline.forecast_rows import forecast_rows, path_rows
 from nightcast.pipeline.panel.chunk import ChunkFile
 from nightcast.pipeline.panel.stage import PANEL, chunk_files
 from nightcast.pipeline.prediction import Status
@@ -23,6 +23,7 @@ from nightcast.pipeline.store.records import scan_parts
 
 CHART = "chart.png"
 FORECAST_PARTS = "forecast-*.parquet"
+PATH_PARTS = "paths-*.parquet"
 STATUS_PARTS = "status-*.parquet"
 logger = logging.getLogger(__name__)
 
@@ -64,10 +65,12 @@ class _ChunkForecast:
         prediction = ensemble.predict(self.ensemble.folder, chunk.history(), chunk.future(), project.device, seed)
         status_rows(chunk, prediction, ensemble.label).write_parquet(self.folder / f"status-{file.name}.parquet")
         made = prediction.status != Status.NOT_FORECAST
-        rows = forecast_rows(
-            chunk.keys.filter(made), prediction.take(made), plan.calendar, plan.cutoff, project.quantiles
-        )
+        keys, forecast = chunk.keys.filter(made), prediction.take(made)
+        rows = forecast_rows(keys, forecast, plan.calendar, plan.cutoff, project.quantiles)
         rows.write_parquet(self.folder / f"forecast-{file.name}.parquet")
+        if forecast.paths is not None:
+            paths = path_rows(keys, forecast.paths, plan.calendar, plan.cutoff)
+            paths.write_parquet(self.folder / f"paths-{file.name}.parquet")
         if file.index == 0:
             from nightcast.pipeline.publication.chart import draw_fan_chart  # slow to import
 

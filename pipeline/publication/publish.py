@@ -7,7 +7,7 @@ import polars as pl
 
 from nightcast.pipeline.errors import NightcastError, counted
 from nightcast.pipeline.project.project import Project
-from nightcast.pipeline.publication.candidate import CANDIDATE, FORECAST_PARTS, STATUS_PARTS
+from nightcast.pipeline.publication.candidate import CANDIDATE, FORECAST_PARTS, PATH_PARTS, STATUS_PARTS
 from nightcast.pipeline.run import Run
 from nightcast.pipeline.store.cache import prune_cache
 from nightcast.pipeline.store.catalog import rebuild_catalog
@@ -15,7 +15,7 @@ from nightcast.pipeline.store.records import Record, add_record, list_records, p
 from nightcast.pipeline.store.store import Store
 from nightcast.pipeline.timing import fix_viewpoint
 
-CACHED_VIEWS = ("windows", "backtest_forecasts")
+CACHED_VIEWS = ("windows", "backtest_forecasts", "forecast_paths")
 logger = logging.getLogger(__name__)
 
 
@@ -38,6 +38,8 @@ def publish(run: Run) -> Record | None:
     if candidate.summary.problems:  # the asset can be materialized without its check
         raise NightcastError(refusal(candidate.summary.problems))
     add_record(run, "series_status", scan_parts(candidate.folder, STATUS_PARTS))
+    if run.project.store_paths:
+        add_record(run, "forecast_paths", scan_parts(candidate.folder, PATH_PARTS))
     publication = add_record(run, "forecasts", scan_parts(candidate.folder, FORECAST_PARTS))
     newest = list_records(run.store, "forecasts")[-1]
     if publication:

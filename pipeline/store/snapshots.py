@@ -19,7 +19,17 @@ from nightcast.pipeline.sql import identifier, literal, read_parquet
 from nightcast.pipeline.store.store import FORMAT_VERSION, Store
 
 MANIFEST = "manifest.json"
-READING_SETTINGS = {"time", "known_at", "aggregate", "time_format", "time_label", "timezone", "encoding", "decimal"}
+READING_SETTINGS = {
+    "time",
+    "known_at",
+    "available",
+    "aggregate",
+    "time_format",
+    "time_label",
+    "timezone",
+    "encoding",
+    "decimal",
+}
 
 
 def id_column(name: str) -> str:
@@ -154,6 +164,7 @@ def by_period(rows: str, source: Source) -> str:
         return rows
     rules = dict.fromkeys(map(number_column, source.target), str(source.aggregate))
     rules |= dict.fromkeys(map(number_column, source.covariates), "mean")
+    rules |= {number_column(source.available): "min"} if source.available else {}
     rules |= dict.fromkeys(map(text_column, source.covariates), "last")
     order = "ORDER BY written" * bool(source.time)
     values = (f"list_aggregate(flatten(list({name} {order})), '{rule}') AS {name}" for name, rule in rules.items())

@@ -19,7 +19,7 @@ def test_the_demo_publishes_and_drops_exactly_the_planted_covariates(tmp_path):
     losses = dict(
         api.query(tmp_path, "SELECT model, avg(sql) FROM backtest_metrics WHERE scope = 'overall' GROUP BY 1").rows()
     )
-    assert losses["deepar"] < 0.7 * losses["seasonal_naive"]
+    assert losses["ensemble"] < 0.7 * losses["seasonal_naive"]
 
 
 def test_the_demo_does_not_overwrite_a_users_folder(workspace):

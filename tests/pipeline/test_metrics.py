@@ -1,8 +1,10 @@
 import numpy as np
+import polars as pl
 import pytest
 from series import inputs
+from utilsforecast import losses
 
-from nightcast.pipeline.backtest.metrics import error_sums, metrics, naive_error
+from nightcast.pipeline.backtest.metrics import INTERVALS, error_sums, metrics, naive_error
 from nightcast.pipeline.prediction import DECILES, LEVELS, Prediction, quantile_name
 
 
@@ -50,3 +52,40 @@ def test_quantiles_off_the_grid_are_exact_for_a_normal():
 
 def test_quantile_names():
     assert [quantile_name(level) for level in (0.025, 0.05, 0.1, 0.57, 0.999)] == ["p2_5", "p5", "p10", "p57", "p99_9"]
+
+
+def test_metrics_agree_with_utilsforecast():
+    random = np.random.default_rng(0)
+    values, quantiles = random.uniform(1, 9, (4, 37)), np.sort(random.uniform(0, 10, (4, 7, len(LEVELS))))
+    prediction, (history, _) = Prediction.of(random.uniform(1, 9, (4, 7)), quantiles), inputs(values[:, :30])
+    sums = error_sums(values[:, 30:], prediction, naive_error(history))
+    ours = sums.with_row_index().group_by("index", maintain_order=True).agg(metrics())
+
+    table = pl.DataFrame({"unique_id": np.arange(4).repeat(37), "ds": np.tile(np.arange(37), 4), "y": values.ravel()})
+    at = {level: quantiles[..., index].ravel() for index, level in enumerate(LEVELS)}
+    test = table.filter(pl.col("ds") >= 30).with_columns(
+        mean=prediction.mean.ravel(),
+        m=at[0.5],
+        **{f"q{level}": at[level] for level in DECILES},
+        **{f"m-lo-{width}": at[low] for width, (low, _) in INTERVALS.items()},
+        **{f"m-hi-{width}": at[high] for width, (_, high) in INTERVALS.items()},
+    )
+    scaled = {"seasonality": 7, "train_df": table.filter(pl.col("ds") < 30)}
+    deciles = ({"m": [f"q{level}" for level in DECILES]}, np.array(DECILES))
+
+    def theirs(loss, *arguments, **options):
+        return loss(test, *(arguments or (["m"],)), **options).sort("unique_id").to_series(1).to_numpy()
+
+    expected = {
+        "mse": theirs(losses.mse, ["mean"]),
+        "rmse": theirs(losses.rmse, ["mean"]),
+        "mae": theirs(losses.mae),
+        "mape": theirs(losses.mape),
+        "smape": 2 * theirs(losses.smape),  # theirs runs to 1, and ours to 2
+        "wape": theirs(losses.nd),
+        "mase": theirs(losses.mase, **scaled),
+        "sql": 2 * theirs(losses.scaled_mqloss, *deciles, **scaled),
+        "wql": theirs(losses.scaled_crps, *deciles),
+    } | {f"coverage{width}": theirs(losses.coverage, level=width) for width in INTERVALS}
+    for name, reference in expected.items():
+        assert ours[name].to_numpy() == pytest.approx(reference, rel=1e-5), name

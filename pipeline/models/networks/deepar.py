@@ -1,24 +1,28 @@
 """DeepAR (Salinas et al., 2020): one LSTM over all series that gives a distribution for the next step."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from nightcast.pipeline.errors import NightcastError
 from nightcast.pipeline.history import History
 from nightcast.pipeline.models.networks.heads import (
     DISTRIBUTIONS,
     DistributionName,
+    checked_head,
     choose_distribution,
     summarise_paths,
 )
+from nightcast.pipeline.models.networks.layers import MixingOutput, Profile, StepDecoder
 from nightcast.pipeline.models.networks.model import NetworkModel
-from nightcast.pipeline.models.networks.network import MixingOutput, Network, NetworkSettings, Profile, Shape
-from nightcast.pipeline.models.networks.tensors import INPUT_LIMIT, Batch
+from nightcast.pipeline.models.networks.network import Network, NetworkSettings
+from nightcast.pipeline.models.networks.shape import Shape
+from nightcast.pipeline.models.networks.tensors import INPUT_LIMIT, Batch, squashed
 
+State = tuple[Tensor, Tensor]
 LONGEST_WARM_UP = 16  # the lags carry the long memory, so the state needs only the recent past
+OUTLOOK_WIDTH = 12
 
 
 class DeepARSettings(NetworkSettings):
@@ -34,13 +38,31 @@ def default_lags(seasons: tuple[int, ...], length: int) -> tuple[int, ...]:
     """The last few steps, and the steps at and around one season ago and more."""
     lags = {1, 2, 3, 4}
     for index, season in enumerate(seasons):
-        lags |= {season - 1, season + 1, *(season * multiple for multiple in range(1, 3 if index else 5))}
+        lags |= {season - 1, season + 1, season + 2, *(season * multiple for multiple in range(1, 3 if index else 5))}
     return tuple(sorted(lag for lag in lags if lag == 1 or lag < length))
 
 
+class Inputs(NamedTuple):
+    """Each is windows, steps, width."""
+
+    lagged: Tensor
+    present: Tensor
+    expected: Tensor  # what the outlook was for each lag
+    others: Tensor  # the step's own outlook comes first
+
+    def at(self, steps: slice) -> "Inputs":
+        return Inputs(*(part[:, steps] for part in self))
+
+
 class DeepARNetwork(Network):
+    """Beside its lags, each step has an outlook: a first forecast, made at the origin.
+
+    A network that is taught one step ahead learns to lean on the last value, and drifts over a long horizon.
+    The outlook, and how far the lags have strayed from it, gives the paths somewhere to return to.
+    """
+
     lags: Tensor
-    covariate_lags: Tensor
+    changes: Tensor
 
     def __init__(self, shape: Shape, settings: DeepARSettings) -> None:
         super().__init__()
@@ -49,23 +71,24 @@ class DeepARNetwork(Network):
         self.warm_up = min(shape.context, LONGEST_WARM_UP)
         self.head = DISTRIBUTIONS[settings.distribution]
         self.register_buffer("lags", torch.tensor(settings.lags), persistent=False)
-        # The covariates beside a lagged target say how far to trust it: last week's promotion is over.
-        self.register_buffer("covariate_lags", torch.tensor([0, 1, *shape.seasons]), persistent=False)
+        self.register_buffer("changes", _changes(settings.lags, shape.seasons), persistent=False)
         self.profile = Profile(shape)
-        covariates = shape.known * len(self.covariate_lags) + shape.calendar + self.profile.width
+        self.outlook = StepDecoder(shape, OUTLOOK_WIDTH, self.profile.width)
+        lags, trends = len(self.lags), len(self.lags) + len(self.changes)
+        width = 2 * lags + trends + OUTLOOK_WIDTH + shape.known + shape.calendar + self.profile.width
         dropout = settings.dropout * (settings.layers > 1)
-        self.lstm = nn.LSTM(
-            2 * len(self.lags) + covariates, settings.hidden, settings.layers, batch_first=True, dropout=dropout
-        )
-        self.output = MixingOutput(settings.hidden, self.head.width, len(self.lags) + 1)
+        self.lstm = nn.LSTM(width, settings.hidden, settings.layers, batch_first=True, dropout=dropout)
+        self.output = MixingOutput(settings.hidden, self.head.width, lags + 2, trends)
 
     def loss(self, batch: Batch) -> Tensor:
-        steps = batch.offsets(-self.warm_up, max(self.horizon, self.warm_up))
-        lagged, others = self._inputs(batch, steps)
-        states, _ = self.lstm(torch.cat([lagged, others], dim=-1))
+        inputs = self._inputs(batch)
+        raw, _ = self._unroll(batch, inputs)
         # The warm-up is not scored: its targets went into the scaling, which would give them away.
-        raw = self._raw(states[:, self.warm_up :], lagged[:, self.warm_up :], batch)
-        return self.head.loss(raw, batch.actual(steps[self.warm_up :]), batch)
+        actual = batch.outcome(batch.offsets(0, self.horizon))
+        present = ~actual.isnan()
+        outlook_error = (batch.standardised(actual).nan_to_num() - inputs.others[:, self.warm_up :, 0]) * present
+        outlook_loss = (outlook_error.abs() / batch.noise(actual)).sum() / present.sum().clamp(min=1)
+        return self.head.loss(raw[:, self.warm_up :], actual, batch) + outlook_loss
 
     def forecast(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         paths = self.sample(batch)
@@ -73,32 +96,56 @@ class DeepARNetwork(Network):
 
     def sample(self, batch: Batch) -> Tensor:
         """Paths in the data's units: windows, horizon, paths. The warm-up runs once for all of them."""
-        _, state = self.lstm(torch.cat(self._inputs(batch, batch.offsets(-self.warm_up, 0)), dim=-1))
-        state = tuple(part.repeat_interleave(self.paths, dim=1) for part in state)
-        steps = batch.offsets(0, self.horizon)
-        given, others = self._inputs(batch, steps, sampled=True)
-        drawn = given.new_zeros(len(batch), self.paths, self.horizon)
-        paths = []
+        inputs = self._inputs(batch)
+        _, state = self._unroll(batch, inputs.at(slice(self.warm_up)))
+        state = (state[0].repeat_interleave(self.paths, dim=1), state[1].repeat_interleave(self.paths, dim=1))
+        drawn, paths = inputs.lagged.new_zeros(len(batch), self.paths, self.horizon), []
         for step in range(self.horizon):
-            lagged = torch.where(self.lags <= step, drawn[..., (step - self.lags).clamp(min=0)], given[:, step, None])
-            inputs = torch.cat([lagged, others[:, step, None].expand(-1, self.paths, -1)], dim=-1)
-            output, state = self.lstm(inputs.flatten(0, 1)[:, None], state)
-            paths.append(self.head.sample(self._raw(output.view(len(batch), self.paths, -1), lagged, batch), batch))
+            given, sampled = inputs.at(slice(self.warm_up + step, self.warm_up + step + 1)), self.lags <= step
+            lagged = torch.where(sampled, drawn[..., (step - self.lags).clamp(min=0)], given.lagged)
+            raw, state = self._unroll(
+                batch, given._replace(lagged=lagged, present=given.present.maximum(sampled)), state
+            )
+            paths.append(self.head.sample(raw, batch))
             drawn[..., step] = batch.standardised(paths[-1]).clamp(-INPUT_LIMIT, INPUT_LIMIT)
         return torch.stack(paths, dim=1)
 
-    def _inputs(self, batch: Batch, steps: Tensor, sampled: bool = False) -> tuple[Tensor, Tensor]:
-        """The lagged targets of each step, and all its other inputs."""
-        offsets = steps[:, None] - self.lags
-        lagged, present = batch.target(offsets)
-        if sampled:
-            present = present.maximum(offsets >= 0)
-        known = batch.known(steps[:, None] - self.covariate_lags).flatten(2)
-        profile = self.profile(batch)[:, None].expand(-1, len(steps), -1)
-        return lagged, torch.cat([present, known, batch.calendar(steps), profile], dim=-1)
+    def _inputs(self, batch: Batch) -> Inputs:
+        steps, profile = batch.offsets(-self.warm_up, self.horizon), self.profile(batch)[:, None]
+        outlook = nn.functional.pad(self.outlook(batch, [profile]), (0, 0, self.warm_up, 0))
+        before = steps[:, None] - self.lags
+        lagged, present = batch.target(before)
+        expected = torch.where(before >= 0, outlook[:, (before + self.warm_up).clamp(min=0), 0].detach(), lagged)
+        others = [outlook, batch.known(steps), batch.calendar(steps), profile.expand(-1, len(steps), -1)]
+        return Inputs(lagged, present, expected, torch.cat(others, dim=2))
 
-    def _raw(self, states: Tensor, lagged: Tensor, batch: Batch) -> Tensor:
-        return self.output(states, torch.cat([lagged, batch.zero[:, None].expand(-1, lagged.shape[1], -1)], dim=-1))
+    def _unroll(self, batch: Batch, inputs: Inputs, state: State | None = None) -> tuple[Tensor, State]:
+        """Axis 1 of `lagged` is steps; or, going on from a `state`, it is the paths of one step."""
+        lagged, width = inputs.lagged, inputs.lagged.shape[1]
+        changes = lagged @ self.changes.T * (inputs.present @ self.changes.abs().T == 2)
+        trends = squashed(torch.cat([changes, (lagged - inputs.expected) * inputs.present], 2) / batch.noise(lagged))
+        present, others, zero = (
+            part.expand(-1, width, -1) for part in (inputs.present, inputs.others, batch.zero[:, None])
+        )
+        features = torch.cat([lagged, trends / 2, present, others], dim=2)
+        outputs, state = self.lstm(features if state is None else features.flatten(0, 1)[:, None], state)
+        guesses = torch.cat([others[..., :1].detach(), lagged, zero], dim=2)
+        return self.output(outputs.reshape(len(batch), width, -1), guesses, trends, batch), state
+
+
+def _changes(lags: tuple[int, ...], seasons: tuple[int, ...]) -> Tensor:
+    """A row for each telling difference of two lags: the last steps' changes, and those since a season before."""
+    pairs = [(1, 2), (2, 3), (1, 4)]
+    for season in seasons:
+        pairs += [
+            (1, season + 1),
+            (2, season + 2),
+            (season, 2 * season),
+            (season, season + 1),
+            (2 * season, 3 * season),
+        ]
+    rows = [[(lag == new) - (lag == old) for lag in lags] for new, old in pairs if new in lags and old in lags]
+    return torch.tensor(rows, dtype=torch.float32).view(len(rows), len(lags))
 
 
 class DeepAR(NetworkModel[DeepARSettings]):
@@ -109,8 +156,6 @@ class DeepAR(NetworkModel[DeepARSettings]):
         return DeepARNetwork(self.shape, self.settings)
 
     def defaults(self, history: History) -> dict[str, Any]:
-        name = self.settings.distribution or choose_distribution(history)
-        if not DISTRIBUTIONS[name].signed and (history.target < 0).any():
-            raise NightcastError(f"the {name} distribution cannot describe negative targets")
+        name = checked_head(self.settings.distribution or choose_distribution(history), history)
         lags = default_lags(history.layout.seasons, history.target.shape[1])
         return super().defaults(history) | {"distribution": name, "lags": lags}

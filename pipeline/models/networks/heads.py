@@ -4,6 +4,7 @@ The first raw number is always a location in standardised units, so a network ca
 """
 
 from abc import ABC, abstractmethod
+from functools import cache
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -11,13 +12,15 @@ import torch
 from torch import Tensor, distributions
 from torch.nn.functional import softplus
 
+from nightcast.pipeline.errors import NightcastError
 from nightcast.pipeline.history import History, changes, mean_of_present
 from nightcast.pipeline.models.networks.tensors import Batch
-from nightcast.pipeline.prediction import LEVELS
+from nightcast.pipeline.prediction import LEVEL_WEIGHTS, LEVELS, MEDIAN, NORMAL_SCORES
 
 DistributionName = Literal["gaussian", "student_t", "negative_binomial", "gamma"]
-SMALLEST_SPREAD = 5e-3
+SMALLEST_SPREAD = 0.02  # of the noise
 SMALL_COUNT = 20
+DRAWS = 200
 
 
 class Head(ABC):
@@ -31,10 +34,17 @@ class Head(ABC):
         return (losses * present).sum() / present.sum().clamp(min=1)
 
     @abstractmethod
+    def forecast(self, raw: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The mean and the quantiles of each step, in the data's units."""
+
+    @abstractmethod
     def _losses(self, raw: Tensor, actual: Tensor, batch: Batch) -> Tensor: ...
 
 
 class Distribution(Head):
+    def forecast(self, raw: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+        return summarise_paths(self.sample(raw[..., None, :].expand(-1, -1, DRAWS, -1), batch))
+
     @abstractmethod
     def sample(self, raw: Tensor, batch: Batch) -> Tensor:
         """One draw, in the data's units, for each of `raw`: windows, ..., paths, width."""
@@ -45,24 +55,24 @@ class Gaussian(Distribution):
 
     def _losses(self, raw: Tensor, actual: Tensor, batch: Batch) -> Tensor:
         # A context of equal values has a tiny scale, so one jump could outweigh every other window.
-        error = (batch.standardised(actual) - raw[..., 0]).clamp(-50, 50) / _spread(raw)
-        return _spread(raw).log() + error.square() / 2
+        error = (batch.standardised(actual) - raw[..., 0]).clamp(-50, 50) / _spread(raw, batch)
+        return _spread(raw, batch).log() + error.square() / 2
 
     def sample(self, raw: Tensor, batch: Batch) -> Tensor:
-        return batch.in_data_units(raw[..., 0] + _spread(raw) * stratified_normal(raw[..., 0]))
+        return batch.in_data_units(raw[..., 0] + _spread(raw, batch) * stratified_normal(raw[..., 0]))
 
 
 class StudentT(Distribution):
     width = 3
 
     def _losses(self, raw: Tensor, actual: Tensor, batch: Batch) -> Tensor:
-        student = distributions.StudentT(self._degrees(raw), raw[..., 0], _spread(raw), validate_args=False)
+        student = distributions.StudentT(self._degrees(raw), raw[..., 0], _spread(raw, batch), validate_args=False)
         return -student.log_prob(batch.standardised(actual))
 
     def sample(self, raw: Tensor, batch: Batch) -> Tensor:
         half = self._degrees(raw) / 2
         noise = stratified_normal(raw[..., 0]) * _gamma(half, half).sample().rsqrt()
-        return batch.in_data_units(raw[..., 0] + _spread(raw) * noise)
+        return batch.in_data_units(raw[..., 0] + _spread(raw, batch) * noise)
 
     def _degrees(self, raw: Tensor) -> Tensor:
         return 2.5 + 3 * softplus(raw[..., 2])  # above 2, so that paths have a variance
@@ -81,7 +91,7 @@ class Gamma(Distribution):
 
     def _of(self, raw: Tensor, batch: Batch) -> distributions.Gamma:
         mean = _positive_mean(raw, batch)
-        shape = 0.05 + (mean / _spread(raw)).square()
+        shape = 0.05 + (mean / _spread(raw, batch)).square()
         return _gamma(shape, shape / mean)
 
 
@@ -102,7 +112,26 @@ class NegativeBinomial(Distribution):
     def _parameters(self, raw: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
         """The spread is what the variance has beyond a Poisson's."""
         mean = _positive_mean(raw, batch)
-        return mean * batch.scaling(mean)[1], 0.02 + (mean / _spread(raw)).square()
+        return mean * batch.scaling(mean)[1], 0.02 + (mean / _spread(raw, batch)).square()
+
+
+class Quantiles(Head):
+    """Every quantile of the grid at once, trained on the pinball loss. Each is a step up from the one before."""
+
+    width = len(LEVELS)
+
+    def forecast(self, raw: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+        quantiles = batch.in_data_units(self._standardised(raw, batch))
+        return quantiles @ _constant(tuple(LEVEL_WEIGHTS), raw.device), quantiles
+
+    def _losses(self, raw: Tensor, actual: Tensor, batch: Batch) -> Tensor:
+        error = batch.standardised(actual)[..., None] - self._standardised(raw, batch)
+        return 2 * (error * (_constant(LEVELS, raw.device) - (error < 0).float())).mean(dim=-1) / batch.noise(actual)
+
+    def _standardised(self, raw: Tensor, batch: Batch) -> Tensor:
+        gaps = batch.noise(raw) * raw[..., 1:].clamp(max=5).exp() * _constant(tuple(np.diff(NORMAL_SCORES)), raw.device)
+        rising = torch.nn.functional.pad(gaps.cumsum(dim=-1), (1, 0))
+        return raw[..., :1] + rising - rising[..., MEDIAN, None]
 
 
 DISTRIBUTIONS: dict[str, Distribution] = {
@@ -111,6 +140,12 @@ DISTRIBUTIONS: dict[str, Distribution] = {
     "negative_binomial": NegativeBinomial(),
     "gamma": Gamma(),
 }
+
+
+def checked_head(name: str, history: History) -> str:
+    if name in DISTRIBUTIONS and not DISTRIBUTIONS[name].signed and (history.target < 0).any():
+        raise NightcastError(f"the {name} distribution cannot describe negative targets")
+    return name
 
 
 def choose_distribution(history: History) -> DistributionName:
@@ -140,15 +175,22 @@ def stratified_normal(like: Tensor) -> Tensor:
 def summarise_paths(paths: Tensor) -> tuple[Tensor, Tensor]:
     """The mean and the quantiles over the last axis. Path i of n stands for the level (i + ½) / n."""
     count = paths.shape[-1]
-    position = (torch.tensor(LEVELS, device=paths.device) * count - 0.5).clamp(0, count - 1)
+    position = (_constant(LEVELS, paths.device) * count - 0.5).clamp(0, count - 1)
     ordered = paths.sort(dim=-1).values
     return paths.mean(dim=-1), ordered[..., position.floor().long()].lerp(
         ordered[..., position.ceil().long()], position.frac()
     )
 
 
-def _spread(raw: Tensor) -> Tensor:
-    return SMALLEST_SPREAD + softplus(2 * raw[..., 1] - 1)
+@cache
+def _constant(values: tuple[float, ...], device: torch.device) -> Tensor:
+    """Made once for each device, since a copy from the host would stall every step."""
+    with torch.inference_mode(False):
+        return torch.tensor(values, dtype=torch.float32, device=device)
+
+
+def _spread(raw: Tensor, batch: Batch) -> Tensor:
+    return batch.noise(raw[..., 1]) * (SMALLEST_SPREAD + raw[..., 1].clamp(max=5).exp())
 
 
 def _positive_mean(raw: Tensor, batch: Batch) -> Tensor:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from nightcast.pipeline.history import Floats, Future, History, mean_of_present
 from nightcast.pipeline.models.encoder import Encoder
+from nightcast.pipeline.models.networks.shape import Shape
 
 INPUT_LIMIT = 12.0  # in standard deviations of the context
 SMALLEST_SCALE = 1e-3  # as a share of the series' size
@@ -47,14 +48,15 @@ class Tensors:
 class Batch:
     """Windows given by a row and an origin: the first step to forecast. Offsets count from the origin.
 
-    Targets are standardised by the mean and deviation of the `context` steps before the origin.
+    Targets are standardised by the mean and deviation of the context: the steps just before the origin.
     """
 
     data: Tensors
     rows: Tensor
     origins: Tensor
-    context: int
+    shape: Shape
     hidden_before: Tensor | None = None  # history before this step is withheld, as if the series were new
+    scored: Tensor | None = None  # which steps of the history count in the loss
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -65,6 +67,13 @@ class Batch:
     def actual(self, offsets: Tensor) -> Tensor:
         """Targets in the data's units, NaN where missing: windows, *offsets."""
         return self._gather(self.data.target, self.rows, offsets, self.hidden_before)
+
+    def outcome(self, offsets: Tensor) -> Tensor:
+        """The actuals that count in the loss."""
+        if self.scored is None:
+            return self.actual(offsets)
+        steps = (self.origins[:, None] + offsets).clamp(max=self.data.steps - 1)
+        return torch.where(self.scored[steps], self.actual(offsets), torch.nan)
 
     def target(self, offsets: Tensor) -> tuple[Tensor, Tensor]:
         """Standardised targets, zero where missing, and the mask of those present."""
@@ -104,17 +113,58 @@ class Batch:
         centre, scale, _ = self._statistics
         return (-centre / scale).clamp(-INPUT_LIMIT, INPUT_LIMIT)[:, None]
 
+    def noise(self, like: Tensor) -> Tensor:
+        """The standardised error of the best naive forecast in the context, shaped to broadcast against `like`.
+
+        It is the unit of a model's corrections, spreads and losses. A very regular series has a large
+        deviation and tiny errors, and must be forecast with that much more precision.
+        """
+        return self._noise.view(-1, *[1] * (like.ndim - 1))
+
     @cached_property
     def summary(self) -> Tensor:
-        """What standardising hides: windows, SUMMARY_WIDTH."""
+        """What standardising hides, and how well each lag has served: windows, `shape.summary`."""
         centre, scale, count = self._statistics
         size = centre.abs() + scale
         relative_size = (size / self.data.typical_size).log().clamp(-8, 8) / 4
-        return torch.stack([centre / size, (scale / size).log() / 3, relative_size, count / self.context], dim=1)
+        sizes = torch.stack([centre / size, (scale / size).log() / 3, relative_size, count / self.shape.context], 1)
+        return torch.cat(
+            [sizes, (self._naive_errors.flatten(1) / self._noise[:, None]).log() / 2, self._noise[:, None].log() / 2], 1
+        )
+
+    @cached_property
+    def _naive_errors(self) -> Tensor:
+        """Windows, lags, 2: the mean absolute change over a step and each season, as it is and less its drift."""
+        steps = self.offsets(-self.shape.context, 0)
+        now, present = self.target(steps)
+        errors = []
+        for lag in (1, *self.shape.seasons):
+            before, was_present = self.target(steps - lag)
+            both = present * was_present * (steps - lag >= -self.shape.reach)
+            change, count = (now - before) * both, both.sum(dim=1)
+            steady = (change - (change.sum(dim=1) / count.clamp(min=1))[:, None]) * both
+            # With few changes to go by, the error is taken to be the deviation.
+            errors += [(part.abs().sum(dim=1) + 0.5) / (count + 0.5) for part in (change, steady)]
+        return torch.stack(errors, dim=1).unflatten(1, (-1, 2))
+
+    @cached_property
+    def naive_weights(self) -> Tensor:
+        """How far to trust the last value and each season's, by their errors: windows, lags."""
+        return (-4 * self._horizon_errors.log()).softmax(dim=1)
+
+    @cached_property
+    def _horizon_errors(self) -> Tensor:
+        errors = self._naive_errors[..., 0]
+        return torch.cat([errors[:, :1] * max(self.shape.horizon**0.5 / 2, 1), errors[:, 1:]], dim=1)
+
+    @cached_property
+    def _noise(self) -> Tensor:
+        constant = self.target(self.offsets(-self.shape.context, 0))[0].abs().amax(dim=1) < 1e-3
+        return torch.where(constant, 1, self._horizon_errors.amin(dim=1).clamp(max=1))
 
     @cached_property
     def _statistics(self) -> tuple[Tensor, Tensor, Tensor]:
-        values = self.actual(self.offsets(-self.context, 0))
+        values = self.actual(self.offsets(-self.shape.context, 0))
         count = (~values.isnan()).sum(dim=1)
         start = self.data.first[self.rows]
         start = start if self.hidden_before is None else start.maximum(self.hidden_before)
@@ -134,4 +184,6 @@ class Batch:
         return values.flatten(0, 1).index_select(0, cells.flatten()).view(len(rows), *offsets.shape, *values.shape[2:])
 
 
-SUMMARY_WIDTH = 4
+def squashed(values: Tensor) -> Tensor:
+    """Nearly unchanged up to 2, and never beyond 5."""
+    return values * (1 + values.square() / 25).rsqrt()

@@ -5,9 +5,12 @@ import polars as pl
 import pytest
 from workspace import SALES, daily_sales
 
+from nightcast.api import NightcastError
+from nightcast.pipeline.calendar import Calendar
 from nightcast.pipeline.history import Covariate
 from nightcast.pipeline.panel import stage
 from nightcast.pipeline.panel.filling import fill_with_usual
+from nightcast.pipeline.panel.holidays import holiday_counts
 
 
 def test_a_missing_day_is_masked_and_not_scored_and_lags_follow_the_calendar(workspace):
@@ -114,3 +117,43 @@ def test_the_run_notes_what_may_not_be_read_as_it_was_meant(workspace, sales, sh
     workspace.write(f"shop,date,sales\n{sales}\n")
     workspace.write(f"shop,size\n{shops}\n", "shops.csv")
     assert note in " ".join(workspace.panel().plan.notes)
+
+
+@pytest.mark.parametrize(("stocked", "empty"), [(1, 0), (True, False), ("Yes", "no"), (None, 0)])
+def test_a_stock_out_is_masked_and_not_scored_but_stays_in_the_observations(workspace, stocked, empty):
+    out = pl.col("date").dt.day().is_in([2, 8])
+    table = daily_sales().with_columns(
+        sales=pl.when(out).then(0).otherwise("sales"),
+        stocked=pl.when(out).then(pl.lit(empty)).otherwise(pl.lit(stocked)),
+    )
+    workspace.configure({"available": "stocked"})
+    workspace.write(table)
+    workspace.run()
+    assert np.isnan(workspace.chunk().target).ravel().tolist() == (table["sales"] == 0).to_list()
+    assert workspace.value("SELECT min(actual) FROM backtest_forecasts") >= 100
+    assert workspace.value("SELECT min(p50) FROM forecasts") >= 100
+    assert workspace.value("SELECT count(*) FROM observations WHERE sales = 0") == 12
+
+
+def test_a_word_under_available_is_named(workspace):
+    workspace.configure({"available": "stocked"})
+    workspace.write("shop,date,sales,stocked\na,2024-01-01,1,perhaps\n")
+    with pytest.raises(NightcastError, match="row 2, column 'stocked': 'perhaps' is neither true nor false"):
+        workspace.ingest()
+
+
+def test_public_holidays_and_the_days_beside_them_are_known_through_the_horizon(workspace):
+    workspace.configure({"known": "promo"}, holidays="de-BY", horizon=25)
+    workspace.write(daily_sales())
+    chunk = workspace.chunk()
+    days = pl.date_range(date(2023, 12, 31), date(2024, 4, 3), eager=True).dt.strftime("%m-%d")
+    marked = {c.name: days.filter(chunk.known[1, :, i] == 1).to_list() for i, c in enumerate(chunk.layout.known)}
+    assert marked["holiday DE-BY"] == ["01-01", "01-06", "03-29", "04-01"]
+    assert marked["before holiday DE-BY"] == ["12-31", "01-05", "03-28", "03-31"]
+    assert marked["after holiday DE-BY"] == ["01-02", "01-07", "03-30", "04-02"]
+
+
+def test_an_hourly_holiday_runs_from_local_midnight():
+    calendar = Calendar(unit="second", step=3600, zone="America/New_York")
+    periods = calendar.periods(np.array(["2024-07-04T00"], "M8[s]")) + np.arange(48)
+    assert np.flatnonzero(holiday_counts(["US"], calendar, periods)[:, 0]).tolist() == list(range(4, 28))

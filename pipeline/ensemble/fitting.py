@@ -1,0 +1,93 @@
+"""Choosing a blend's weights and calibration from the members' backtest forecasts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from nightcast.pipeline.backtest.metrics import DECILE_POSITIONS, quantile_loss
+from nightcast.pipeline.ensemble.blend import Blend
+from nightcast.pipeline.history import Flags, Floats, Integers
+from nightcast.pipeline.prediction import DECILES, LEVELS, MEDIAN
+
+GREEDY_ROUNDS = 12
+PRIOR_SHARPNESS = 12  # a member with 6% more loss than the best gets half its prior weight
+PRIOR_WINDOWS = 2.0  # the prior counts for as much as this many windows
+SMALLEST_WEIGHT = 0.04
+CALIBRATION_PRIOR_WINDOWS = 0.5
+CALIBRATION_PRIOR_MISSES = 5
+STRETCH_LIMITS = (0.5, 3.0)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Points of the backtest: an actual, and what each member forecast for it."""
+
+    quantiles: Floats  # points, members, LEVELS
+    actual: Floats
+    scale: Floats
+    signed: Flags  # whether the series had been negative
+    window: Integers
+    period: Integers
+    series: Integers
+
+    def take(self, points: Flags | Integers) -> Self:
+        return type(self)(*(getattr(self, field.name)[points] for field in fields(self)))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+
+def fit_blend(names: Sequence[str], evidence: Evidence, calibrate: bool) -> Blend:
+    """Few windows can mislead, so the fewer there are, the nearer the result stays to a cautious default."""
+    if not len(evidence.actual):
+        return Blend.equal(names)
+    windows = len(np.unique(evidence.window))
+    weights = _weights(evidence, trust=windows / (windows + PRIOR_WINDOWS))
+    blend = Blend(weights={name: float(weight) for name, weight in zip(names, weights, strict=True) if weight})
+    if not calibrate:
+        return blend
+    stretches = _stretches(weights @ evidence.quantiles, evidence, windows / (windows + CALIBRATION_PRIOR_WINDOWS))
+    return Blend(weights=blend.weights, stretches=stretches)
+
+
+def _weights(evidence: Evidence, trust: float) -> Floats:
+    """Greedy selection with replacement (Caruana et al., 2004), mixed with weights by each member's own loss."""
+    members = (evidence.quantiles[..., DECILE_POSITIONS] / evidence.scale[:, None, None]).transpose(1, 0, 2)
+    actual, picks = evidence.actual / evidence.scale, np.zeros(len(members))
+
+    def losses(candidates: Floats) -> Floats:
+        return quantile_loss(actual, candidates, DECILES).mean(axis=1, dtype=np.float64) + 1e-12
+
+    total = np.zeros_like(members[0])
+    for count in range(1, GREEDY_ROUNDS + 1):
+        best = losses((total + members) / count).argmin()
+        total += members[best]
+        picks[best] += 1
+    own = losses(members)
+    prior = (own.min() / own) ** PRIOR_SHARPNESS
+    weights = trust * picks / picks.sum() + (1 - trust) * prior / prior.sum()
+    weights[weights < min(SMALLEST_WEIGHT, weights.max())] = 0
+    return weights / weights.sum()
+
+
+def _stretches(quantiles: Floats, evidence: Evidence, trust: float) -> tuple[float, ...]:
+    """For each central interval, the stretch at which it misses as often as it should.
+
+    Both ends stretch alike, since a lopsided miss is mostly the luck of one season. An end that lies
+    on the median or on zero cannot be moved, so it is left out.
+    """
+    median = quantiles[:, MEDIAN, None]
+    reach = quantiles - median
+    movable = (np.abs(reach) > 1e-3 * evidence.scale[:, None]) & (evidence.signed[:, None] | (quantiles > 0))
+    needed = (evidence.actual[:, None] - median) / np.where(movable, reach, np.nan)
+    stretches = np.ones(len(LEVELS))
+    for low, level in enumerate(LEVELS[:MEDIAN]):
+        ends = [low, -1 - low]
+        if len(both := needed[:, ends][movable[:, ends]]):
+            misses = level * len(both)
+            stretch = np.clip(np.quantile(both, 1 - level), *STRETCH_LIMITS)
+            stretches[ends] = stretch ** (trust * misses / (misses + CALIBRATION_PRIOR_MISSES))
+    return tuple(stretches.tolist())

@@ -1,0 +1,149 @@
+"""LightGBM over all series and steps: trees for the target, and more trees for the size of their error."""
+
+import math
+from pathlib import Path
+from typing import Any, Self
+
+import lightgbm
+import numpy as np
+import torch
+from pydantic import BaseModel, Field
+from torch import Tensor
+
+from nightcast.pipeline.history import Floats, History, Integers
+from nightcast.pipeline.models.networks.sampler import Sampler, time_folds
+from nightcast.pipeline.models.networks.step_inputs import StepInputs
+from nightcast.pipeline.models.networks.tensors import Batch, Tensors
+from nightcast.pipeline.models.networks.windowed import WindowedModel, WindowedSettings
+from nightcast.pipeline.prediction import LEVEL_WEIGHTS, LEVELS
+
+RECENT_LAGS = 6
+STEPS_FROM_A_WINDOW = 6  # the steps of one window are much alike, so more windows teach more
+WINDOWS_AT_ONCE = 1024
+FOLDS = 3
+HUBER = 0.5
+PATIENCE = 15
+# Errors are skewed near zero, so their shape is kept for each band of a forecast's distance from it, in spreads.
+BANDS = (0.25, 0.5, 1.0, 2.0, 4.0)
+FEWEST_ERRORS_IN_A_BAND = 300
+TREES = "trees.json"
+
+
+class BoostingSettings(WindowedSettings):
+    rows: int | None = Field(None, ge=100)
+    trees: int = Field(150, ge=1)
+    leaves: int = Field(63, ge=2)
+    learning_rate: float = Field(0.15, gt=0)
+
+
+class Saved(BaseModel):
+    boosters: list[str]  # in LightGBM's text format: one for each fold, then the spread's
+    errors: list[list[float]]
+
+
+class Boosting(WindowedModel[BoostingSettings]):
+    """Each fold leaves out stretches of time, which stop its training and show its honest errors."""
+
+    settings_type = BoostingSettings
+    runs_on_gpu = False
+    centres: list[lightgbm.Booster]
+    spread: lightgbm.Booster
+    errors: Floats  # bands, LEVELS: in spreads
+
+    def defaults(self, history: History) -> dict[str, Any]:
+        rows = 4 * int(history.counts.sum()) * min(history.layout.horizon, STEPS_FROM_A_WINDOW)
+        return super().defaults(history) | {"rows": min(max(rows, 1000), 150_000)}
+
+    def learn(self, data: Tensors, parent: Self | None) -> None:
+        """Trees cannot unlearn, so a parent lends only its encoder and settings."""
+        features, target, zero, folds = self._sample(data)
+        parameters = {
+            "objective": "huber",
+            "alpha": HUBER,
+            "metric": "l1",
+            "num_leaves": self.settings.leaves,
+            "learning_rate": self.settings.learning_rate,
+            "min_data_in_leaf": 50,
+            "feature_fraction": 0.5,
+            "lambda_l2": 10,
+            "max_bin": 63,
+            "deterministic": True,
+            "force_col_wise": True,
+            "boost_from_average": False,
+            "verbose": -1,
+        }
+        table = lightgbm.Dataset(features, target, params=parameters)
+        self.centres, unseen = [], np.zeros_like(target)
+        for fold in np.unique(folds):
+            left_out = folds == fold
+            fitted, checked = (
+                table.subset(np.flatnonzero(rows).tolist()) for rows in (~left_out | left_out.all(), left_out)
+            )
+            centre = lightgbm.train(
+                parameters | {"seed": int(torch.randint(2**30, ()))},
+                fitted,
+                self.settings.trees,
+                [checked],
+                callbacks=[lightgbm.early_stopping(PATIENCE, verbose=False)],
+            )
+            self.centres.append(centre)
+            unseen[left_out] = centre.predict(features[left_out])
+        errors = target - unseen
+        table.set_label(np.abs(errors) + 1e-3)
+        gamma = {"objective": "gamma", "num_leaves": 15, "min_data_in_leaf": 300, "boost_from_average": True}
+        self.spread = lightgbm.train(parameters | gamma, table, 50)
+        spread = np.asarray(self.spread.predict(features))
+        bands, errors = _bands(unseen - zero, spread), errors / spread
+        by_band = (errors[bands == band] for band in range(len(BANDS) + 1))
+        self.errors = np.array(
+            [np.quantile(own if len(own) >= FEWEST_ERRORS_IN_A_BAND else errors, LEVELS) for own in by_band]
+        )
+
+    def forecast(self, batch: Batch) -> tuple[Tensor, Tensor, None]:
+        features, base, zero = self._features(batch)
+        flat = features.flatten(0, 1).numpy()
+        centre = np.mean([np.asarray(booster.predict(flat)) for booster in self.centres], axis=0)
+        spread = np.asarray(self.spread.predict(flat))
+        errors = spread[:, None] * self.errors[_bands(centre - zero.flatten().numpy(), spread)]
+        offsets = torch.as_tensor(centre[:, None] + errors).float().view(*base.shape, -1)
+        quantiles = batch.in_data_units(base[..., None] + batch.noise(offsets) * offsets)
+        return quantiles @ torch.as_tensor(LEVEL_WEIGHTS).float(), quantiles, None
+
+    def _sample(self, data: Tensors) -> list[Floats]:
+        """Rows of features, with the target, the place of zero and the fold of each."""
+        assert self.settings.rows
+        sampler, horizon = Sampler(data, self.shape), self.shape.horizon
+        share = min(STEPS_FROM_A_WINDOW / horizon, 1)
+        windows, parts = math.ceil(self.settings.rows / (share * horizon)), []
+        for start in range(0, windows, WINDOWS_AT_ONCE):
+            batch = sampler.draw(min(WINDOWS_AT_ONCE, windows - start))
+            features, base, zero = self._features(batch)
+            steps = batch.offsets(0, horizon)
+            values, present = batch.target(steps)
+            chosen = (present > 0) & (torch.rand(present.shape) < share)
+            folds = time_folds(batch.origins[:, None] + steps, data.steps, FOLDS)
+            parts.append([part[chosen] for part in (features, (values - base) / batch.noise(base), zero, folds)])
+        return [torch.cat(part).numpy() for part in zip(*parts, strict=True)]
+
+    def _features(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        """The features; the base forecast that the trees correct; and the correction that would give zero."""
+        base, stepwise = StepInputs(self.shape).table(batch)
+        lags, _ = batch.target(batch.offsets(-RECENT_LAGS, 0))
+        window = torch.cat([lags, batch.summary, batch.static.float(), batch.past(batch.offsets(-1, 0))[:, 0]], dim=1)
+        features = torch.cat([stepwise, base[..., None], window[:, None].expand(-1, self.shape.horizon, -1)], dim=2)
+        return features, base, (batch.zero - base) / batch.noise(base)
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        boosters = [booster.model_to_string() for booster in (*self.centres, self.spread)]
+        (folder / TREES).write_text(Saved(boosters=boosters, errors=self.errors.tolist()).model_dump_json(), "utf-8")
+
+    def load(self, folder: Path) -> None:
+        super().load(folder)
+        saved = Saved.model_validate_json((folder / TREES).read_bytes())
+        *self.centres, self.spread = (lightgbm.Booster(model_str=text) for text in saved.boosters)
+        self.errors = np.array(saved.errors)
+
+
+def _bands(distance: Floats, spread: Floats) -> Integers:
+    return np.searchsorted(BANDS, np.abs(distance) / spread)

@@ -1,0 +1,57 @@
+"""What a model needs to know about the data in order to be built."""
+
+from typing import Self
+
+from pydantic import BaseModel
+
+from nightcast.pipeline.history import History
+from nightcast.pipeline.models.encoder import Encoder
+
+
+class Shape(BaseModel, frozen=True):
+    encoder: Encoder
+    horizon: int
+    context: int
+    seasons: tuple[int, ...]  # those that the training data is long enough to show
+    cycles: tuple[float, ...]
+    length: int
+    window_only: bool  # nothing is read from outside the context, not even the known future
+    variables: int
+    trained_steps: int = 0
+
+    @classmethod
+    def of(cls, history: History, context: int, window_only: bool) -> Self:
+        layout, length = history.layout, history.target.shape[1]
+        return cls(
+            encoder=Encoder.fit(history),
+            horizon=layout.horizon,
+            context=context,
+            seasons=tuple(
+                season for season in layout.seasons if season < (min(length, context + 1) if window_only else length)
+            ),
+            cycles=layout.cycles,
+            length=length,
+            window_only=window_only,
+            variables=len(layout.variables),
+        )
+
+    @property
+    def reach(self) -> int:
+        """How far back a model may look."""
+        return self.context if self.window_only else self.length
+
+    @property
+    def summary(self) -> int:
+        return 7 + 2 * len(self.seasons)
+
+    @property
+    def known(self) -> int:
+        return sum(coding.width for coding in self.encoder.known)
+
+    @property
+    def past(self) -> int:
+        return sum(coding.width for coding in self.encoder.past)
+
+    @property
+    def calendar(self) -> int:
+        return 2 * sum(self.encoder.harmonics)

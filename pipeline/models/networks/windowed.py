@@ -1,0 +1,83 @@
+"""The base of every model that learns from batches of windows: the networks, ridge and boosting."""
+
+import math
+from abc import abstractmethod
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from nightcast.pipeline.history import Future, History
+from nightcast.pipeline.models.networks.device import seeded, torch_device
+from nightcast.pipeline.models.networks.shape import Shape
+from nightcast.pipeline.models.networks.tensors import Batch, Tensors
+from nightcast.pipeline.models.protocol import Model
+from nightcast.pipeline.prediction import Prediction
+from nightcast.pipeline.settings import Settings
+
+SHAPE = "shape.json"
+
+
+class WindowedSettings(Settings):
+    """A setting left at None is worked out from the data."""
+
+    context: int | None = Field(None, ge=1, le=10_000)
+
+
+SettingsType = TypeVar("SettingsType", bound=WindowedSettings)
+
+
+class WindowedModel(Model[SettingsType]):
+    shape: Shape
+    runs_on_gpu = True
+    windows_at_once = 512  # when predicting, on a CPU
+
+    @abstractmethod
+    def learn(self, data: Tensors, parent: Self | None) -> None: ...
+
+    @abstractmethod
+    def forecast(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor | None]:
+        """The mean, the quantiles, and the sample paths if there are any."""
+
+    def defaults(self, history: History) -> dict[str, Any]:
+        """The values of the settings that were left to the data."""
+        layout = history.layout
+        wanted = 4 * max(layout.horizon, next(iter(layout.seasons), 1), 14)
+        return {"context": min(wanted, 336, history.target.shape[1])}
+
+    @property
+    def torch_device(self) -> torch.device:
+        return torch_device(self.device if self.runs_on_gpu else "cpu")
+
+    def fit(self, history: History, parent: Self | None, seed: int) -> None:
+        if parent:
+            self.settings, self.shape = parent.settings, parent.shape
+        else:
+            chosen = self.defaults(history) | self.settings.model_dump(exclude_none=True)
+            self.settings, self.shape = (
+                self.settings.model_validate(chosen),
+                Shape.of(history, chosen["context"], chosen.get("window_only", False)),
+            )
+        with seeded(seed, self.torch_device):
+            self.learn(Tensors(history, None, self.shape.encoder, self.torch_device), parent)
+
+    def predict(self, history: History, future: Future, seed: int) -> Prediction:
+        device = self.torch_device
+        data = Tensors(history, future, self.shape.encoder, device)
+        size = math.ceil(self.windows_at_once * (1 if device.type == "cpu" else 32) / data.variables) * data.variables
+        parts = []
+        with seeded(seed, device), torch.inference_mode():
+            for rows in torch.arange(data.rows, device=device).split(size):
+                outputs = self.forecast(Batch(data, rows, torch.full_like(rows, data.steps), self.shape))
+                wanted = outputs if history.layout.keep_paths else outputs[:2]
+                parts.append([output.cpu().numpy() for output in wanted if output is not None])
+        return Prediction.of(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+    def save(self, folder: Path) -> None:
+        (folder / SHAPE).write_text(self.shape.model_dump_json(), "utf-8")
+
+    def load(self, folder: Path) -> None:
+        self.shape = Shape.model_validate_json((folder / SHAPE).read_bytes())

@@ -1,0 +1,50 @@
+"""The models of each `effort`, chosen from the size and kind of the data."""
+
+import math
+from typing import Any
+
+from nightcast.pipeline.history import History
+
+Lineup = dict[str, dict[str, Any]]
+
+FEWEST_TARGETS_TO_LEARN_FROM = 30
+FEWEST_TARGETS_FOR_A_NETWORK = 500
+SMALL_DATA = 20_000  # targets; below this, a linear model holds its own
+LOCAL_STEPS = {"fast": 0, "standard": 10_000, "best": 100_000}  # the most that ETS and Theta each fit in a run
+CHRONOS_TOKENS = {"cpu": 120_000, "cuda": 20_000_000}  # the most in a run
+PATCH = 16  # steps in a token
+CHRONOS_CONTEXTS = (2048, 1024, 512, 256, 128)
+
+
+def preset(effort: str, training: History, forecasts: int, device: str) -> Lineup:
+    """`forecasts` is how many each model must make: one for each series and backtest window, and the final ones."""
+    targets, lineup = int(training.counts.sum()), Lineup()
+    length = int(training.counts[training.counts > 0].mean()) if targets else 0
+    if effort == "fast":
+        return {"lightgbm": {"rows": 30_000, "trees": 50}} if targets >= FEWEST_TARGETS_TO_LEARN_FROM else {}
+    best = effort == "best"
+    if targets >= FEWEST_TARGETS_TO_LEARN_FROM:
+        lineup["lightgbm"] = {"rows": min(24 * targets, 400_000), "trees": 250, "learning_rate": 0.1} if best else {}
+    if FEWEST_TARGETS_TO_LEARN_FROM <= targets < SMALL_DATA:
+        lineup["ridge"] = {}
+    if forecasts * length <= LOCAL_STEPS[effort]:
+        lineup |= {"ets": {}, "theta": {}}
+    steps = min(max(round(2 * math.sqrt(targets)), 200), 1200) * (2 if best else 1)
+    if targets >= FEWEST_TARGETS_FOR_A_NETWORK:
+        lineup["tide"] = {"steps": steps}
+    sparse = (training.target == 0).sum() > targets / 3
+    if training.layout.keep_paths or (targets >= FEWEST_TARGETS_FOR_A_NETWORK and (sparse or best)):
+        lineup["deepar"] = {"steps": steps // 2}
+    return lineup | (_chronos(training, forecasts, length, device) if best else {})
+
+
+def _chronos(training: History, forecasts: int, length: int, device: str) -> Lineup:
+    """The longest context that the device can afford, with the covariates if it can afford those."""
+    from nightcast.pipeline.models.networks.device import torch_device  # torch is slow to import
+
+    layout, budget = training.layout, CHRONOS_TOKENS[torch_device(device).type]
+    for variates in (1 + len(layout.known) + len(layout.past), 1):
+        for context in CHRONOS_CONTEXTS:
+            if forecasts * variates * (2 + (min(context, length) + layout.horizon) / PATCH) <= budget:
+                return {"chronos": {"context": context, "covariates": variates > 1}}
+    return {}

@@ -1,0 +1,103 @@
+"""Ridge regression on the lag matrix: one set of coefficients for each target and step, over all series."""
+
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from pydantic import Field
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from nightcast.pipeline.history import History
+from nightcast.pipeline.models.networks.sampler import Sampler
+from nightcast.pipeline.models.networks.step_inputs import StepInputs
+from nightcast.pipeline.models.networks.tensors import INPUT_LIMIT, Batch, Tensors
+from nightcast.pipeline.models.networks.windowed import WindowedModel, WindowedSettings
+from nightcast.pipeline.prediction import LEVELS
+
+PENALTIES = tuple(10 ** (exponent / 2) for exponent in range(-8, 3))  # for each window
+FOLDS = 4
+COVARIATE_LAGS = 3
+MOST_LAG_COLUMNS = 400
+
+
+class RidgeSettings(WindowedSettings):
+    windows: int = Field(20_000, ge=10)
+    penalty: float | None = Field(None, gt=0)
+    window_only: bool = False
+
+
+class Ridge(WindowedModel[RidgeSettings]):
+    settings_type = RidgeSettings
+    runs_on_gpu = False
+    learnt: dict[str, Tensor]  # `coefficients` and the quantiles of the `errors`, each by variable and step
+
+    def defaults(self, history: History) -> dict[str, Any]:
+        context = super().defaults(history)["context"]
+        return {"context": min(context, max(MOST_LAG_COLUMNS // len(history.layout.variables), 1))}
+
+    def learn(self, data: Tensors, parent: Self | None) -> None:
+        """Solving is quick, so a parent lends only its encoder and settings."""
+        sampler = Sampler(data, self.shape, joint=True)
+        batch = sampler.draw(min(self.settings.windows, 4 * sampler.windows) // data.variables + 1)
+        base, shared, stepwise = self._design(batch)
+        values, present = batch.target(batch.offsets(0, self.shape.horizon))
+        values = ((values - base) / batch.noise(values)).clamp(-INPUT_LIMIT, INPUT_LIMIT)
+        # Neighbouring windows overlap, so folds are stretches of time.
+        folds = torch.bucketize(
+            batch.origins, batch.origins.float().quantile(torch.arange(1, FOLDS) / FOLDS), right=True
+        )
+        penalties = torch.tensor([self.settings.penalty] if self.settings.penalty else PENALTIES, dtype=torch.float64)
+        fits = []
+        for variable in range(data.variables):
+            for step in range(self.shape.horizon):
+                rows = (batch.rows % data.variables == variable) & (present[:, step] > 0)
+                design = torch.cat([shared[rows], stepwise[rows, step]], dim=1)
+                fits.append(cross_validated(design, values[rows, step], folds[rows], penalties))
+        parts = (torch.stack(part).unflatten(0, (data.variables, -1)) for part in zip(*fits, strict=True))
+        self.learnt = dict(zip(("coefficients", "errors"), parts, strict=True))
+
+    def forecast(self, batch: Batch) -> tuple[Tensor, Tensor, None]:
+        base, shared, stepwise = self._design(batch)
+        variables = batch.rows % self.shape.variables
+        on_shared, on_steps = self.learnt["coefficients"][variables].split([shared.shape[1], stepwise.shape[2]], dim=2)
+        point = (on_shared @ shared[..., None])[..., 0] + (on_steps * stepwise).sum(dim=2)
+        quantiles = base[..., None] + batch.noise(stepwise) * (point[..., None] + self.learnt["errors"][variables])
+        return batch.in_data_units(base + batch.noise(base) * point), batch.in_data_units(quantiles), None
+
+    def _design(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        """The base forecast; the columns that all steps share, with every variable's lags; and each step's own."""
+        base, stepwise = StepInputs(self.shape).table(batch)
+        lags, _ = batch.target(batch.offsets(-self.shape.context, 0))
+        lags = lags.view(-1, self.shape.variables * self.shape.context).repeat_interleave(self.shape.variables, dim=0)
+        recent = batch.offsets(-min(COVARIATE_LAGS, self.shape.context), 0)
+        covariates = torch.cat([batch.known(recent), batch.past(recent)], dim=2).flatten(1)
+        intercept = torch.full((len(batch), 1), INPUT_LIMIT)  # large, so that the penalty hardly touches it
+        return base, torch.cat([lags, covariates, batch.summary, intercept], dim=1), stepwise
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        save_file(self.learnt, folder / "weights.safetensors")
+
+    def load(self, folder: Path) -> None:
+        super().load(folder)
+        self.learnt = load_file(folder / "weights.safetensors")
+
+
+def cross_validated(design: Tensor, target: Tensor, folds: Tensor, penalties: Tensor) -> tuple[Tensor, Tensor]:
+    """The coefficients under the penalty that does best out of sample, and the quantiles of those errors."""
+    if not len(target):  # the history is shorter than this step
+        return design.new_full(design.shape[1:], torch.nan), design.new_full((len(LEVELS),), torch.nan)
+    parts = [(design[folds == fold], target[folds == fold]) for fold in range(FOLDS)]
+    grams = torch.stack([x.T @ x for x, _ in parts]).double() / len(target)
+    moments = torch.stack([x.T @ y for x, y in parts]).double() / len(target)
+
+    def solve(gram: Tensor, moment: Tensor) -> Tensor:
+        """Columns, penalties."""
+        eigenvalues, basis = torch.linalg.eigh(gram)
+        return (basis @ ((basis.T @ moment)[:, None] / (eigenvalues.clamp(min=0)[:, None] + penalties))).float()
+
+    gram, moment = grams.sum(dim=0), moments.sum(dim=0)
+    errors = torch.cat([y[:, None] - x @ solve(gram - grams[i], moment - moments[i]) for i, (x, y) in enumerate(parts)])
+    best = errors.abs().mean(dim=0).argmin()
+    return solve(gram, moment)[:, best], errors[:, best].quantile(torch.tensor(LEVELS))

@@ -1,0 +1,106 @@
+import numpy as np
+import polars as pl
+import pytest
+from series import inputs, waves
+from workspace import TINY_DEEPAR, daily_sales
+
+from nightcast import api
+from nightcast.pipeline.backtest.blending import cross_fit
+from nightcast.pipeline.backtest.schedule import Window
+from nightcast.pipeline.ensemble.fitting import Evidence, fit_blend
+from nightcast.pipeline.models.presets import preset
+from nightcast.pipeline.prediction import LEVELS, NORMAL_SCORES
+
+
+def evidence(members, windows, points=6000):
+    """Standard normal actuals. Each member is a normal, given as (mean, deviation)."""
+    window, step = np.arange(points) % windows, np.arange(points) // windows % 10
+    return Evidence(
+        quantiles=np.tile([mean + deviation * NORMAL_SCORES for mean, deviation in members], (points, 1, 1)),
+        actual=np.random.default_rng(0).normal(size=points),
+        scale=np.ones(points),
+        signed=np.ones(points, bool),
+        window=window,
+        period=10 * (window - windows) + step,
+        series=np.arange(points) // (10 * windows),
+    )
+
+
+def test_members_whose_errors_cancel_share_the_weight_and_a_bad_one_gets_none():
+    blend = fit_blend(["high", "low", "bad"], evidence([(0.5, 1), (-0.5, 1), (4, 1)], windows=20), calibrate=False)
+    assert blend.weights == pytest.approx({"high": 0.5, "low": 0.5}, abs=0.06)
+
+
+def test_one_window_moves_the_weights_less_than_many():
+    one, many = (fit_blend("ab", evidence([(0, 1), (0.3, 1)], windows), False).weights["a"] for windows in (1, 30))
+    assert 0.5 < one < many - 0.1
+
+
+def test_calibration_widens_intervals_that_are_too_narrow():
+    stretches = fit_blend(["narrow"], evidence([(0, 0.5)], windows=40), calibrate=True).stretches
+    assert [stretches[LEVELS.index(level)] for level in (0.1, 0.5, 0.9)] == pytest.approx([2, 1, 2], rel=0.05)
+
+
+@pytest.mark.parametrize(("backs", "changed"), [([10], "series"), ([30, 20, 10], "window")])
+def test_the_blend_that_is_scored_on_some_points_was_not_fitted_on_them(backs, changed):
+    given, windows = evidence([(0, 1), (1, 1)], len(backs)), [Window(back=back, steps=10) for back in backs]
+    before = cross_fit("ab", given, windows, calibrate=True)
+    given.actual[given.series % 2 == 0 if changed == "series" else given.window == 0] += 5
+    after = cross_fit("ab", given, windows, calibrate=True)
+    assert after[0][0] == before[0][0]
+    assert after[-1][1] != before[-1][1]
+
+
+def test_one_type_under_two_names_is_ranked_beside_the_ensemble(workspace):
+    models = {"short": {"type": "ridge", "context": 2}, "long": {"type": "ridge", "settings": {"context": 14}}}
+    workspace.configure({"known": "promo"}, models=models)
+    workspace.write(daily_sales())
+    workspace.run()
+    losses = dict(workspace.query("SELECT model, avg(sql) FROM backtest_metrics GROUP BY 1").rows())
+    assert set(losses) == {"short", "long", "seasonal_naive", "ensemble"}
+    assert losses["ensemble"] < losses["seasonal_naive"]
+
+
+def test_stored_paths_have_the_published_quantiles(workspace):
+    workspace.configure(models=TINY_DEEPAR | {"seasonal_naive": {}}, store_paths=True)
+    workspace.write(daily_sales())
+    workspace.run()
+    found = workspace.query("""
+        SELECT count(*) AS paths, median(value) / any_value(p50) AS ratio
+        FROM forecast_paths JOIN forecasts USING (shop, timestamp) GROUP BY shop, timestamp
+    """)
+    assert found["paths"].to_list() == [20] * 14
+    assert found["ratio"].to_numpy() == pytest.approx(1, abs=0.02)
+
+
+def test_storing_paths_needs_a_model_that_samples_them(workspace):
+    workspace.configure(store_paths=True)
+    with pytest.raises(api.NightcastError, match="needs deepar or random_walk"):
+        workspace.run()
+
+
+def test_only_best_downloads_and_fast_trains_no_network():
+    lineups = {effort: set(preset(effort, inputs(waves())[0], 36, "cpu")) for effort in ("fast", "standard", "best")}
+    assert lineups["fast"] == {"lightgbm"}
+    assert {"lightgbm", "tide"} <= lineups["standard"] <= lineups["best"] - {"chronos"} < lineups["best"]
+
+
+def test_a_preset_gives_up_costly_models_as_the_series_multiply():
+    history, _ = inputs(waves())
+    assert {"ets", "chronos"} <= set(preset("best", history, 36, "cpu"))
+    assert not {"ets", "chronos"} & set(preset("best", history, 1_000_000, "cpu"))
+
+
+@pytest.mark.parametrize("days", [1, 5, 20])
+def test_the_default_effort_forecasts_a_very_short_history(workspace, days):
+    workspace.configure(models=None)
+    workspace.write(daily_sales(days=days))
+    workspace.run()
+    assert workspace.query("FROM latest_forecast").select(pl.col("p50").is_between(50, 250).sum()).item() == 14
+
+
+def test_a_pretrained_models_folder_is_relative_to_the_project_file(workspace, tiny_chronos):
+    (workspace.folder / "weights").symlink_to(tiny_chronos)
+    workspace.configure(models={"chronos": {"model": "weights"}})
+    workspace.write(daily_sales())
+    assert workspace.run().published
