@@ -1,6 +1,7 @@
 """The backtest stage: each fitted model, and then their blend, forecasts each window from what was known before it."""
 
 import logging
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -86,7 +87,7 @@ def _backtest_chunk(scorer: Scorer, saved: Path, device: str, seed: int, folder:
     for window in scorer.windows:
         history, future = chunk.history(window.back), chunk.future(window.back)
         prediction = model.predict(history, future, derive_seed(seed, scorer.model, file.index, window))
-        predictions.append(safeguarded(prediction, history).first(window.steps))
+        predictions.append(replace(safeguarded(prediction, history), paths=None))
     scorer.write(chunk, predictions, folder, file.name)
     save_predictions(predictions, folder, file.name)
 

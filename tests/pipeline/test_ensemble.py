@@ -104,3 +104,10 @@ def test_a_pretrained_models_folder_is_relative_to_the_project_file(workspace, t
     workspace.configure(models={"chronos": {"model": "weights"}})
     workspace.write(daily_sales())
     assert workspace.run().published
+
+
+def test_a_blend_is_backtested_on_a_shortened_window_with_a_constant_series(workspace):
+    workspace.configure(horizon=30, calibrate=True)
+    workspace.write(daily_sales().with_columns(sales=pl.when(pl.col("shop") == "a").then(7).otherwise("sales")))
+    workspace.run()
+    assert workspace.value("SELECT count(*) FROM backtest_forecasts WHERE model = 'ensemble' AND p90 = 7") == 17
