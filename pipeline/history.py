@@ -20,6 +20,7 @@ Integers = NDArray[np.integer]
 class Covariate(BaseModel, frozen=True):
     name: str
     categories: tuple[str, ...] | None = None
+    late: int = 0  # how many of the categories, at the end, do not occur before the backtest
     fill: float | None = None
 
 

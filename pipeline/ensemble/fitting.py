@@ -13,7 +13,7 @@ from nightcast.pipeline.prediction import DECILES, LEVELS, MEDIAN
 
 GREEDY_ROUNDS = 12
 PRIOR_SHARPNESS = 12  # a member with 6% more loss than the best gets half its prior weight
-PRIOR_WINDOWS = 2.0  # the prior counts for as much as this many windows
+PRIOR_WINDOWS = 8.0  # the prior counts for as much as this many windows
 SMALLEST_WEIGHT = 0.04
 CALIBRATION_PRIOR_WINDOWS = 0.5
 CALIBRATION_PRIOR_MISSES = 5
@@ -57,9 +57,12 @@ def _weights(evidence: Evidence, trust: float) -> Floats:
     """Greedy selection with replacement (Caruana et al., 2004), mixed with weights by each member's own loss."""
     members = (evidence.quantiles[..., DECILE_POSITIONS] / evidence.scale[:, None, None]).transpose(1, 0, 2)
     actual, picks = evidence.actual / evidence.scale, np.zeros(len(members))
+    window = np.unique(evidence.window, return_inverse=True)[1]
 
     def losses(candidates: Floats) -> Floats:
-        return quantile_loss(actual, candidates, DECILES).mean(axis=1, dtype=np.float64) + 1e-12
+        """The geometric mean over the windows, so that one wild window does not decide."""
+        sums = [np.bincount(window, loss) for loss in quantile_loss(actual, candidates, DECILES)]
+        return np.exp(np.log(np.array(sums) + 1e-3 * np.bincount(window)).mean(axis=1))
 
     total = np.zeros_like(members[0])
     for count in range(1, GREEDY_ROUNDS + 1):

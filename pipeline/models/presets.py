@@ -14,6 +14,7 @@ LOCAL_STEPS = {"fast": 0, "standard": 10_000, "best": 100_000}  # the most that 
 CHRONOS_TOKENS = {"cpu": 120_000, "cuda": 20_000_000}  # the most in a run
 PATCH = 16  # steps in a token
 CHRONOS_CONTEXTS = (2048, 1024, 512, 256, 128)
+SHORT_SERIES = 10 * PATCH
 
 
 def preset(effort: str, training: History, forecasts: int, device: str) -> Lineup:
@@ -24,7 +25,7 @@ def preset(effort: str, training: History, forecasts: int, device: str) -> Lineu
         return {"lightgbm": {"rows": 30_000, "trees": 50}} if targets >= FEWEST_TARGETS_TO_LEARN_FROM else {}
     best = effort == "best"
     if targets >= FEWEST_TARGETS_TO_LEARN_FROM:
-        lineup["lightgbm"] = {"rows": min(24 * targets, 400_000), "trees": 250, "learning_rate": 0.1} if best else {}
+        lineup["lightgbm"] = {}
     if FEWEST_TARGETS_TO_LEARN_FROM <= targets < SMALL_DATA:
         lineup["ridge"] = {}
     if forecasts * length <= LOCAL_STEPS[effort]:
@@ -39,12 +40,13 @@ def preset(effort: str, training: History, forecasts: int, device: str) -> Lineu
 
 
 def _chronos(training: History, forecasts: int, length: int, device: str) -> Lineup:
-    """The longest context that the device can afford, with the covariates if it can afford those."""
+    """The longest context that the device can afford. Short series learn more from each other than from covariates."""
     from nightcast.pipeline.models.networks.device import torch_device  # torch is slow to import
 
-    layout, budget = training.layout, CHRONOS_TOKENS[torch_device(device).type]
-    for variates in (1 + len(layout.known) + len(layout.past), 1):
-        for context in CHRONOS_CONTEXTS:
-            if forecasts * variates * (2 + (min(context, length) + layout.horizon) / PATCH) <= budget:
-                return {"chronos": {"context": context, "covariates": variates > 1}}
+    layout, short = training.layout, length < SHORT_SERIES and len(training.target) > 1
+    variates = 1 if short else 1 + len(layout.known) + len(layout.past)
+    for context in CHRONOS_CONTEXTS:
+        tokens = forecasts * variates * (2 + (min(context, length) + layout.horizon) / PATCH)
+        if tokens <= CHRONOS_TOKENS[torch_device(device).type]:
+            return {"chronos": {"context": context, "covariates": not short, "cross_learning": short}}
     return {}

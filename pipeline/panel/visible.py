@@ -100,9 +100,11 @@ class Visible:
             f"SELECT {columns} FROM {self._tables[source.label]} WHERE {where}" for source in sources
         )
         if self._is_category(name, rows):
-            categories = self._distinct(f"SELECT {_category(name)} FROM ({rows})")
-            categories += (fill,) if fill is not None and fill not in categories else ()
-            return Covariate(name=name, categories=categories, fill=None if fill is None else categories.index(fill))
+            seen = self._distinct(f"SELECT {_category(name)} FROM ({rows}) WHERE early")
+            seen += (fill,) if fill is not None and fill not in seen else ()
+            late = sorted({*self._distinct(f"SELECT {_category(name)} FROM ({rows})")} - {*seen})
+            code = None if fill is None else seen.index(fill)
+            return Covariate(name=name, categories=(*seen, *late), late=len(late), fill=code)
         try:
             return Covariate(
                 name=name, fill=None if fill is None else float({"true": "1", "false": "0"}.get(fill, fill))

@@ -17,7 +17,7 @@ FEWEST_CORRELATED_ROWS = 4
 
 def width(covariate: Covariate) -> int:
     """How many columns a covariate takes in a regression."""
-    return max(len(covariate.categories or ()) - 1, 1)
+    return max(len(covariate.categories or ()) - covariate.late - 1, 1)
 
 
 def column_batches(history: History, covariates: Sequence[Covariate]) -> Iterator[Floats]:

@@ -115,3 +115,12 @@ def test_noise_that_all_series_share_is_not_confirmed_by_their_shared_shocks(wor
     decisions = decide(workspace, table, known=list(shared))
     assert sum(decision.flagged for decision in decisions.values()) >= 8
     assert not any(decision.flagged and decision.kept for decision in decisions.values())
+
+
+def test_a_category_that_first_occurs_in_the_backtest_does_not_sway_screening(workspace):
+    table = daily_sales(shops=SHOPS).with_columns(kind=pl.format("kind {}", "promo"))
+    workspace.configure({"known": ["promo", "kind"]})
+    workspace.write(
+        table.with_columns(kind=pl.when(pl.col("date") < pl.date(2024, 3, 5)).then("kind").otherwise("shop"))
+    )
+    assert "correlation with promo" in screen(workspace.panel()).summary.decisions[1].reason
