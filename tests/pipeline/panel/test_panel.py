@@ -46,8 +46,8 @@ def test_covariates_join_on_all_some_or_none_of_the_ids(workspace):
     chunk = workspace.chunk()
     assert chunk.past.ravel().tolist() == [10, 10, 20]
     assert chunk.static[:, 0].tolist() == [5, 6, 5]
-    assert chunk.layout.known[0].categories == ("rain", "sun")
-    assert chunk.known[:, :2, 0].tolist() == [[1, 0]] * 3
+    assert chunk.layout.known[0].categories == ("sun", "rain")  # those of the history come first
+    assert chunk.known[:, :2, 0].tolist() == [[0, 1]] * 3
 
 
 def test_several_targets_are_rows_side_by_side(workspace):
