@@ -7,26 +7,30 @@ from filelock import FileLock
 
 from nightcast.api.instance import LOCATION, dagster_home
 from nightcast.assets.definitions import build_definitions, job_name
-from nightcast.assets.graph import slug
-from nightcast.pipeline.errors import NightcastError
+from nightcast.assets.graph import OVERRIDE_TAG, slug
+from nightcast.pipeline.errors import BlockedError, NightcastError
 from nightcast.pipeline.project.file import ProjectFile
 
 
-def execute(file: ProjectFile, as_of: date, allow_removal: bool) -> None:
-    job = build_definitions(file.path, reaching=as_of).resolve_job_def(job_name(file))
+def execute(file: ProjectFile, as_of: date, allow_removal: bool = False, publish_anyway: bool = False) -> None:
+    """The whole graph; or, to publish anyway, only what comes after the candidate's checks."""
+    job, name = build_definitions(file.path, reaching=as_of).resolve_job_def(job_name(file)), slug(file.project.name)
+    ops = {f"{name}__observations": {"config": {"allow_removal": allow_removal}}}
+    # Without this tag the run is missing from the job's own page.
+    tags, selection = {".dagster/repository": f"__repository__@{LOCATION}"}, None
+    if publish_anyway:
+        ops, tags[OVERRIDE_TAG] = {}, "true"
+        selection = [dg.AssetKey([name, asset]) for asset in ("published_forecast", "live_accuracy")]
     home = dagster_home(file)
     with FileLock(home / ".lock"):  # two first runs would both create the instance's tables
         instance = dg.DagsterInstance.from_config(str(home))
     with instance:
         result = job.execute_in_process(
-            run_config={
-                "ops": {f"{slug(file.project.name)}__observations": {"config": {"allow_removal": allow_removal}}},
-                "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
-            },
+            run_config={"ops": ops, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
             instance=instance,
             partition_key=as_of.isoformat(),
-            # Without this tag the run is missing from the job's own page.
-            tags={".dagster/repository": f"__repository__@{LOCATION}"},
+            asset_selection=selection,
+            tags=tags,
             raise_on_error=False,
         )
     if not result.success:
@@ -35,8 +39,8 @@ def execute(file: ProjectFile, as_of: date, allow_removal: bool) -> None:
 
 def _failure(result: dg.ExecuteInProcessResult) -> BaseException:
     for check in result.get_asset_check_evaluations():
-        if not check.passed:
-            return NightcastError(check.description)
+        if "refusal" in check.metadata:
+            return BlockedError(check.metadata["refusal"].value)
     errors = []
     for event in result.all_events:
         if event.is_step_failure and (planned := event.step_failure_data.user_failure_data):

@@ -20,8 +20,7 @@ run_monitoring:
 
 
 def dagster_home(file: ProjectFile) -> Path:
-    """Beside the store and not in it, so that a run that fails leaves the store as it was."""
-    home = file.store_root.with_name(f"{file.store_root.name}-dagster")
+    home = file.run_history
     home.mkdir(parents=True, exist_ok=True)
     if not (configuration := home / "dagster.yaml").exists():
         configuration.write_text(CONFIGURATION, "utf-8")

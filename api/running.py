@@ -8,8 +8,9 @@ from itertools import takewhile
 from pathlib import Path
 
 from nightcast.pipeline import clock
-from nightcast.pipeline.errors import NightcastError
+from nightcast.pipeline.errors import BlockedError, NightcastError
 from nightcast.pipeline.models.lineup import check_model_settings
+from nightcast.pipeline.monitoring.findings import Review
 from nightcast.pipeline.project.file import ProjectFile
 
 ProjectPath = str | os.PathLike[str]
@@ -31,7 +32,10 @@ def run(project: ProjectPath, as_of: date | str | None = None, *, allow_removal:
 def backfill(
     project: ProjectPath, start: date | str, end: date | str, every: int = 1, *, allow_removal: bool = False
 ) -> list[RunResult]:
-    """Run every `every` days from `start` through `end`, passing over the dates that are done."""
+    """Run every `every` days from `start` through `end`, passing over the dates that are done.
+
+    A date that fails a check does not stop the others: the error is raised at the end.
+    """
     from nightcast.pipeline.publication.publish import is_published
     from nightcast.pipeline.timing import has_cutoff
 
@@ -41,7 +45,7 @@ def backfill(
         raise NightcastError(f"There are no dates from {start} to {end}, {every} days apart.")
     dates = [start + timedelta(days) for days in range(0, (end - start).days + 1, every)]
     ingest_now(file, allow_removal)  # so that a date is not passed over if the data behind it has changed
-    results = []
+    results, blocked = [], []
     # The last date is run in any case, so that a range with nothing to forecast from is an error.
     for as_of in takewhile(lambda day: not has_cutoff(file.project, file.store, day), dates[:-1]):
         logger.info("%s is passed over: no period with a target had ended and become known by then", as_of)
@@ -49,8 +53,25 @@ def backfill(
     for number, as_of in enumerate(dates[len(results) :], len(results) + 1):
         done = as_of < clock.today(file.project) and is_published(file.project, file.store, as_of)
         logger.info("%s (%d of %d)%s", as_of, number, len(dates), " is done already" * done)
-        results.append(RunResult(as_of, published=False) if done else _run(file, as_of, allow_removal))
+        try:
+            results.append(RunResult(as_of, published=False) if done else _run(file, as_of, allow_removal))
+        except BlockedError as error:
+            blocked.append(str(error))
+    if blocked:
+        raise BlockedError("\n".join(blocked))
     return results
+
+
+def publish(project: ProjectPath, as_of: date | str | None = None) -> RunResult:
+    """Publish a candidate that a check has blocked: by default, that of the newest live run."""
+    file = ProjectFile(project)
+    review = Review.newest_live(file.store)
+    if as_of:
+        day = _valid_date(file, as_of)
+        review = max(Review.of_date(file.store, day), key=lambda review: bool(review.refusal), default=None)
+    if not review or not review.refusal:
+        raise NightcastError(f"No blocked candidate is waiting{f' for {as_of}' if as_of else ''}.")
+    return _run(file, review.as_of, publish_anyway=True)
 
 
 def write_demo(folder: ProjectPath | None = None) -> Path:
@@ -67,7 +88,7 @@ def ingest_now(file: ProjectFile, allow_removal: bool = False) -> None:
         ingest(file, allow_removal)
 
 
-def _run(file: ProjectFile, as_of: date, allow_removal: bool) -> RunResult:
+def _run(file: ProjectFile, as_of: date, allow_removal: bool = False, publish_anyway: bool = False) -> RunResult:
     # Imported here, so that reading a view does not wait for Dagster.
     from nightcast.api.execution import execute
     from nightcast.pipeline.store.records import list_records
@@ -75,7 +96,7 @@ def _run(file: ProjectFile, as_of: date, allow_removal: bool) -> RunResult:
     check_model_settings(file.project)
     store = file.store
     before = set(list_records(store, "forecasts"))
-    execute(file, as_of, allow_removal)
+    execute(file, as_of, allow_removal, publish_anyway)
     return RunResult(as_of, any(record.as_of == as_of for record in set(list_records(store, "forecasts")) - before))
 
 

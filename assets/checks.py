@@ -1,19 +1,47 @@
-"""The check that stands between a candidate and its publication."""
+"""The checks that stand between a candidate and its publication, and the one that follows it."""
+
+from collections.abc import Callable, Iterator
 
 import dagster as dg
 
-from nightcast.assets.graph import Graph, failing_plainly
-from nightcast.pipeline.publication.candidate import CANDIDATE
-from nightcast.pipeline.publication.publish import refusal
-from nightcast.resources.forecasting import Forecasting
+from nightcast.assets.graph import Graph
+from nightcast.pipeline.monitoring.alarm import failure_note, raise_alarm
+from nightcast.pipeline.monitoring.findings import AFTER_PUBLICATION, BLOCKING, WARNINGS, Review
+from nightcast.pipeline.monitoring.review import review_candidate, stored_review
+from nightcast.pipeline.run import Run
 
 
-def candidate_check(graph: Graph) -> dg.AssetChecksDefinition:
-    @dg.asset_check(asset=graph.key("candidate_forecast"), blocking=True)
-    def is_sound(context: dg.AssetCheckExecutionContext, forecasting: Forecasting) -> dg.AssetCheckResult:
-        """The candidate is complete and finite, and its quantiles are in order."""
-        with failing_plainly():
-            problems = CANDIDATE.output(forecasting.run(context.run.tags["dagster/partition"])).summary.problems
-        return dg.AssetCheckResult(passed=not problems, description=refusal(problems) if problems else None)
+def asset_checks(graph: Graph) -> list[dg.AssetChecksDefinition]:
+    return [
+        _checks_of(graph, "candidate_forecast", BLOCKING | WARNINGS, review_candidate),
+        _checks_of(graph, "live_accuracy", AFTER_PUBLICATION, stored_review),
+    ]
 
-    return is_sound
+
+def _checks_of(
+    graph: Graph, asset: str, descriptions: dict[str, str], review_of: Callable[[Run], Review]
+) -> dg.AssetChecksDefinition:
+    specs = [
+        dg.AssetCheckSpec(name, asset=graph.key(asset), description=description, blocking=name in BLOCKING)
+        for name, description in descriptions.items()
+    ]
+
+    @dg.multi_asset_check(name=f"{graph.name}_{asset}_checks", specs=specs, required_resource_keys={graph.resource})
+    def checks(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
+        with graph.working(context) as forecasting:
+            review = review_of(forecasting.run(context.run.tags["dagster/partition"]))
+        if review.refusal and review.kind == "live":
+            raise_alarm(forecasting.project.file, review.refusal)
+        elif review.kind == "live":
+            failure_note(forecasting.project.file).unlink(missing_ok=True)
+        for name in descriptions:
+            finding = review.findings.get(name)
+            yield dg.AssetCheckResult(
+                check_name=name,
+                passed=not finding,
+                description=finding,
+                severity=dg.AssetCheckSeverity.ERROR if name in BLOCKING else dg.AssetCheckSeverity.WARN,
+                metadata={"refusal": review.refusal} if finding and name in BLOCKING else {},
+            )
+
+    return checks

@@ -9,6 +9,8 @@ from nightcast.pipeline.backtest.metrics import leaderboard, metric_table
 from nightcast.pipeline.backtest.stage import run_backtest, scan_scores
 from nightcast.pipeline.ensemble.stage import build_ensemble
 from nightcast.pipeline.models.stage import WEIGHTS, fit_models
+from nightcast.pipeline.monitoring.live_accuracy import track_accuracy
+from nightcast.pipeline.monitoring.review import stored_review
 from nightcast.pipeline.panel.stage import PANEL, build_panel
 from nightcast.pipeline.prediction import LEVELS
 from nightcast.pipeline.publication.candidate import CANDIDATE, CHART, FORECAST_PARTS, build_candidate
@@ -30,6 +32,7 @@ def daily_assets(graph: Graph) -> list[dg.AssetsDefinition]:
         graph.daily_asset(ensemble, "training", after=["backtest"]),
         graph.daily_asset(candidate_forecast, "publication", after=["ensemble"]),
         graph.daily_asset(published_forecast, "publication", after=["candidate_forecast"]),
+        graph.daily_asset(live_accuracy, "publication", after=["published_forecast"]),
     ]
 
 
@@ -54,7 +57,9 @@ def windows(run: Run) -> Metadata:
     """The tensors that models train on, with each series stored once, and the lag matrix over them."""
     summary = build_windows(run).summary
     columns = dict.fromkeys([*run.project.ids, "variable"], "String") | {"timestamp": "Datetime"}
-    columns |= dict.fromkeys(window_columns(run.project.lags, run.project.horizon).values(), "Float64")
+    columns |= dict.fromkeys(
+        window_columns(run.project.lags, PANEL.output(run).summary.layout.horizon).values(), "Float64"
+    )
     return schema(columns, summary.complete) | {"series": summary.series}
 
 
@@ -71,7 +76,11 @@ def models(run: Run) -> Metadata:
     rows = [(name, "fitted", weights.seconds, str(weights.spec.settings)) for name, weights in fitted.items()]
     rows += [(name, f"failed: {reason}", 0.0, "") for name, reason in outcomes.failed.items()]
     listing = pl.DataFrame(rows, ["model", "outcome", "seconds", "settings"], orient="row")
-    return describe(listing.lazy()) | {"models": table(listing), "failed": len(outcomes.failed)}
+    return describe(listing.lazy()) | {
+        "models": table(listing),
+        "failed": len(outcomes.failed),
+        "continued from": str(run.plan.parent.as_of) if run.plan.parent else "a fresh start",
+    }
 
 
 def backtest(run: Run) -> Metadata:
@@ -95,16 +104,22 @@ def ensemble(run: Run) -> Metadata:
 
 
 def candidate_forecast(run: Run) -> Metadata:
-    """The forecast from the cutoff, before its check."""
+    """The forecast from the cutoff, before its checks."""
     build_candidate(run)
     return _forecast(run)
 
 
 def published_forecast(run: Run) -> Metadata:
-    """The forecast that the views show. It appears whole, and only after the candidate has passed its check."""
+    """The forecast that the views show. It appears whole, and only after the candidate has passed its checks."""
     publication = publish(run)
     outcome = f"version {publication.version}" if publication else f"nothing new since {run.plan.unchanged_since}"
     return _forecast(run) | {"published": outcome, "kind": run.plan.kind}
+
+
+def live_accuracy(run: Run) -> Metadata:
+    """How earlier forecasts did on the newest periods, against seasonal naive and what their backtests promised."""
+    by_step = track_accuracy(run)
+    return describe(by_step.lazy()) | {"by step": table(by_step)} | stored_review(run).accuracy
 
 
 def _forecast(run: Run) -> Metadata:

@@ -5,11 +5,11 @@ from datetime import date
 
 import dagster as dg
 
-from nightcast.assets.checks import candidate_check
+from nightcast.assets.checks import asset_checks
 from nightcast.assets.daily import daily_assets
 from nightcast.assets.graph import Graph, slug
 from nightcast.assets.ingestion import observations_asset, source_specs
-from nightcast.assets.schedule import nightly_schedule
+from nightcast.assets.schedule import files_sensor, nightly_schedule
 from nightcast.pipeline import clock
 from nightcast.pipeline.project.file import ProjectFile
 from nightcast.pipeline.store.snapshots import newest_snapshot
@@ -33,6 +33,8 @@ def build_definitions(path: str | os.PathLike[str], reaching: date = date.max) -
         job_name(file),
         dg.AssetSelection.assets(*assets),
         description="From the raw sources to a published forecast, for one as-of date.",
+        # A step in its own process costs seconds, and the store's lock must span the run.
+        executor_def=dg.in_process_executor,
     )
     forecasting = Forecasting(
         project=ProjectResource(path=str(file.path)),
@@ -41,10 +43,9 @@ def build_definitions(path: str | os.PathLike[str], reaching: date = date.max) -
     )
     return dg.Definitions(
         assets=[*source_specs(graph), *assets],
-        asset_checks=[candidate_check(graph)],
+        asset_checks=asset_checks(graph),
         jobs=[job],
         schedules=[nightly_schedule(file.project, job.name)],
-        resources={"forecasting": forecasting},
-        # A step in its own process costs seconds, and the store's lock must span the run.
-        executor=dg.in_process_executor,
+        sensors=[files_sensor(file, job.name)],
+        resources={graph.resource: forecasting},
     )

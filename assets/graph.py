@@ -1,4 +1,4 @@
-"""What the assets of one project share: their keys, partitions and way of failing."""
+"""What the assets of one project share: their keys, partitions, resource and way of failing."""
 
 import inspect
 import re
@@ -11,19 +11,13 @@ import dagster as dg
 
 from nightcast.assets.metadata import Metadata
 from nightcast.pipeline import clock
-from nightcast.pipeline.errors import NightcastError
+from nightcast.pipeline.errors import NightcastError, is_full_disk
+from nightcast.pipeline.monitoring.alarm import raise_alarm
 from nightcast.pipeline.project.project import Project
 from nightcast.pipeline.run import Run
 from nightcast.resources.forecasting import Forecasting
 
-
-@contextmanager
-def failing_plainly() -> Iterator[None]:
-    """Show a user's mistake as the reason for the failure, and do not retry it."""
-    try:
-        yield
-    except NightcastError as error:
-        raise dg.Failure(str(error), allow_retries=False) from None
+OVERRIDE_TAG = "nightcast/publish_anyway"
 
 
 def slug(text: str) -> str:
@@ -32,12 +26,21 @@ def slug(text: str) -> str:
 
 @dataclass(frozen=True)
 class Graph:
+    """Everything is named after the project, so that several can share a deployment."""
+
     project: Project
     first_date: date
 
+    @property
+    def name(self) -> str:
+        return slug(self.project.name)
+
+    @property
+    def resource(self) -> str:
+        return f"forecasting_{self.name}"
+
     def key(self, *names: str) -> dg.AssetKey:
-        """Under the project's name, so that several projects can share a deployment."""
-        return dg.AssetKey([slug(self.project.name), *names])
+        return dg.AssetKey([self.name, *names])
 
     @property
     def partitions(self) -> dg.DailyPartitionsDefinition:
@@ -46,6 +49,20 @@ class Graph:
         return dg.DailyPartitionsDefinition(
             start_date=self.first_date.isoformat(), timezone=self.project.timezone, end_offset=1 + max(days_ahead, 0)
         )
+
+    @contextmanager
+    def working(self, context: dg.AssetExecutionContext | dg.AssetCheckExecutionContext) -> Iterator[Forecasting]:
+        """A user's mistake is shown as the reason for the failure. The owner hears of any failure but a backfill's."""
+        forecasting: Forecasting = getattr(context.resources, self.resource)
+        try:
+            yield forecasting
+        except Exception as error:
+            today = clock.today(self.project).isoformat()
+            if context.run.tags.get("dagster/partition", today) == today:
+                raise_alarm(forecasting.project.file, str(error))
+            if isinstance(error, NightcastError) or is_full_disk(error):
+                raise dg.Failure(str(error), allow_retries=False) from None
+            raise
 
     def daily_asset(self, stage: Callable[[Run], Metadata], group: str, after: Sequence[str]) -> dg.AssetsDefinition:
         """An asset with the name and description of `stage`. Stages pass their outputs through the store."""
@@ -56,9 +73,11 @@ class Graph:
             deps=[self.key(name) for name in after],
             group_name=group,
             partitions_def=self.partitions,
+            required_resource_keys={self.resource},
         )
-        def daily(context: dg.AssetExecutionContext, forecasting: Forecasting) -> dg.MaterializeResult[None]:
-            with failing_plainly():
-                return dg.MaterializeResult(metadata=stage(forecasting.run(context.partition_key)))
+        def daily(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
+            with self.working(context) as forecasting:
+                run = forecasting.run(context.partition_key, context.run.tags.get(OVERRIDE_TAG) == "true")
+                return dg.MaterializeResult(metadata=stage(run))
 
         return daily

@@ -3,12 +3,11 @@
 import dagster as dg
 import polars as pl
 
-from nightcast.assets.graph import Graph, failing_plainly, slug
+from nightcast.assets.graph import Graph, slug
 from nightcast.assets.metadata import schema, table
 from nightcast.pipeline.ingestion.ingest import ingest
 from nightcast.pipeline.project.project import ROLES
 from nightcast.pipeline.project.source import Source
-from nightcast.resources.forecasting import Forecasting
 
 
 class IngestionConfig(dg.Config):
@@ -29,10 +28,15 @@ def source_specs(graph: Graph) -> list[dg.AssetSpec]:
 
 
 def observations_asset(graph: Graph) -> dg.AssetsDefinition:
-    @dg.asset(key=graph.key("observations"), deps=source_specs(graph), group_name="data")
-    def observations(config: IngestionConfig, forecasting: Forecasting) -> dg.MaterializeResult[None]:
+    @dg.asset(
+        key=graph.key("observations"),
+        deps=source_specs(graph),
+        group_name="data",
+        required_resource_keys={graph.resource},
+    )
+    def observations(context: dg.AssetExecutionContext, config: IngestionConfig) -> dg.MaterializeResult[None]:
         """Every version of every source row. An ingestion that changes anything commits a numbered snapshot."""
-        with failing_plainly():
+        with graph.working(context) as forecasting:
             ingested = ingest(forecasting.project.file, config.allow_removal)
         project, tables = forecasting.project.file.project, ingested.snapshot.tables
         columns = dict.fromkeys(project.ids, "String") | {"timestamp": "Datetime"}

@@ -11,8 +11,8 @@ from nightcast.pipeline.demo import DEMO_FOLDER, write_demo
 
 @dg.definitions
 def defs() -> dg.Definitions:
-    if path := os.environ.get("NIGHTCAST_PROJECT"):
-        return build_definitions(path)
-    if not DEMO_FOLDER.exists():
+    path = os.environ.get("NIGHTCAST_PROJECT")
+    if not path and not DEMO_FOLDER.exists():
         write_demo(DEMO_FOLDER, datetime.now(UTC).date())
-    return build_definitions(DEMO_FOLDER)
+    # This executor serves the runs and backfills that the UI starts from an asset's page.
+    return dg.Definitions.merge(build_definitions(path or DEMO_FOLDER), dg.Definitions(executor=dg.in_process_executor))

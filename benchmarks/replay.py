@@ -23,9 +23,9 @@ class Replay:
         ingest_now(files[1])
         parts = chunk_files(build_panel(new), SCREENING.output(old).summary.kept)
         self.chunk, self.plan = Chunk.concatenate([part.load() for part in parts]), new.plan
-        self._ensemble = ENSEMBLE.output(old)
+        self._ensemble, self._project = ENSEMBLE.output(old), old.project
 
     def predict(self, back: int) -> Prediction:
         """From `back` periods before the later cutoff."""
         history, future = self.chunk.history(back), self.chunk.future(back)
-        return self._ensemble.summary.predict(self._ensemble.folder, history, future, "auto", back)
+        return self._ensemble.summary.predict(self._ensemble.folder, history, future, self._project, back)

@@ -66,5 +66,12 @@ def _write_task(task: str, cutoff: datetime, folder: Path, settings: dict[str, A
 
 def _forecast_again(fitted: Path, project: Path) -> pl.DataFrame:
     replay = Replay(fitted, project)
-    rows = forecast_rows(replay.chunk.keys, replay.predict(0), replay.plan.calendar, replay.plan.cutoff, DECILES)
+    rows = forecast_rows(
+        replay.chunk.keys,
+        replay.predict(0),
+        replay.plan.calendar,
+        replay.plan.cutoff,
+        range(replay.chunk.layout.horizon),
+        DECILES,
+    )
     return rows.unnest("series")

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from nightcast.pipeline.errors import NightcastError
+from nightcast.pipeline.errors import NightcastError, is_full_disk
 
 project_argument = click.argument("project", type=click.Path())
 allow_removal_option = click.option(
@@ -24,8 +24,10 @@ class Commands(click.Group):
         logger.setLevel(logging.INFO)
         try:
             return super().invoke(ctx)
-        except NightcastError as error:
-            raise click.ClickException(str(error)) from None
+        except Exception as error:
+            if isinstance(error, NightcastError) or is_full_disk(error):
+                raise click.ClickException(str(error)) from None
+            raise
         finally:
             logger.removeHandler(handler)
 
@@ -78,6 +80,34 @@ def backfill(project: str, start: str, end: str, every: int, allow_removal: bool
     from nightcast import api
 
     api.backfill(project, start, end, every, allow_removal=allow_removal)
+
+
+@main.command()
+@project_argument
+@click.option("--as-of", metavar="DATE", help="The candidate's date. The default is that of the newest live run.")
+def publish(project: str, as_of: str | None) -> None:
+    """Publish a candidate that a check has blocked."""
+    from nightcast import api
+
+    api.publish(project, as_of)
+
+
+@main.command()
+@project_argument
+def status(project: str) -> None:
+    """Print the newest forecast, checks and live accuracy. Exits with 1 if anything needs attention."""
+    from nightcast import api
+
+    found = api.status(project)
+    click.echo(f"Newest published date: {found.published or 'none'}")
+    if found.checks:
+        click.echo(f"\nChecks of {found.checked}:")
+        click.echo("\n".join(f"  {name:30}{outcome}" for name, outcome in found.checks.items()))
+    click.echo("\nLive accuracy over the newest periods:" + " no actuals yet" * (not found.accuracy))
+    for name, value in found.accuracy.items():
+        click.echo(f"  {name:30}{round(value, 3):,g}")
+    click.echo("\n".join(["\nNeeds attention:", *found.attention]) if found.attention else "\nAll is well.")
+    sys.exit(bool(found.attention))
 
 
 @main.command()

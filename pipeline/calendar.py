@@ -60,6 +60,16 @@ class Calendar(BaseModel, frozen=True):
         return self.unit == "second" and self.step % DAY != 0
 
     @property
+    def grid(self) -> tuple[object, ...]:
+        """What decides which period a time falls in."""
+        return self.unit, self.step, self.origin, self.numbered, bool(self.zone)
+
+    @property
+    def period_seconds(self) -> float:
+        """On average."""
+        return {"second": self.step, "business_day": WEEK / 5, "month": self.step * YEAR / 12}[self.unit]
+
+    @property
     def seasons(self) -> tuple[int, ...]:
         """The whole numbers of periods after which patterns tend to repeat, shortest first."""
         if self.unit == "business_day":
@@ -70,7 +80,7 @@ class Calendar(BaseModel, frozen=True):
     @property
     def cycles(self) -> dict[str, float]:
         """The length in periods of each calendar cycle that is longer than a period."""
-        period = {"second": self.step, "business_day": WEEK / 5, "month": self.step * YEAR / 12}[self.unit]
+        period = self.period_seconds
         spans = {"day": DAY, "week": WEEK, "month": YEAR / 12, "year": YEAR}
         return {name: span / period for name, span in spans.items() if span >= 2 * period}
 

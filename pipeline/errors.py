@@ -1,11 +1,17 @@
 """The error that users see, and the wording that its messages share."""
 
+import errno
+import os
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class NightcastError(Exception):
     """A problem that the user can fix. It is shown as one message, with no traceback."""
+
+
+class BlockedError(NightcastError):
+    """A blocking check has kept a candidate from being published."""
 
 
 def suggestion(word: str, options: Iterable[str]) -> str:
@@ -19,3 +25,8 @@ def suggestion(word: str, options: Iterable[str]) -> str:
 def counted(count: int, noun: str) -> str:
     """Such as '1 row' or '1,200 rows'."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def is_full_disk(error: BaseException) -> bool:
+    """DuckDB, Polars and safetensors each wrap the system's error in one of their own, but keep its words."""
+    return os.strerror(errno.ENOSPC) in str(error)

@@ -10,24 +10,22 @@ from nightcast.pipeline.history import Floats
 from nightcast.pipeline.prediction import Prediction, quantile_name
 
 
-def step_rows(keys: pl.DataFrame, calendar: Calendar, cutoff: int, steps: int) -> pl.DataFrame:
-    """One row for each key and step after the cutoff."""
-    times = pl.DataFrame(
-        [calendar.labels([cutoff] * steps).alias("cutoff"), calendar.labels(cutoff + 1 + np.arange(steps))]
-    )
-    return keys.join(times, how="cross", maintain_order="left_right")
+def step_rows(keys: pl.DataFrame, calendar: Calendar, cutoff: int, steps: range) -> pl.DataFrame:
+    """One row for each key and step. Step 0 is the period after the cutoff."""
+    times = [calendar.labels([cutoff] * len(steps)).alias("cutoff"), calendar.labels(cutoff + 1 + np.array(steps))]
+    return keys.join(pl.DataFrame(times), how="cross", maintain_order="left_right")
 
 
 def forecast_rows(
-    keys: pl.DataFrame, prediction: Prediction, calendar: Calendar, cutoff: int, levels: Sequence[float]
+    keys: pl.DataFrame, prediction: Prediction, calendar: Calendar, cutoff: int, steps: range, levels: Sequence[float]
 ) -> pl.DataFrame:
-    quantiles = prediction.at(levels)
+    quantiles = prediction.at(levels)[:, steps]
     columns = {quantile_name(level): quantiles[..., index].ravel() for index, level in enumerate(levels)}
-    rows = step_rows(keys, calendar, cutoff, prediction.mean.shape[1])
-    return rows.with_columns(mean=prediction.mean.ravel().astype(float), **columns)
+    mean = prediction.mean[:, steps].ravel().astype(float)
+    return step_rows(keys, calendar, cutoff, steps).with_columns(mean=mean, **columns)
 
 
-def path_rows(keys: pl.DataFrame, paths: Floats, calendar: Calendar, cutoff: int) -> pl.DataFrame:
+def path_rows(keys: pl.DataFrame, paths: Floats, calendar: Calendar, cutoff: int, steps: range) -> pl.DataFrame:
     numbers = pl.DataFrame({"path": np.arange(1, paths.shape[2] + 1, dtype=np.int32)})
-    rows = step_rows(keys, calendar, cutoff, paths.shape[1]).join(numbers, how="cross", maintain_order="left_right")
-    return rows.with_columns(value=paths.ravel().astype(float))
+    rows = step_rows(keys, calendar, cutoff, steps).join(numbers, how="cross", maintain_order="left_right")
+    return rows.with_columns(value=paths[:, steps].ravel().astype(float))

@@ -28,6 +28,7 @@ class Layout(BaseModel, frozen=True):
     """What the arrays' axes mean."""
 
     horizon: int
+    gap: int = 0  # the first steps of the horizon, which are neither published nor scored
     variables: tuple[str, ...] = ("y",)
     known: tuple[Covariate, ...] = ()
     past: tuple[Covariate, ...] = ()

@@ -71,10 +71,6 @@ class Prediction:
             merged.paths[rows] = other.mean[..., None]
         return merged
 
-    def first(self, steps: int) -> Self:
-        """The start of the horizon, without the paths."""
-        return type(self)(self.mean[:, :steps], self.quantiles[:, :steps], self.status)
-
     def at(self, levels: Sequence[float]) -> Floats:
         floor = np.where(self.quantiles[..., :1] >= 0, 0, -np.inf)  # extrapolation must not cross zero
         return np.maximum(interpolate_quantiles(self.quantiles, LEVELS, levels), floor)

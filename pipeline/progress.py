@@ -1,18 +1,38 @@
-"""Progress reports from long loops."""
+"""Progress reports from long loops, which are also where a time limit takes effect."""
 
 import logging
+import math
 import time
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import timedelta
 from typing import TypeVar
 
 Item = TypeVar("Item")
 SECONDS_BETWEEN_REPORTS = 10
 logger = logging.getLogger(__name__)
+_deadline = ContextVar("deadline", default=math.inf)
+
+
+@contextmanager
+def time_limit(limit: timedelta) -> Iterator[None]:
+    token = _deadline.set(time.monotonic() + limit.total_seconds())
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
+
+
+def check_time_limit(*_: object) -> None:
+    if time.monotonic() > _deadline.get():
+        raise TimeoutError("it passed the project's `time_limit`")
 
 
 def with_progress(items: Collection[Item], unit: str) -> Iterator[Item]:
     reported = time.monotonic()
     for done, item in enumerate(items):
+        check_time_limit()
         if time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
             reported = time.monotonic()
             logger.info("  %s of %s %s", f"{done:,}", f"{len(items):,}", unit)

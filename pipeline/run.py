@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from nightcast.pipeline.calendar import Calendar
 from nightcast.pipeline.errors import NightcastError
+from nightcast.pipeline.heritage import Heritage
 from nightcast.pipeline.project.project import Project
 from nightcast.pipeline.store.store import Store
 from nightcast.pipeline.timing import Kind
@@ -29,6 +30,8 @@ class Plan(BaseModel, frozen=True):
     settings: str  # the project's digest
     fingerprint: str  # of the rows seen, the settings and the version of Nightcast
     unchanged_since: date | None  # the date whose publication has this fingerprint already
+    structure: str
+    parent: Heritage | None  # the run whose backtest weights and screening this one takes over
     notes: tuple[str, ...]
 
 
@@ -38,6 +41,7 @@ class Run:
     store: Store
     as_of: date
     executor: Executor
+    publish_anyway: bool = False
 
     @property
     def folder(self) -> Path:

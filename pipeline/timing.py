@@ -1,6 +1,6 @@
 """The three things that a run fixes once: its moment, its snapshot and its cutoff."""
 
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -9,7 +9,8 @@ from nightcast.pipeline import clock
 from nightcast.pipeline.calendar import Calendar
 from nightcast.pipeline.coverage import partial_periods
 from nightcast.pipeline.errors import NightcastError
-from nightcast.pipeline.project.project import Project
+from nightcast.pipeline.project.frequency import DAY
+from nightcast.pipeline.project.project import MAX_HORIZON, Project
 from nightcast.pipeline.project.source import Source
 from nightcast.pipeline.sql import Database, connect
 from nightcast.pipeline.store.snapshots import Snapshot, by_period, latest_known, newest_snapshot, number_column
@@ -117,3 +118,25 @@ def origin_moment(project: Project, calendar: Calendar, moment: datetime, cutoff
     day = settled.astimezone(project.zone).date()
     runs = (clock.scheduled_time(project, day + timedelta(days)) for days in (0, 1))
     return min(ended + (moment - calendar.end(cutoff, project.zone)), next(run for run in runs if run >= settled))
+
+
+def steps_to_forecast(project: Project, calendar: Calendar, as_of: date, cutoff: int) -> range:
+    """Step 0 is the period after the cutoff. Counted from the run's date, they start with tomorrow."""
+    if project.horizon_from == "cutoff":
+        return range(project.horizon)
+    if calendar.numbered:
+        raise NightcastError("`horizon_from: run_date` needs dates, but the times are period numbers.")
+
+    def step_at_midnight(days_ahead: int) -> int:
+        midnight = datetime.combine(as_of + timedelta(days_ahead), time(), project.zone)
+        return calendar.last_ended(midnight, project.zone) - cutoff
+
+    first, (days, rest) = step_at_midnight(1), divmod(project.horizon * calendar.step, DAY)
+    # A day on which the clocks change has more or fewer periods.
+    steps = range(first, step_at_midnight(1 + days) if calendar.within_days and not rest else first + project.horizon)
+    if steps.stop > MAX_HORIZON:
+        raise NightcastError(
+            f"The data ends with {calendar.name(cutoff)}, so a horizon from {as_of} would be {steps.stop:,} periods "
+            f"long, and the limit is {MAX_HORIZON:,}. Bring the data up to date, or set `horizon_from: cutoff`."
+        )
+    return steps

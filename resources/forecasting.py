@@ -15,7 +15,6 @@ class Forecasting(dg.ConfigurableResource[None]):
     store: StoreResource
     compute: ComputeResource
 
-    def run(self, partition_key: str) -> Run:
-        return Run(
-            self.project.file.project, self.store.store, date.fromisoformat(partition_key), self.compute.executor()
-        )
+    def run(self, partition_key: str, publish_anyway: bool = False) -> Run:
+        project, as_of = self.project.file.project, date.fromisoformat(partition_key)
+        return Run(project, self.store.store, as_of, self.compute.executor(), publish_anyway)

@@ -8,6 +8,7 @@ import yaml
 
 from nightcast import api
 from nightcast.api.running import ingest_now
+from nightcast.pipeline.monitoring.findings import Review
 from nightcast.pipeline.panel.stage import PANEL, build_panel, chunk_files
 from nightcast.pipeline.project.file import ProjectFile
 from nightcast.pipeline.run import Run
@@ -25,6 +26,11 @@ def daily_sales(last="2024-03-09", days=70, shops=("a", "b")):
     promo = random.integers(0, 2, len(table))
     sales = 100 + 5 * table["date"].dt.weekday().cast(int).to_numpy() + 30 * promo + random.integers(0, 5, len(table))
     return table.with_columns(sales=sales, promo=promo)
+
+
+def sales_before(day, shops=("a", "b")):
+    """The same history whatever the day of March, so that each night only adds to the last."""
+    return daily_sales("2024-03-31", 100, shops).filter(pl.col("date") < date(2024, 3, day))
 
 
 class Workspace:
@@ -91,3 +97,12 @@ class Workspace:
     def store_content(self):
         files = (path for path in self.store.root.rglob("*") if path.is_file() and path.name != ".lock")
         return {path: path.read_bytes() for path in files}
+
+    def night(self, day, table=None, name="sales.csv"):
+        """The run of a day in March, after the sales up to the day before have arrived."""
+        self.set_clock(f"2024-03-{day:02} 02:00")
+        self.write(sales_before(day) if table is None else table, name)
+        return self.run()
+
+    def findings(self):
+        return Review.newest_live(self.store).findings

@@ -2,7 +2,7 @@
 # Data: "Walmart Dataset" by M. Yasser H. on Kaggle (yasserh/walmart-dataset). Put Walmart.csv beside this file.
 #
 # The dates are day first and fall on Fridays; both are found from the data.
-# Holiday_Flag has no future values, so each week takes its value from earlier years.
+# Holiday_Flag has no future values here, so it counts as only observed.
 name: walmart
 frequency: W
 horizon: 11
@@ -11,5 +11,4 @@ sources:
     id: [Store]
     time: Date
     target: Weekly_Sales
-    known: [Holiday_Flag]
-    past: [Temperature, Fuel_Price, CPI, Unemployment]
+    past: [Holiday_Flag, Temperature, Fuel_Price, CPI, Unemployment]

@@ -42,9 +42,12 @@ class Scorer:
             started = history.counts > 0
             actual = np.where(started[:, None], chunk.actuals(window.back, window.steps), np.nan)
             keys = chunk.keys.with_columns(model=pl.lit(self.model), backtest_window=number)
-            forecasts = forecast_rows(keys, prediction.first(window.steps), self.calendar, origin, self.levels)
-            forecasts = forecasts.with_columns(actual=pl.Series(actual.ravel(), dtype=pl.Float64).fill_nan(None))
-            rows.append(forecasts.filter(np.repeat(started, window.steps)))
+            steps = range(chunk.layout.gap, window.steps)
+            forecasts = forecast_rows(keys, prediction, self.calendar, origin, steps, self.levels).with_columns(
+                step=np.tile(np.array(steps) + 1, len(keys)),
+                actual=pl.Series(actual[:, steps].ravel(), dtype=pl.Float64).fill_nan(None),
+            )
+            rows.append(forecasts.filter(np.repeat(started, len(steps))))
             errors = keys.hstack(error_sums(actual, prediction, naive_error(history)))
             errors = errors.with_columns(cutoff=self.calendar.labels([origin] * len(keys)))
             sums.append(errors.filter(pl.col("points") > 0))

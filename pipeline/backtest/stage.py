@@ -16,9 +16,10 @@ from nightcast.pipeline.ensemble.fitting import fit_blend
 from nightcast.pipeline.errors import counted
 from nightcast.pipeline.fingerprint import derive_seed
 from nightcast.pipeline.models.lineup import BLEND, publishable
+from nightcast.pipeline.models.outcomes import Outcomes
 from nightcast.pipeline.models.registry import load_model
 from nightcast.pipeline.models.safeguards import safeguarded
-from nightcast.pipeline.models.stage import MODELS, WEIGHTS, Outcomes
+from nightcast.pipeline.models.stage import MODELS, WEIGHTS
 from nightcast.pipeline.panel.chunk import ChunkFile
 from nightcast.pipeline.panel.stage import PANEL, chunk_files
 from nightcast.pipeline.run import Run
@@ -37,6 +38,7 @@ class Scores(BaseModel):
 
 class Backtest(Outcomes):
     blend: Blend  # fitted on all windows
+    tested_as: str  # the name under which the scores hold what is to be published
 
 
 SCORES = Stage("scores", 1, Scores)
@@ -47,13 +49,15 @@ def run_backtest(run: Run) -> Output[Backtest]:
     models = MODELS.output(run).summary
     outcomes = Outcomes(failed=models.failed)
     for name, weights in models.done.items():
-        with outcomes.attempt(name):
+        with outcomes.attempt(name, run.project):
             outcomes.done[name] = _backtest_model(run, name, weights).fingerprint
-    outcomes.require_any(run)
+    outcomes.require_any(run.project)
     members = {name: key for name, key in outcomes.done.items() if publishable(run.project, name)}
 
     def write(folder: Path) -> Backtest:
-        return Backtest(blend=_backtest_blend(run, members, folder), **outcomes.model_dump())
+        blend = _backtest_blend(run, members, folder)
+        tested_as = BLEND if any(folder.glob("sums-*")) else next(iter(members))
+        return Backtest(blend=blend, tested_as=tested_as, **outcomes.model_dump())
 
     backtest = BACKTEST.build(run, (outcomes, members, run.project.calibrates), write)
     if PANEL.output(run).summary.windows:

@@ -1,6 +1,7 @@
 """One ingestion: read what is new in every source, and commit all of it or nothing."""
 
 import logging
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from nightcast.pipeline import clock
 from nightcast.pipeline.calendar import Calendar
 from nightcast.pipeline.errors import counted
 from nightcast.pipeline.fingerprint import fingerprint
-from nightcast.pipeline.ingestion.changes import stage_changes, write_changes
+from nightcast.pipeline.ingestion.changes import RepeatedKeyError, stage_changes, write_changes
 from nightcast.pipeline.ingestion.delivery import Delivery
 from nightcast.pipeline.ingestion.files import DataFile, find_files
 from nightcast.pipeline.ingestion.receipts import issue_receipts
@@ -84,17 +85,23 @@ class _Ingestion:
         before = self.previous.tables.get(source.label) if self.previous else None
         receipts = issue_receipts(files, source, before, self._number)
         read_alike = before is not None and self._read_alike(before, source)
+        files = [replace(file, delivery=receipts[file.name].delivery) for file in files]
+        read = (
+            {(receipt.delivery, receipt.digest) for receipt in before.files.values()} if before and read_alike else ()
+        )
+        fresh = [file for file in files if (file.delivery, receipts[file.name].digest) not in read]
         if source.mode == "upsert":
-            files = [replace(file, delivery=receipts[file.name].delivery) for file in files]
-            files.sort(key=lambda file: file.delivery)
+            files = fresh = sorted(fresh, key=lambda file: file.delivery)
             receipts = (before.files if before else {}) | receipts
-            if before and read_alike:
-                read = {receipt.delivery for receipt in before.files.values()}
-                files = [file for file in files if file.delivery not in read]
         if before and read_alike and (not files or receipts == before.files):
             self._tables[source.label] = before.model_copy(update={"source": source, "files": receipts})
-        else:
-            self._tables[source.label] = self._read(source, files, receipts, before)
+            return
+        # Files that repeat each other's rows, or add up to a period, must be read together.
+        if 0 < len(fresh) < len(files) and not source.aggregate:
+            with suppress(RepeatedKeyError):
+                self._tables[source.label] = self._read(source, fresh, receipts, before)
+                return
+        self._tables[source.label] = self._read(source, files, receipts, before)
 
     def _read_alike(self, before: Table, source: Source) -> bool:
         """Whether the files that have been read would give the same rows again."""
@@ -102,25 +109,31 @@ class _Ingestion:
         return same_calendar and before.source.mode == source.mode and before.holds(self._project, source)
 
     def _read(self, source: Source, files: list[DataFile], receipts: dict[str, Receipt], before: Table | None) -> Table:
-        logger.info("Reading %s", source.label)
+        logger.info("Reading %s%s", source.label, f": {counted(len(files), 'file')}" * (len(receipts) > 1))
+        unread = {receipt.delivery for receipt in receipts.values()} - {file.delivery for file in files}
         calendar, spelling = self._calendar, Spelling()
-        if before and source.mode == "upsert":
+        if before and (source.mode == "upsert" or unread):
             spelling = before.spelling.model_copy(deep=True)
         elif source == self._project.lead:
             calendar = None  # a whole history decides its own calendar, but one more day cannot
         with self._store.scratch() as scratch, connect(scratch) as database:
-            calendar = stage_rows(Delivery(database, source, files, spelling, scratch), self._project, calendar)
+            calendar = stage_rows(
+                Delivery(database, source, files, spelling, scratch), self._project, calendar, whole=not unread
+            )
             key = _table_key(source, calendar)
             deltas = len(list(self._store.snapshots.glob(f"*/{key}.parquet")))
             stored = table_rows(self._store, key, source) if deltas else None
-            self.changed_rows += stage_changes(database, source, stored, [file.delivery for file in files])
+            self.changed_rows += stage_changes(
+                database, source, stored, [file.delivery for file in files], sorted(unread)
+            )
             if self.previous and not self._allow_removal and (old := self._replaced(source, key, before)):
                 refuse_large_removal(database, self._store, self.previous, old, source, calendar)
             if count(database, "changes") or not (deltas and before and before.holds(self._project, source)):
                 write_changes(database, self._number, self._folder / f"{key}.parquet")
                 deltas += 1
-            totals = f"SELECT count(*), min({'period' if source.time else 'NULL'}) FROM updated"
-            ((rows, first),) = database.execute(totals).fetchall()
+            period = "period" if source.time else "NULL"
+            totals = f"SELECT count(*), min({period}), max({period}) FROM updated"
+            ((rows, first, last),) = database.execute(totals).fetchall()
         self._calendar = calendar
         return Table(
             source=source,
@@ -131,6 +144,7 @@ class _Ingestion:
             rows=rows,
             deltas=deltas,
             first_period=first,
+            last_period=last,
         )
 
     def _replaced(self, source: Source, key: str, before: Table | None) -> Source | None:
@@ -147,6 +161,7 @@ class _Ingestion:
         return Snapshot(
             number=self._number,
             committed_at=clock.now(self._project),
+            removal_allowed=self._allow_removal,
             frequency=self._project.frequency,
             calendar=self._calendar,
             tables={source.label: self._tables[source.label] for source in self._project.sources},
@@ -155,5 +170,5 @@ class _Ingestion:
 
 def _table_key(source: Source, calendar: Calendar) -> str:
     """Rows are versions of each other only while their key columns and periods mean the same."""
-    grid = (calendar.unit, calendar.step, calendar.origin, calendar.numbered, bool(calendar.zone))
-    return fingerprint(source.label, sorted(key_columns(source)), bool(source.aggregate), grid if source.time else None)
+    grid = calendar.grid if source.time else None
+    return fingerprint(source.label, sorted(key_columns(source)), bool(source.aggregate), grid)

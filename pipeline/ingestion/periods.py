@@ -53,7 +53,7 @@ class TimeColumn:
             )
         return calendar
 
-    def lookup(self, calendar: Calendar) -> pl.DataFrame:
+    def lookup(self, calendar: Calendar, whole: bool) -> pl.DataFrame:
         """Each `value` with its `period` and `timestamp`, and again for the second pass of a repeated hour.
 
         For aggregation, `written` orders the values and tells them apart, and `time` is a moment of the period.
@@ -70,7 +70,7 @@ class TimeColumn:
                 self._refuse(~np.is_busday(times.astype("M8[D]")), "is on a weekend, but the frequency is B.")
             first, second = calendar.periods(times), calendar.periods(later)
             written = pl.coalesce(pl.col("clock") - pl.col("offset"), "clock").dt.epoch()
-        self._refuse_misfit(first)
+        self._refuse_misfit(first, whole)
         return self._values.select(
             "value",
             written=written,
@@ -101,12 +101,12 @@ class TimeColumn:
         self._refuse(times.is_null().to_numpy(), f"does not exist in {zone}: the clocks skipped it.")
         return times.to_numpy().astype("M8[s]")
 
-    def _refuse_misfit(self, periods: Periods) -> None:
+    def _refuse_misfit(self, periods: Periods, whole: bool) -> None:
         distinct = np.unique(periods)
         if len(distinct) > 1 and distinct[-1] - distinct[0] > MAX_PERIODS:
             distance = np.abs(periods - np.median(periods))
             self._refuse(distance == distance.max(), f"stretches the data past {MAX_PERIODS:,} periods.")
-        sampled = self._source.target and not self._source.aggregate and len(distinct) > 3
+        sampled = whole and self._source.target and not self._source.aggregate and len(distinct) > 3
         if sampled and (gap := np.diff(distinct).min()) > 1:
             raise NightcastError(
                 f"{self._source.label}, column '{self._name}': the times are at least {gap} periods apart, "

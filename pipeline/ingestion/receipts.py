@@ -19,5 +19,7 @@ def issue_receipts(
     for index, file in enumerate(files):
         new = Receipt(digest=file.digest(), delivery=(snapshot << SNAPSHOT_SHIFT) + index)
         old = earlier.get(file.name)
+        if old and source.mode == "full":  # its rows keep their number, so that only those that changed are stored
+            new.delivery = old.delivery
         receipts[file.name] = old if old and old.digest == new.digest else moved.get(new.digest, new)
     return receipts

@@ -16,12 +16,27 @@ from nightcast.pipeline.models.networks.step_inputs import StepInputs
 from nightcast.pipeline.models.networks.tensors import Batch, Tensors
 from nightcast.pipeline.models.networks.windowed import WindowedModel, WindowedSettings
 from nightcast.pipeline.prediction import LEVEL_WEIGHTS, LEVELS
+from nightcast.pipeline.progress import check_time_limit
 
 RECENT_LAGS = 6
 STEPS_FROM_A_WINDOW = 6  # the steps of one window are much alike, so more windows teach more
 WINDOWS_AT_ONCE = 1024
 FOLDS = 3
-HUBER = 0.5
+PARAMETERS = {
+    "objective": "huber",
+    "alpha": 0.5,
+    "metric": "l1",
+    "min_data_in_leaf": 50,
+    "feature_fraction": 0.5,
+    "lambda_l2": 10,
+    "max_bin": 63,
+    "deterministic": True,
+    "force_col_wise": True,
+    "boost_from_average": False,
+    "verbose": -1,
+}
+SMALL_TREES = {"num_leaves": 15, "min_data_in_leaf": 300}
+BRIEF_SHARE, CORRECTING_TREES = 0.15, 20
 PATIENCE = 15
 # Errors are skewed near zero, so their shape is kept for each band of a forecast's distance from it, in spreads.
 BANDS = (0.25, 0.5, 1.0, 2.0, 4.0)
@@ -38,6 +53,7 @@ class BoostingSettings(WindowedSettings):
 
 class Saved(BaseModel):
     boosters: list[str]  # in LightGBM's text format: one for each fold, then the spread's
+    correction: str | None
     errors: list[list[float]]
 
 
@@ -47,6 +63,7 @@ class Boosting(WindowedModel[BoostingSettings]):
     settings_type = BoostingSettings
     runs_on_gpu = False
     centres: list[lightgbm.Booster]
+    correction: lightgbm.Booster | None = None
     spread: lightgbm.Booster
     errors: Floats  # bands, LEVELS: in spreads
 
@@ -54,24 +71,23 @@ class Boosting(WindowedModel[BoostingSettings]):
         rows = 4 * int(history.counts.sum()) * min(history.layout.horizon, STEPS_FROM_A_WINDOW)
         return super().defaults(history) | {"rows": min(max(rows, 1000), 150_000)}
 
-    def learn(self, data: Tensors, parent: Self | None) -> None:
-        """Trees cannot unlearn, so a parent lends only its encoder and settings."""
-        features, target, zero, folds = self._sample(data)
-        parameters = {
-            "objective": "huber",
-            "alpha": HUBER,
-            "metric": "l1",
-            "num_leaves": self.settings.leaves,
-            "learning_rate": self.settings.learning_rate,
-            "min_data_in_leaf": 50,
-            "feature_fraction": 0.5,
-            "lambda_l2": 10,
-            "max_bin": 63,
-            "deterministic": True,
-            "force_col_wise": True,
-            "boost_from_average": False,
-            "verbose": -1,
-        }
+    def learn(self, data: Tensors, parent: Self | None, brief: bool) -> None:
+        """Trees cannot unlearn, so they start afresh. On a brief night, a few new ones correct the parent's."""
+        assert self.settings.rows
+        if not (parent and brief):
+            self._learn_afresh(*self._sample(data, self.settings.rows))
+            return
+        self.centres, self.spread, self.errors = parent.centres, parent.spread, parent.errors
+        features, target, _, _ = self._sample(data, math.ceil(BRIEF_SHARE * self.settings.rows))
+        table = lightgbm.Dataset(features, target - self._centre(features))
+        self.correction = lightgbm.train(self._parameters() | SMALL_TREES, table, CORRECTING_TREES)
+
+    def _parameters(self) -> dict[str, Any]:
+        settings = {"num_leaves": self.settings.leaves, "learning_rate": self.settings.learning_rate}
+        return PARAMETERS | settings
+
+    def _learn_afresh(self, features: Floats, target: Floats, zero: Floats, folds: Floats) -> None:
+        parameters = self._parameters()
         table = lightgbm.Dataset(features, target, params=parameters)
         self.centres, unseen = [], np.zeros_like(target)
         for fold in np.unique(folds):
@@ -84,14 +100,15 @@ class Boosting(WindowedModel[BoostingSettings]):
                 fitted,
                 self.settings.trees,
                 [checked],
-                callbacks=[lightgbm.early_stopping(PATIENCE, verbose=False)],
+                callbacks=[lightgbm.early_stopping(PATIENCE, verbose=False), check_time_limit],
             )
             self.centres.append(centre)
             unseen[left_out] = centre.predict(features[left_out])
         errors = target - unseen
         table.set_label(np.abs(errors) + 1e-3)
-        gamma = {"objective": "gamma", "num_leaves": 15, "min_data_in_leaf": 300, "boost_from_average": True}
-        self.spread = lightgbm.train(parameters | gamma, table, 50)
+        self.spread = lightgbm.train(
+            parameters | SMALL_TREES | {"objective": "gamma", "boost_from_average": True}, table, 50
+        )
         spread = np.asarray(self.spread.predict(features))
         bands, errors = _bands(unseen - zero, spread), errors / spread
         by_band = (errors[bands == band] for band in range(len(BANDS) + 1))
@@ -99,22 +116,25 @@ class Boosting(WindowedModel[BoostingSettings]):
             [np.quantile(own if len(own) >= FEWEST_ERRORS_IN_A_BAND else errors, LEVELS) for own in by_band]
         )
 
+    def _centre(self, features: Floats) -> Floats:
+        centre = np.mean([np.asarray(booster.predict(features)) for booster in self.centres], axis=0)
+        return centre + np.asarray(self.correction.predict(features)) if self.correction else centre
+
     def forecast(self, batch: Batch) -> tuple[Tensor, Tensor, None]:
         features, base, zero = self._features(batch)
         flat = features.flatten(0, 1).numpy()
-        centre = np.mean([np.asarray(booster.predict(flat)) for booster in self.centres], axis=0)
+        centre = self._centre(flat)
         spread = np.asarray(self.spread.predict(flat))
         errors = spread[:, None] * self.errors[_bands(centre - zero.flatten().numpy(), spread)]
         offsets = torch.as_tensor(centre[:, None] + errors).float().view(*base.shape, -1)
         quantiles = batch.in_data_units(base[..., None] + batch.noise(offsets) * offsets)
         return quantiles @ torch.as_tensor(LEVEL_WEIGHTS).float(), quantiles, None
 
-    def _sample(self, data: Tensors) -> list[Floats]:
+    def _sample(self, data: Tensors, rows: int) -> list[Floats]:
         """Rows of features, with the target, the place of zero and the fold of each."""
-        assert self.settings.rows
         sampler, horizon = Sampler(data, self.shape), self.shape.horizon
         share = min(STEPS_FROM_A_WINDOW / horizon, 1)
-        windows, parts = math.ceil(self.settings.rows / (share * horizon)), []
+        windows, parts = math.ceil(rows / (share * horizon)), []
         for start in range(0, windows, WINDOWS_AT_ONCE):
             batch = sampler.draw(min(WINDOWS_AT_ONCE, windows - start))
             features, base, zero = self._features(batch)
@@ -136,12 +156,16 @@ class Boosting(WindowedModel[BoostingSettings]):
     def save(self, folder: Path) -> None:
         super().save(folder)
         boosters = [booster.model_to_string() for booster in (*self.centres, self.spread)]
-        (folder / TREES).write_text(Saved(boosters=boosters, errors=self.errors.tolist()).model_dump_json(), "utf-8")
+        correction = self.correction.model_to_string() if self.correction else None
+        (folder / TREES).write_text(
+            Saved(boosters=boosters, correction=correction, errors=self.errors.tolist()).model_dump_json(), "utf-8"
+        )
 
     def load(self, folder: Path) -> None:
         super().load(folder)
         saved = Saved.model_validate_json((folder / TREES).read_bytes())
         *self.centres, self.spread = (lightgbm.Booster(model_str=text) for text in saved.boosters)
+        self.correction = lightgbm.Booster(model_str=saved.correction) if saved.correction else None
         self.errors = np.array(saved.errors)
 
 

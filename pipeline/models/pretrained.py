@@ -30,7 +30,7 @@ class ChronosSettings(Settings):
 class Chronos(Model[ChronosSettings]):
     settings_type = ChronosSettings
 
-    def fit(self, history: History, parent: Self | None, seed: int) -> None:
+    def fit(self, history: History, parent: Self | None, seed: int, brief: bool = False) -> None:
         """There is nothing to learn, but weights that cannot be had should fail here."""
         _load(self.settings.model, torch_device(self.device))
 

@@ -20,8 +20,8 @@ class Model(ABC, Generic[SettingsType]):
         self.settings = settings
         self.device = device
 
-    def fit(self, history: History, parent: Self | None, seed: int) -> None:
-        """Learn from all series, or continue briefly from `parent`.
+    def fit(self, history: History, parent: Self | None, seed: int, brief: bool = False) -> None:
+        """Learn from all series, or continue from `parent`: `brief` on a night between two fresh starts.
 
         Settings that depend on the data are worked out here and written back to `self.settings`.
         """

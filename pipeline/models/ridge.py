@@ -14,6 +14,7 @@ from nightcast.pipeline.models.networks.step_inputs import StepInputs
 from nightcast.pipeline.models.networks.tensors import INPUT_LIMIT, Batch, Tensors
 from nightcast.pipeline.models.networks.windowed import WindowedModel, WindowedSettings
 from nightcast.pipeline.prediction import LEVELS
+from nightcast.pipeline.progress import with_progress
 
 PENALTIES = tuple(10 ** (exponent / 2) for exponent in range(-8, 3))  # for each window
 FOLDS = 4
@@ -36,7 +37,7 @@ class Ridge(WindowedModel[RidgeSettings]):
         context = super().defaults(history)["context"]
         return {"context": min(context, max(MOST_LAG_COLUMNS // len(history.layout.variables), 1))}
 
-    def learn(self, data: Tensors, parent: Self | None) -> None:
+    def learn(self, data: Tensors, parent: Self | None, brief: bool) -> None:
         """Solving is quick, so a parent lends only its encoder and settings."""
         sampler = Sampler(data, self.shape, joint=True)
         batch = sampler.draw(min(self.settings.windows, 4 * sampler.windows) // data.variables + 1)
@@ -50,7 +51,7 @@ class Ridge(WindowedModel[RidgeSettings]):
         penalties = torch.tensor([self.settings.penalty] if self.settings.penalty else PENALTIES, dtype=torch.float64)
         fits = []
         for variable in range(data.variables):
-            for step in range(self.shape.horizon):
+            for step in with_progress(range(self.shape.horizon), "steps"):
                 rows = (batch.rows % data.variables == variable) & (present[:, step] > 0)
                 design = torch.cat([shared[rows], stepwise[rows, step]], dim=1)
                 fits.append(cross_validated(design, values[rows, step], folds[rows], penalties))

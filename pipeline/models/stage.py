@@ -2,16 +2,14 @@
 
 import logging
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from nightcast.pipeline.errors import NightcastError
 from nightcast.pipeline.fingerprint import derive_seed
 from nightcast.pipeline.history import History
-from nightcast.pipeline.models.lineup import choose_models, publishable
+from nightcast.pipeline.models.lineup import choose_models
+from nightcast.pipeline.models.outcomes import Outcomes
 from nightcast.pipeline.models.registry import ModelSpec, load_model, read_spec, save_model
 from nightcast.pipeline.panel.stage import PANEL
 from nightcast.pipeline.run import Run
@@ -30,38 +28,22 @@ class Weights(BaseModel):
     seconds: float
 
 
-class Outcomes(BaseModel):
-    """The fingerprint of each model's output, and why the others have none."""
-
-    done: dict[str, str] = {}
-    failed: dict[str, str] = {}
-
-    @contextmanager
-    def attempt(self, name: str) -> Iterator[None]:
-        """A model that fails, in whatever way, must not stop the others."""
-        try:
-            yield
-        except Exception as error:
-            self.failed[name] = str(error) or type(error).__name__
-            logger.warning("%s failed: %s", name, self.failed[name])
-            logger.debug("The failure of %s", name, exc_info=error)
-
-    def require_any(self, run: Run) -> None:
-        if not any(publishable(run.project, name) for name in self.done):
-            raise NightcastError("Every model failed. " + " ".join(f"{n}: {why}." for n, why in self.failed.items()))
-
-
 WEIGHTS = Stage("weights", 1, Weights)
 MODELS = Stage("models", 1, Outcomes)
 
 
 def fit_models(run: Run) -> Output[Outcomes]:
     panel, outcomes = PANEL.output(run).summary, Outcomes()
-    history = training_history(run, panel.held_out)
+    history, inherited = training_history(run, panel.held_out), run.plan.parent.weights if run.plan.parent else {}
+    if run.plan.parent:
+        logger.info("Starting from the weights of %s", run.plan.parent.as_of)
     for name, spec in choose_models(run.project, history, panel.rows * (len(panel.windows) + 1)).items():
-        with outcomes.attempt(name):
-            outcomes.done[name] = fit_model(run, name, spec, history).fingerprint
-    outcomes.require_any(run)
+        with outcomes.attempt(name, run.project):
+            key = inherited.get(name)
+            # The pointer keeps the parent's weights for as long as this date may be rerun.
+            parent = WEIGHTS.adopt(run, WEIGHTS.open(run.store, key), slot=f"parent/{name}") if key else None
+            outcomes.done[name] = fit_model(run, name, spec, history, parent, slot=f"tested/{name}").fingerprint
+    outcomes.require_any(run.project)
     return MODELS.build(run, outcomes, lambda _: outcomes)
 
 
@@ -70,17 +52,27 @@ def training_history(run: Run, back: int) -> History:
 
 
 def fit_model(
-    run: Run, name: str, spec: ModelSpec, history: History, parent: Output[Weights] | None = None
+    run: Run, name: str, spec: ModelSpec, history: History, parent: Output[Weights] | None, slot: str
 ) -> Output[Weights]:
     seed, device = derive_seed(run.project.seed, name), run.project.device
     lineage = parent.fingerprint if parent else None
+    brief = bool(run.plan.parent and name in run.plan.parent.weights)
 
     def write(folder: Path) -> Weights:
         logger.info("%s %s", "Continuing" if parent else "Fitting", name)
         started, model = time.monotonic(), spec.create(device)
-        model.fit(history, load_model(parent.folder, device) if parent else None, seed)
+        model.fit(history, load_model(parent.folder, device) if parent else None, seed, brief)
         save_model(model, spec.type, folder)
         return Weights(spec=read_spec(folder), parent=lineage, seconds=time.monotonic() - started)
 
-    inputs = (PANEL.output(run).summary.digest, history.layout, history.target.shape, spec, seed, device, lineage)
-    return WEIGHTS.build(run, inputs, write, slot=f"{name}{'+' * bool(parent)}")
+    inputs = (
+        PANEL.output(run).summary.digest,
+        history.layout,
+        history.target.shape,
+        spec,
+        seed,
+        device,
+        lineage,
+        brief,
+    )
+    return WEIGHTS.build(run, inputs, write, slot)

@@ -44,7 +44,7 @@ class Chunk:
         return self.vintages.get(back, self.known[:, end : end + self.layout.horizon])
 
     def actuals(self, back: int, steps: int) -> Floats:
-        return self.target[:, -back:][:, :steps]
+        return np.where(np.arange(min(back, steps)) < self.layout.gap, np.nan, self.target[:, -back:][:, :steps])
 
     def keeping(self, names: Collection[str]) -> Self:
         """The same chunk with only the named time-varying covariates."""

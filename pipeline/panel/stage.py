@@ -10,6 +10,7 @@ from nightcast.pipeline.backtest.schedule import Window, plan_windows
 from nightcast.pipeline.calendar import Calendar
 from nightcast.pipeline.errors import NightcastError
 from nightcast.pipeline.fingerprint import fingerprint
+from nightcast.pipeline.heritage import choose_parent, structure
 from nightcast.pipeline.history import Covariate, Layout
 from nightcast.pipeline.panel.assembly import VARIABLE, Assembly
 from nightcast.pipeline.panel.chunk import ChunkFile
@@ -27,6 +28,7 @@ from nightcast.pipeline.timing import (
     fix_viewpoint,
     look_back,
     origin_moment,
+    steps_to_forecast,
     without_partial_periods,
 )
 
@@ -73,16 +75,24 @@ def build_panel(run: Run) -> Output[Panel]:
     with store.scratch() as scratch, connect(scratch) as database:
         viewpoint = without_partial_periods(database, project, store, viewpoint)
         cutoff, last_target = find_cutoff(database, project, store, viewpoint)
+        steps = steps_to_forecast(project, viewpoint.snapshot.calendar, run.as_of, cutoff)
 
         def write(folder: Path) -> Panel:
-            return _write(run, Visible(database, project, store, viewpoint, cutoff), viewpoint, cutoff, scratch, folder)
+            visible = Visible(database, project, store, viewpoint, cutoff, steps)
+            return _write(run, visible, viewpoint, cutoff, scratch, folder)
 
         # Apart from the cutoff, the moment matters only where rows have versions.
         versioned = viewpoint.snapshot.number > 1 or any(source.known_at for source in project.sources)
-        inputs = (project.digest(), viewpoint.snapshot, cutoff, versioned and viewpoint.moment)
+        inputs = (project.digest(), viewpoint.snapshot, cutoff, list(steps), versioned and viewpoint.moment)
         panel = PANEL.compute(run, inputs, write)
     digest = fingerprint(panel.summary.digest, project.digest(), library_versions()["nightcast"])
     standing = standing_publication(store, run.as_of, kind, digest)
+    # A run with nothing new retraces the one that it repeats, so that it finds all its work done.
+    line, shape = (
+        standing.as_of if standing else run.as_of,
+        structure(project, viewpoint.snapshot.calendar, panel.summary.layout),
+    )
+    parent = choose_parent(project, store, line, viewpoint.snapshot.number, shape, cutoff - panel.summary.held_out)
     plan = Plan(
         kind=kind,
         moment=viewpoint.moment,
@@ -93,6 +103,8 @@ def build_panel(run: Run) -> Output[Panel]:
         settings=project.digest(),
         fingerprint=digest,
         unchanged_since=standing.as_of if standing else None,
+        structure=shape,
+        parent=parent,
         notes=_notes(project, viewpoint, cutoff, last_target, panel.summary),
     )
     run.begin(plan)
@@ -112,7 +124,8 @@ def _write(run: Run, visible: Visible, viewpoint: Viewpoint, cutoff: int, pieces
             f"would be over {1 - least_share:.0%} gaps. Look for a stray date at either end."
         )
     rows = visible.series * len(project.columns("target"))
-    windows = plan_windows(visible.typical_length, project.horizon, rows, project.backtest_windows)
+    windows = plan_windows(visible.typical_length, visible.steps.stop, rows, project.backtest_windows)
+    windows = tuple(window for window in windows if window.steps > visible.steps.start)
     layout = _layout(project, visible, calendar, held_out=windows[0].back if windows else 0)
     per_row = (steps + layout.horizon) * (1 + len(layout.known) + len(layout.past)) + FORECAST_VALUES * layout.horizon
     per_row += PATH_VALUES * layout.horizon * project.store_paths
@@ -150,7 +163,8 @@ def _layout(project: Project, visible: Visible, calendar: Calendar, held_out: in
     if holidays and calendar.numbered:
         raise NightcastError("`holidays` needs dates, but the times are period numbers.")
     return Layout(
-        horizon=project.horizon,
+        horizon=visible.steps.stop,
+        gap=visible.steps.start,
         variables=variables,
         known=visible.covariates("known", held_out) + holidays,
         past=visible.covariates("past", held_out),
@@ -177,7 +191,7 @@ def _vintages(run: Run, viewpoint: Viewpoint, cutoff: int, windows: tuple[Window
 
 def _notes(project: Project, viewpoint: Viewpoint, cutoff: int, last_target: int, panel: Panel) -> tuple[str, ...]:
     calendar, notes = viewpoint.snapshot.calendar, []
-    start = f"the forecast starts with {calendar.name(cutoff + 1)}."
+    start = f"the forecast starts with {calendar.name(cutoff + 1 + panel.layout.gap)}."
     if cutoff < calendar.last_ended(viewpoint.moment - project.settles_after, project.zone):
         notes.append(f"The data ends with {calendar.name(cutoff)}, so {start}")
     elif last_target > cutoff:

@@ -21,7 +21,10 @@ MOST_ID_CATEGORIES = 5000
 class Visible:
     """Makes the table `series`: `row`, the id columns, `first_period` and `targets`."""
 
-    def __init__(self, database: Database, project: Project, store: Store, viewpoint: Viewpoint, cutoff: int) -> None:
+    def __init__(
+        self, database: Database, project: Project, store: Store, viewpoint: Viewpoint, cutoff: int, steps: range
+    ) -> None:
+        self.steps = steps
         self._database, self._project, self._store, self._cutoff = database, project, store, cutoff
         self._tables = {source.label: f"source{index}" for index, source in enumerate(project.sources)}
         for source in project.sources:
@@ -66,12 +69,12 @@ class Visible:
         chunk_size: int,
     ) -> None:
         """The same for the horizon after `origin`, as the source stood `then`."""
-        horizon = f"period BETWEEN {origin + 1} AND {origin + self._project.horizon}"
+        horizon = f"period BETWEEN {origin + 1} AND {origin + self.steps.stop}"
         rows = f"(FROM {then.rows(self._store, source)} WHERE {horizon})"
         self._write(self._values(source, rows, covariates), folder, chunk_size)
 
     def _last_period(self, role: Role) -> int:
-        return self._cutoff + self._project.horizon * (role == "known")
+        return self._cutoff + self.steps.stop * (role == "known")
 
     def _make_series(self) -> None:
         ids = [id_column(name) for name in self._project.ids]

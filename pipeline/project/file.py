@@ -52,5 +52,10 @@ class ProjectFile:
         return (self.folder / self.project.store.expanduser()).resolve()
 
     @property
+    def run_history(self) -> Path:
+        """Beside the store and not in it, so that a run that fails leaves the store as it was."""
+        return self.store_root.with_name(f"{self.store_root.name}-dagster")
+
+    @property
     def store(self) -> Store:
         return Store(self.store_root, self.project.name)

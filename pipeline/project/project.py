@@ -16,6 +16,9 @@ from nightcast.pipeline.project.frequency import SECONDS, parse_frequency
 from nightcast.pipeline.project.source import Names, Source, Zone
 from nightcast.pipeline.settings import Settings
 
+MAX_HORIZON = 2000
+OPERATING_SETTINGS = {"name", "store", "keep_runs", "device", "watch_files", "webhook", "retrain_every"}
+
 Share = Annotated[float, Field(ge=0, le=1)]
 Role = Literal["target", "known", "past", "static"]
 ROLES: tuple[Role, ...] = ("target", "known", "past", "static")
@@ -33,7 +36,8 @@ class ScreeningSettings(Settings):
 class Project(Settings):
     name: str = Field(min_length=1)
     frequency: str
-    horizon: int = Field(ge=1, le=2000)
+    horizon: int = Field(ge=1, le=MAX_HORIZON)
+    horizon_from: Literal["cutoff", "run_date"] = "cutoff"
     sources: tuple[Source, ...] = Field(min_length=1)
     quantiles: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = (0.1, 0.5, 0.9)
     effort: Literal["fast", "standard", "best"] = "standard"
@@ -51,6 +55,10 @@ class Project(Settings):
     schedule: time = time(2)
     settles_after: timedelta = Field(timedelta(0), ge=timedelta(0))
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    watch_files: bool = False
+    retrain_every: int = Field(7, ge=1)  # days
+    time_limit: timedelta = Field(timedelta(hours=2), gt=timedelta(0))
+    webhook: str | None = Field(None, pattern=r"^(https?://|\$)", repr=False)
     keep_runs: int = Field(3, ge=1)
 
     @property
@@ -76,7 +84,7 @@ class Project(Settings):
 
     def digest(self) -> str:
         """A fingerprint of the settings that can change a forecast."""
-        return fingerprint(self.model_dump(exclude={"name", "store", "keep_runs", "device"}))
+        return fingerprint(self.model_dump(exclude=OPERATING_SETTINGS))
 
     @field_validator("frequency")
     @classmethod
@@ -103,12 +111,12 @@ class Project(Settings):
             raise ValueError(f"'{given}' is not a time of day. Use one such as 2:00 or 14:30.")
         return time(int(match[1]), int(match[2]))
 
-    @field_validator("settles_after", mode="before")
+    @field_validator("settles_after", "time_limit", mode="before")
     @classmethod
     def _duration(cls, given: Any) -> Any:
         if not isinstance(given, str):
             return given
-        if not (match := re.fullmatch(r"0|(\d+) *(min|h|d|w)[a-z]*", given.lower())):
+        if not (match := re.fullmatch(r"0|(\d+) *(s|min|h|d|w)[a-z]*", given.lower())):
             raise ValueError(f"'{given}' is not a duration. Use one such as 30min, 6h or 2d.")
         return int(match[1]) * SECONDS[match[2].upper()] if match[1] else 0
 

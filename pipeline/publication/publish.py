@@ -6,21 +6,31 @@ from datetime import date
 import polars as pl
 
 from nightcast.pipeline.errors import NightcastError, counted
+from nightcast.pipeline.heritage import Heritage, hand_down
+from nightcast.pipeline.models.stage import MODELS
+from nightcast.pipeline.monitoring.findings import Volume
+from nightcast.pipeline.monitoring.review import stored_review
+from nightcast.pipeline.panel.stage import PANEL
 from nightcast.pipeline.project.project import Project
-from nightcast.pipeline.publication.candidate import CANDIDATE, FORECAST_PARTS, PATH_PARTS, STATUS_PARTS
+from nightcast.pipeline.publication.candidate import (
+    CANDIDATE,
+    FORECAST_PARTS,
+    PATH_PARTS,
+    STATUS_PARTS,
+    YARDSTICK_PARTS,
+)
+from nightcast.pipeline.publication.yardsticks import with_promises
 from nightcast.pipeline.run import Run
+from nightcast.pipeline.screening.stage import SCREENING
 from nightcast.pipeline.store.cache import prune_cache
 from nightcast.pipeline.store.catalog import rebuild_catalog
 from nightcast.pipeline.store.records import Record, add_record, list_records, prune_records, scan_parts
+from nightcast.pipeline.store.scoring import YARDSTICKS
 from nightcast.pipeline.store.store import Store
 from nightcast.pipeline.timing import fix_viewpoint
 
 CACHED_VIEWS = ("windows", "backtest_forecasts", "forecast_paths")
 logger = logging.getLogger(__name__)
-
-
-def refusal(problems: list[str]) -> str:
-    return f"The candidate forecast was not published: {'; '.join(problems)}."
 
 
 def is_published(project: Project, store: Store, as_of: date) -> bool:
@@ -34,13 +44,18 @@ def is_published(project: Project, store: Store, as_of: date) -> bool:
 
 def publish(run: Run) -> Record | None:
     """The new publication, or None if the run has nothing new."""
-    candidate = CANDIDATE.output(run)
-    if candidate.summary.problems:  # the asset can be materialized without its check
-        raise NightcastError(refusal(candidate.summary.problems))
+    candidate, review = CANDIDATE.output(run), stored_review(run)
+    if review.refusal and not run.publish_anyway:
+        raise NightcastError(review.refusal)
+    add_record(run, YARDSTICKS, with_promises(run, scan_parts(candidate.folder, YARDSTICK_PARTS)))
     add_record(run, "series_status", scan_parts(candidate.folder, STATUS_PARTS))
-    if run.project.store_paths:
+    if any(candidate.folder.glob(PATH_PARTS)):
         add_record(run, "forecast_paths", scan_parts(candidate.folder, PATH_PARTS))
     publication = add_record(run, "forecasts", scan_parts(candidate.folder, FORECAST_PARTS))
+    if review.refusal:
+        review.model_copy(update={"overridden": True}).save(run.store)
+    if run.plan.unchanged_since in (None, run.as_of):
+        hand_down(run.store, _heritage(run, review.volume))
     newest = list_records(run.store, "forecasts")[-1]
     if publication:
         rows = pl.scan_parquet(publication.path, glob=False).select(pl.len()).collect().item()
@@ -58,3 +73,18 @@ def publish(run: Run) -> Record | None:
         prune_records(run.store, view, kept)
     rebuild_catalog(run.store)  # in case an earlier run was killed between a record and its view
     return publication
+
+
+def _heritage(run: Run, volume: Volume) -> Heritage:
+    plan = run.plan
+    return Heritage(
+        as_of=run.as_of,
+        afresh_on=plan.parent.afresh_on if plan.parent else run.as_of,
+        structure=plan.structure,
+        snapshot=plan.snapshot,
+        cutoff=plan.cutoff,
+        trained_through=plan.cutoff - PANEL.output(run).summary.held_out,
+        screening=SCREENING.output(run).fingerprint,
+        weights=MODELS.output(run).summary.done,
+        volume=volume,
+    )

@@ -42,7 +42,10 @@ SCREENING = Stage("screening", 1, Screening)
 
 def screen(run: Run) -> Output[Screening]:
     panel = PANEL.output(run)
-    screening = SCREENING.build(run, (panel.summary.digest, run.project.screening), partial(_write, run, panel))
+    if run.plan.parent:  # inherited weights need the covariates that they were trained on
+        screening = SCREENING.adopt(run, SCREENING.open(run.store, run.plan.parent.screening))
+    else:
+        screening = SCREENING.build(run, (panel.summary.digest, run.project.screening), partial(_write, run, panel))
     add_record(run, "screening_correlations", scan_parts(screening.folder, "correlations.parquet"))
     add_record(run, "screening_regressions", scan_parts(screening.folder, "regressions-*.parquet"))
     add_record(run, "screening_decisions", screening.summary.table().lazy())

@@ -70,7 +70,8 @@ class Stage(Generic[Summary]):
 def prune_cache(store: Store, keep_runs: int, also_keep: set[str]) -> set[str]:
     """Drop outputs that only older runs point to. Returns the dates that keep theirs."""
     plans = sorted(store.dates.glob(f"*/run/{PLAN}"), key=lambda path: path.stat().st_mtime_ns)
-    kept = also_keep | {plan.parent.parent.name for plan in plans[-keep_runs:]}
+    # The newest date may hold a candidate that the owner has yet to publish.
+    kept = also_keep | {plan.parent.parent.name for plan in [*plans[-keep_runs:], *sorted(plans)[-1:]]}
     for plan in plans:
         if plan.parent.parent.name not in kept:
             store.discard(plan.parent)

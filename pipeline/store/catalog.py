@@ -1,11 +1,14 @@
 """`catalog.duckdb`: views over the store's Parquet files, for any DuckDB client."""
 
+from functools import partial
 from pathlib import Path
 
 import duckdb
 
 from nightcast.pipeline.errors import NightcastError
+from nightcast.pipeline.project.source import Source
 from nightcast.pipeline.sql import Database, identifier, literal, read_parquet
+from nightcast.pipeline.store.scoring import ACCURACY, YARDSTICKS, scored_points
 from nightcast.pipeline.store.snapshots import (
     Snapshot,
     by_period,
@@ -58,7 +61,11 @@ def _catalog_root(store: Store) -> Path | None:
 def _views(database: Database, store: Store) -> Views:
     snapshot = newest_snapshot(store)
     views = {"observations": _observations(store, snapshot)} if snapshot else {}
-    for view in store.record_views:
+    if snapshot and {YARDSTICKS, "forecasts"} <= set(store.record_views):
+        sources = [table.source for table in snapshot.tables.values()]
+        points = scored_points(store, snapshot.calendar, sources, partial(_current_rows, store, snapshot))
+        views["live_accuracy"] = f"SELECT as_of, kind, step, {ACCURACY} FROM {points} GROUP BY ALL"
+    for view in (view for view in store.record_views if view != YARDSTICKS):
         files = read_parquet(store.records / view, "*.parquet")
         newest = _types(database, read_parquet(store.record_files(view)[-1]))
         every = _types(database, files) | newest
@@ -124,12 +131,16 @@ def _lag_matrix(database: Database, grid: str) -> str:
     """
 
 
+def _current_rows(store: Store, snapshot: Snapshot, source: Source) -> str:
+    """Later snapshots included, for a client that stays connected."""
+    return by_period(latest_known(table_rows(store, snapshot.tables[source.label].key, source), source), source)
+
+
 def _observations(store: Store, snapshot: Snapshot) -> str:
     """The targets as they stand now. Where sources overlap, the first listed wins."""
     sources = [table.source for table in snapshot.tables.values() if table.source.target]
     targets = dict.fromkeys(name for source in sources for name in source.target)
-    stored = ((table_rows(store, snapshot.tables[source.label].key, source), source) for source in sources)
-    tables = (by_period(latest_known(rows, source), source) for rows, source in stored)
+    tables = (_current_rows(store, snapshot, source) for source in sources)
     parts = (f"SELECT *, {rank} AS rank FROM {table}" for rank, table in enumerate(tables))
     columns = [f"{id_column(name)} AS {identifier(name)}" for name in sources[0].id] + ["timestamp"]
     columns += [f"arg_min({number_column(name)}, rank) AS {identifier(name)}" for name in targets]

@@ -75,7 +75,7 @@ class Receipt(BaseModel):
     """A file that has been read."""
 
     digest: str
-    delivery: int  # higher for a later one; an upsert source's rows carry it
+    delivery: int  # higher for a later one; its rows carry it
 
 
 class Spelling(BaseModel):
@@ -96,6 +96,7 @@ class Table(BaseModel):
     rows: int
     deltas: int  # how many snapshots have changed it
     first_period: int | None
+    last_period: int | None
 
     def holds(self, project: Project, source: Source) -> bool:
         """Whether this table has every column that `source` needs, read as it would be now."""
@@ -112,6 +113,7 @@ class Snapshot(BaseModel):
     format: int = FORMAT_VERSION
     number: int
     committed_at: datetime
+    removal_allowed: bool
     frequency: str
     calendar: Calendar
     tables: dict[str, Table]  # by source label

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 import dagster as dg
 from workspace import daily_sales
 
+from nightcast import api
 from nightcast.api.instance import dagster_home
 from nightcast.assets.definitions import build_definitions
 from nightcast.pipeline.project.file import ProjectFile
@@ -22,6 +23,7 @@ PARENTS = {
     "ensemble": {"backtest"},
     "candidate_forecast": {"ensemble"},
     "published_forecast": {"candidate_forecast"},
+    "live_accuracy": {"published_forecast"},
 }
 
 
@@ -43,7 +45,8 @@ def test_partitions_start_with_the_data(workspace):
     assert job.partitions_def.get_first_partition_key() == "1994-01-01"
 
 
-def test_a_tick_runs_its_own_local_day(workspace):
+def test_a_tick_that_is_made_up_after_downtime_runs_the_present_local_day(workspace):
+    workspace.set_clock("2024-03-12 01:00")
     workspace.configure(timezone="Asia/Tokyo", schedule="03:30")
     definitions = build_definitions(workspace.path)
     schedule = definitions.resolve_schedule_def("test_forecast_nightly")
@@ -52,7 +55,7 @@ def test_a_tick_runs_its_own_local_day(workspace):
         repository_def=definitions.get_repository_def(),
     )
     assert (schedule.cron_schedule, schedule.execution_timezone) == ("30 3 * * *", "Asia/Tokyo")
-    assert [request.partition_key for request in schedule.evaluate_tick(context).run_requests] == ["2024-03-11"]
+    assert [request.partition_key for request in schedule.evaluate_tick(context).run_requests] == ["2024-03-12"]
 
 
 def test_every_asset_reports_a_schema_and_a_row_count(workspace):
@@ -81,3 +84,28 @@ def test_after_a_killed_run_the_next_succeeds_and_marks_it_failed(workspace):
     assert workspace.run().published
     with instance_of(workspace) as instance:
         assert [run.status.value for run in instance.get_runs()] == ["SUCCESS", "FAILURE"]
+
+
+def test_the_sensor_starts_one_run_when_the_files_have_changed_and_stopped_growing(workspace):
+    definitions, cursor, started = build_definitions(workspace.path), None, []
+    sensor = definitions.resolve_sensor_def("test_forecast_on_new_files")
+    for days in (None, 10, 20, None, None, 30, None):
+        if days:
+            workspace.write(daily_sales(days=days))
+        tick = sensor.evaluate_tick(dg.build_sensor_context(cursor=cursor, definitions=definitions))
+        cursor = tick.cursor
+        started.append([request.partition_key for request in tick.run_requests])
+    assert started == [[], [], [], ["2024-03-10"], [], [], ["2024-03-10"]]
+
+
+def test_two_projects_run_side_by_side_in_a_users_own_deployment(workspace):
+    workspace.write(daily_sales())
+    other = workspace.folder / "other.yaml"
+    workspace.configure(name="2nd shop", horizon=2, store="other")
+    workspace.path.rename(other)
+    workspace.configure()
+    merged = dg.Definitions.merge(build_definitions(workspace.path), build_definitions(other))
+    dg.Definitions.validate_loadable(merged)
+    for job in ("test_forecast", "2nd_shop_forecast"):
+        assert merged.resolve_job_def(job).execute_in_process(partition_key="2024-03-10").success
+    assert [len(api.read_view(path, "forecasts")) for path in (workspace.path, other)] == [14, 4]

@@ -231,7 +231,7 @@ def test_the_published_model_is_the_backtest_model_continued_to_the_cutoff(works
     workspace.configure(models=TINY_DEEPAR)
     workspace.write(daily_sales())
     workspace.run()
-    tested, continued = (WEIGHTS.output(workspace.stage_run(), slot) for slot in ("deepar", "deepar+"))
+    tested, continued = (WEIGHTS.output(workspace.stage_run(), slot) for slot in ("tested/deepar", "continued/deepar"))
     assert continued.summary.parent == tested.fingerprint
     assert len({(output.folder / "weights.safetensors").read_bytes() for output in (tested, continued)}) == 2
 
@@ -259,3 +259,32 @@ def test_with_no_backtest_window_the_run_says_so_and_still_publishes(workspace):
     assert workspace.run().published
     assert "There is no backtest, so a fixed choice of models is used." in workspace.stage_run().plan.notes
     assert np.isfinite(workspace.query("SELECT p10, p90 FROM latest_forecast").to_numpy()).sum() == 28
+
+
+def test_a_horizon_from_the_runs_date_is_whole_though_the_data_is_late_and_backtests_leave_the_same_gap(workspace):
+    workspace.configure(horizon=2, horizon_from="run_date")
+    workspace.write(daily_sales(last="2024-03-07"))
+    workspace.run()
+    assert workspace.query("SELECT DISTINCT day(cutoff), day(timestamp) FROM forecasts ORDER BY 2").rows() == [
+        (7, 11),
+        (7, 12),
+    ]
+    leads = "SELECT DISTINCT date_diff('day', cutoff, timestamp) FROM backtest_forecasts ORDER BY 1"
+    assert workspace.query(leads).to_series().to_list() == [4, 5]
+    assert workspace.value("SELECT max(points) FROM backtest_metrics WHERE scope = 'series'") == 2
+
+
+def test_all_of_tomorrow_is_23_hours_when_the_clocks_go_forward(workspace):
+    workspace.set_clock("2024-03-30 10:00")
+    workspace.configure(
+        frequency="h",
+        horizon=24,
+        horizon_from="run_date",
+        timezone="Europe/Berlin",
+        source={"timezone": "Europe/Berlin"},
+    )
+    hours = pl.datetime_range(date(2024, 3, 20), date(2024, 3, 30), "1h", eager=True)
+    workspace.write(pl.DataFrame({"shop": "a", "date": hours, "sales": hours.dt.hour()}))
+    workspace.run("2024-03-30")
+    local = workspace.query("SELECT day(timestamp), hour(timestamp) FROM forecasts ORDER BY timestamp")
+    assert local.rows() == [(31, hour) for hour in range(24) if hour != 2]

@@ -20,6 +20,7 @@ from nightcast.pipeline.models.networks.windowed import WindowedModel
 
 SettingsType = TypeVar("SettingsType", bound=NetworkSettings)
 CONTINUED_SHARE = 0.3  # of the first training's steps and learning rate
+BRIEF_SHARE = 0.08
 FOLDS = 5
 WEIGHTS = "weights.safetensors"
 
@@ -37,7 +38,7 @@ class NetworkModel(WindowedModel[SettingsType]):
         repeats_windows = steps * self.settings.batch_size > windows  # only then is there much to memorise
         return super().defaults(history) | {"steps": steps, "patience": 3 * repeats_windows}
 
-    def learn(self, data: Tensors, parent: Self | None) -> None:
+    def learn(self, data: Tensors, parent: Self | None, brief: bool) -> None:
         settings = self.settings
         assert settings.steps
         self.network = (copy.deepcopy(parent.network) if parent else self.build()).to(data.device)
@@ -49,7 +50,7 @@ class NetworkModel(WindowedModel[SettingsType]):
             self.shape = self.shape.model_copy(update={"trained_steps": kept})
         # Weights that stopped early are not settled, and have not seen the held-out steps.
         if parent or self.shape.trained_steps < settings.steps:
-            steps = math.ceil(self.shape.trained_steps * CONTINUED_SHARE)
+            steps = math.ceil(self.shape.trained_steps * (BRIEF_SHARE if brief else CONTINUED_SHARE))
             train(self.network, sampler, settings, steps, settings.learning_rate * CONTINUED_SHARE)
 
     def forecast(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor | None]:

@@ -16,6 +16,7 @@ from nightcast.pipeline.models.networks.shape import Shape
 from nightcast.pipeline.models.networks.tensors import Batch, Tensors
 from nightcast.pipeline.models.protocol import Model
 from nightcast.pipeline.prediction import Prediction
+from nightcast.pipeline.progress import with_progress
 from nightcast.pipeline.settings import Settings
 
 SHAPE = "shape.json"
@@ -36,7 +37,7 @@ class WindowedModel(Model[SettingsType]):
     windows_at_once = 512  # when predicting, on a CPU
 
     @abstractmethod
-    def learn(self, data: Tensors, parent: Self | None) -> None: ...
+    def learn(self, data: Tensors, parent: Self | None, brief: bool) -> None: ...
 
     @abstractmethod
     def forecast(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor | None]:
@@ -52,7 +53,7 @@ class WindowedModel(Model[SettingsType]):
     def torch_device(self) -> torch.device:
         return torch_device(self.device if self.runs_on_gpu else "cpu")
 
-    def fit(self, history: History, parent: Self | None, seed: int) -> None:
+    def fit(self, history: History, parent: Self | None, seed: int, brief: bool = False) -> None:
         if parent:
             self.settings, self.shape = parent.settings, parent.shape
         else:
@@ -62,7 +63,7 @@ class WindowedModel(Model[SettingsType]):
                 Shape.of(history, chosen["context"], chosen.get("window_only", False)),
             )
         with seeded(seed, self.torch_device):
-            self.learn(Tensors(history, None, self.shape.encoder, self.torch_device), parent)
+            self.learn(Tensors(history, None, self.shape.encoder, self.torch_device), parent, brief)
 
     def predict(self, history: History, future: Future, seed: int) -> Prediction:
         device = self.torch_device
@@ -70,7 +71,7 @@ class WindowedModel(Model[SettingsType]):
         size = math.ceil(self.windows_at_once * (1 if device.type == "cpu" else 32) / data.variables) * data.variables
         parts = []
         with seeded(seed, device), torch.inference_mode():
-            for rows in torch.arange(data.rows, device=device).split(size):
+            for rows in with_progress(torch.arange(data.rows, device=device).split(size), "batches"):
                 outputs = self.forecast(Batch(data, rows, torch.full_like(rows, data.steps), self.shape))
                 wanted = outputs if history.layout.keep_paths else outputs[:2]
                 parts.append([output.cpu().numpy() for output in wanted if output is not None])

@@ -103,3 +103,27 @@ def test_a_past_date_does_not_keep_a_misreading_that_has_been_fixed(workspace):
     workspace.configure({"decimal": ","})
     assert workspace.chunk("2024-03-10").target.item() == 12.125
     assert workspace.stage_run().plan.reconstructed
+
+
+def test_of_a_full_sources_files_only_the_new_and_changed_are_read(workspace, caplog):
+    workspace.configure({"path": "in"})
+    for day in range(1, 10):
+        workspace.write(f"shop,date,sales\na,2024-01-0{day},{day}\nb,2024-01-0{day},0\n", f"in/{day}.csv")
+    workspace.ingest()
+    workspace.write("shop,date,sales\na,2024-01-10,10\n", "in/10.csv")
+    workspace.write("shop,date,sales\na,2024-01-02,20\nb,2024-01-02,0\n", "in/2.csv")
+    (workspace.folder / "in/1.csv").unlink()
+    with caplog.at_level("INFO", "nightcast"):
+        assert [sales for shop, _, sales in workspace.observations() if shop == "a"] == [20, *range(3, 11)]
+    assert ("Reading in: 2 files" in caplog.text, stored_rows(workspace, 2)) == (True, 4)
+    workspace.write("shop,date,sales\na,2024-01-03,1\n", "in/again.csv")
+    with pytest.raises(NightcastError, match=r"in/again.csv, row 2 has the same .* as in/3.csv, row 2"):
+        workspace.ingest()
+
+
+def test_an_upsert_correction_may_touch_dates_that_lie_far_apart(workspace):
+    workspace.configure({"path": "in", "mode": "upsert"})
+    workspace.write(daily_sales(), "in/all.csv")
+    workspace.ingest()
+    workspace.write(daily_sales().gather_every(7).with_columns(sales=0), "in/fixes.csv")
+    assert sum(sales == 0 for _, _, sales in workspace.observations()) == 20

@@ -1,0 +1,42 @@
+"""A project's health, from small files alone, so that it is quick."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from nightcast.api.running import ProjectPath
+from nightcast.pipeline import clock
+from nightcast.pipeline.monitoring.alarm import failure_note
+from nightcast.pipeline.monitoring.findings import AFTER_PUBLICATION, BLOCKING, WARNINGS, Review
+from nightcast.pipeline.project.file import ProjectFile
+
+OVERDUE = timedelta(hours=26)  # a day, and some room for the clocks to change
+
+
+@dataclass(frozen=True)
+class Status:
+    published: date | None  # the newest date with a forecast
+    checked: date | None  # the newest live run that reached its checks
+    checks: dict[str, str]  # for each: passed, warned, blocked or overridden
+    accuracy: dict[str, float]  # of live forecasts, over the newest periods
+    attention: list[str]  # empty if all is well
+
+
+def status(project: ProjectPath) -> Status:
+    file = ProjectFile(project)
+    newest = file.store.record_files("forecasts")[-1:]
+    published = date.fromisoformat(newest[0].name.partition("_")[0]) if newest else None
+    attention, checks = ["Nothing has been published."] * (not published), dict[str, str]()
+    if failure_note(file).exists():
+        attention.append(f"The last run failed. {failure_note(file).read_text('utf-8')}")
+    if not (review := Review.newest_live(file.store)):
+        return Status(published, None, checks, {}, attention)
+    if clock.now(file.project) - review.moment > OVERDUE:
+        attention.append(
+            f"No run has reached its checks since {review.moment.astimezone(file.project.zone):%Y-%m-%d %H:%M}."
+        )
+    for name in (*BLOCKING, *WARNINGS, *AFTER_PUBLICATION):
+        failed = "warned" if name not in BLOCKING else "overridden" if review.overridden else "blocked"
+        checks[name] = failed if name in review.findings else "passed"
+        if checks[name] in ("warned", "blocked") and not any(review.findings[name] in line for line in attention):
+            attention.append(review.findings[name])
+    return Status(published, review.as_of, checks, review.accuracy, attention)

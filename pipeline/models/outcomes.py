@@ -1,0 +1,38 @@
+"""Letting one model fail without the others."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pydantic import BaseModel
+
+from nightcast.pipeline.errors import NightcastError, is_full_disk
+from nightcast.pipeline.models.lineup import publishable
+from nightcast.pipeline.progress import time_limit
+from nightcast.pipeline.project.project import Project
+
+logger = logging.getLogger(__name__)
+
+
+class Outcomes(BaseModel):
+    """The fingerprint of each model's output, and why the others have none."""
+
+    done: dict[str, str] = {}
+    failed: dict[str, str] = {}
+
+    @contextmanager
+    def attempt(self, name: str, project: Project) -> Iterator[None]:
+        """A model that fails, in whatever way, or that passes its time limit, must not stop the others."""
+        try:
+            with time_limit(project.time_limit):
+                yield
+        except Exception as error:
+            if is_full_disk(error):  # no fault of the model's, and no reason to publish without it
+                raise
+            self.failed[name] = str(error) or type(error).__name__
+            logger.warning("%s failed: %s", name, self.failed[name])
+            logger.debug("The failure of %s", name, exc_info=error)
+
+    def require_any(self, project: Project) -> None:
+        if not any(publishable(project, name) for name in self.done):
+            raise NightcastError("Every model failed. " + " ".join(f"{n}: {why}." for n, why in self.failed.items()))

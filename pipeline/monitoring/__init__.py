@@ -1,0 +1,1 @@
+"""The checks around publication, live accuracy, and how the owner hears of a problem."""

@@ -1,0 +1,63 @@
+"""The live accuracy stage: how earlier forecasts did on the newest periods, and whether they drift."""
+
+import logging
+
+import polars as pl
+
+from nightcast.pipeline.monitoring.feasts import in_christmas_season
+from nightcast.pipeline.monitoring.review import stored_review
+from nightcast.pipeline.panel.stage import PANEL
+from nightcast.pipeline.run import Run
+from nightcast.pipeline.sql import connect, literal
+from nightcast.pipeline.store.scoring import ACCURACY, scored_points
+from nightcast.pipeline.store.snapshots import read_snapshot
+from nightcast.pipeline.timing import Viewpoint
+
+FEWEST_PERIODS, FEWEST_POINTS = 4, 20
+DRIFT = 1.5  # times the promised loss, if the lead over seasonal naive has shrunk too
+LEAD_LOST = 1.3
+SURE_DRIFT = 2.5  # times the promised loss, in any case
+logger = logging.getLogger(__name__)
+
+
+def track_accuracy(run: Run) -> pl.DataFrame:
+    """By step. The overall figures, and any drift, go into the run's review."""
+    plan, review = run.plan, stored_review(run)
+    span = max(round(plan.calendar.cycles.get("week", 1)), FEWEST_PERIODS)
+    recent = range(plan.cutoff + 1 - min(span, PANEL.output(run).summary.steps), plan.cutoff + 1)
+    ordinary = [period for period in recent if not in_christmas_season(plan.calendar, period)]
+    viewpoint = Viewpoint(moment=plan.moment, snapshot=read_snapshot(run.store, plan.snapshot))
+    points = scored_points(
+        run.store, plan.calendar, run.project.sources, lambda source: viewpoint.rows(run.store, source)
+    )
+    with run.store.scratch() as scratch, connect(scratch) as database:
+        database.execute(f"""
+            CREATE TABLE points AS FROM {points}
+            WHERE period BETWEEN {recent[0]} AND {recent[-1]}
+                AND kind = {literal(plan.kind)} AND as_of < {literal(run.as_of)}
+        """)
+        by_step = database.sql(f"SELECT step, {ACCURACY} FROM points GROUP BY step ORDER BY step").pl()
+        overall = database.sql(f"SELECT {ACCURACY} FROM points").pl().row(0, named=True)
+        judged = f"FROM points WHERE promised_loss IS NOT NULL AND period IN (SELECT unnest({ordinary}::BIGINT[]))"
+        drift = _drift(
+            database.sql(f"SELECT count(DISTINCT period) AS periods, {ACCURACY} {judged}").pl().row(0, named=True)
+        )
+    review.accuracy = {name: value for name, value in overall.items() if value is not None and overall["points"]}
+    if drift:
+        logger.warning("Warning: %s", drift)
+        review.findings["has_not_drifted"] = drift
+    review.save(run.store)
+    return by_step
+
+
+def _drift(recent: dict[str, float]) -> str | None:
+    loss, promised = recent["loss"], recent["promised_loss"]
+    if recent["periods"] < FEWEST_PERIODS or recent["points"] < FEWEST_POINTS or not loss:
+        return None
+    lead_lost = loss * recent["promised_naive_loss"] > LEAD_LOST * promised * recent["naive_loss"]
+    if loss <= (DRIFT if lead_lost else SURE_DRIFT) * promised:
+        return None
+    return (
+        f"Over the last {recent['periods']} periods, forecasts had a loss of {loss:.3g}, where their backtests "
+        f"promised {promised:.3g}. Seasonal naive had {recent['naive_loss']:.3g}."
+    )

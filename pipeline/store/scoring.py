@@ -1,0 +1,71 @@
+"""SQL that scores published forecasts against the actuals that came later.
+
+Each publication stores yardsticks beside it, in one layout whatever the project's ids and quantiles:
+its own and seasonal naive's 10%, 50% and 90% quantiles, each series' scale, and what the backtest promised.
+"""
+
+from collections.abc import Callable, Sequence
+
+from nightcast.pipeline.calendar import Calendar
+from nightcast.pipeline.fingerprint import fingerprint
+from nightcast.pipeline.project.source import Source
+from nightcast.pipeline.sql import literal, read_parquet
+from nightcast.pipeline.store.snapshots import id_column, number_column, period_columns
+from nightcast.pipeline.store.store import Store
+
+YARDSTICKS = "yardsticks"
+SCORED_LEVELS = {"p10": 0.1, "p50": 0.5, "p90": 0.9}
+COVERAGE = "avg((actual BETWEEN p10 AND p90)::INT)"
+
+
+def scaled_loss(prefix: str = "") -> str:
+    terms = (
+        f"greatest({level} * (actual - {prefix}{name}), {level - 1} * (actual - {prefix}{name}))"
+        for name, level in SCORED_LEVELS.items()
+    )
+    return f"avg(2 * ({' + '.join(terms)}) / {len(SCORED_LEVELS)} / scale)"
+
+
+ACCURACY = f"""
+    count(*) AS points, {scaled_loss()} AS loss, {scaled_loss("naive_")} AS naive_loss,
+    avg(promised_loss) AS promised_loss, avg(promised_naive_loss) AS promised_naive_loss,
+    sum(mean - actual) / nullif(sum(abs(actual)), 0) AS bias,
+    {COVERAGE} AS coverage80, avg(promised_coverage80) AS promised_coverage80
+"""
+
+
+def grid_name(calendar: Calendar, ids: Sequence[str]) -> str:
+    """Keys and periods mean the same only under the same name."""
+    return fingerprint(calendar.grid, sorted(ids))
+
+
+def scored_points(store: Store, calendar: Calendar, sources: Sequence[Source], rows: Callable[[Source], str]) -> str:
+    """The yardsticks of each date's last live and last backfilled publication, each with its `actual`."""
+    ids = sorted(next(source.id for source in sources if source.target))
+    keys = [*map(id_column, ids), "period"]
+    targets = " UNION ALL ".join(
+        f"SELECT {', '.join(keys)}, {literal(name)} AS variable, {number_column(name)} AS value, {rank} AS rank "
+        f"FROM {rows(source)} WHERE {number_column(name)} IS NOT NULL"
+        for rank, source in enumerate(sources)
+        for name in source.target
+    )
+    in_stock = "".join(
+        f" ANTI JOIN (FROM {rows(source)} WHERE {number_column(source.available)} = 0) "
+        f"USING ({', '.join(period_columns(source))})"
+        for source in sources
+        if source.available
+    )
+    key = ", ".join([*map(id_column, ids), "variable"])
+    yardsticks, forecasts = (read_parquet(store.records / view, "*.parquet") for view in (YARDSTICKS, "forecasts"))
+    # The last period may be unfinished, unless a run has taken it for its cutoff.
+    return f"""(
+        WITH actuals AS (
+                SELECT [{key}] AS key, period, arg_min(value, rank) AS actual
+                FROM ({targets}){in_stock} GROUP BY ALL),
+            yardsticks AS (FROM {yardsticks} WHERE grid = {literal(grid_name(calendar, ids))}),
+            shown AS (
+                SELECT as_of, kind, max(version) AS version FROM {yardsticks} AS stored
+                SEMI JOIN {forecasts} AS published USING (as_of, kind) GROUP BY ALL)
+        FROM shown JOIN yardsticks USING (as_of, kind, version) JOIN actuals USING (key, period)
+        WHERE period < (SELECT max(period) FROM actuals) OR period <= (SELECT max(cutoff) FROM yardsticks)
+    )"""

@@ -1,0 +1,89 @@
+from datetime import date
+
+import polars as pl
+import pytest
+from workspace import TINY_DEEPAR, sales_before
+
+from nightcast.pipeline.models.stage import WEIGHTS
+from nightcast.pipeline.screening.stage import SCREENING
+
+MODELS = TINY_DEEPAR | {"lightgbm": {"rows": 1000, "trees": 5}}
+
+
+def parent(workspace, day):
+    heritage = workspace.stage_run(f"2024-03-{day:02}").plan.parent
+    return heritage and heritage.as_of.day
+
+
+def test_nights_continue_from_the_last_backtest_weights_and_start_afresh_at_the_interval(workspace, caplog):
+    workspace.configure({"past": "promo"}, models=MODELS, retrain_every=3, keep_runs=1)
+    parents, tested = [], []
+    for day in (10, 11, 12, 13):
+        workspace.night(day)
+        run = workspace.stage_run(f"2024-03-{day}")
+        parents.append(parent(workspace, day))
+        tested.append((WEIGHTS.output(run, "tested/deepar"), SCREENING.output(run).fingerprint))
+    assert parents == [None, 10, 11, None]
+    assert [weights.summary.parent for weights, _ in tested] == [
+        None,
+        tested[0][0].fingerprint,
+        tested[1][0].fingerprint,
+        None,
+    ]
+    assert [screening == tested[0][1] for _, screening in tested] == [True, True, True, False]
+    assert "failed" not in caplog.text
+
+
+def test_a_night_with_nothing_new_after_a_warm_one_trains_nothing(workspace, caplog):
+    workspace.configure(models=TINY_DEEPAR, keep_runs=1)
+    workspace.night(10), workspace.night(11)
+    with caplog.at_level("INFO", "nightcast"):
+        caplog.clear()
+        assert not workspace.night(12, sales_before(11)).published
+    assert "Continuing" not in caplog.text
+    assert "Fitting" not in caplog.text
+
+
+def test_new_settings_start_afresh_but_a_new_series_and_category_do_not(workspace):
+    roles = {"past": "kind", "categorical": "kind"}
+    workspace.configure(roles, models=MODELS, screening={"keep": "kind"})
+    workspace.night(10, sales_before(10).with_columns(kind="promo"))
+    newcomer = sales_before(11).filter(shop="a").tail(9).with_columns(shop=pl.lit("new"), kind=pl.lit(7, pl.Int64))
+    table = pl.concat([sales_before(11).with_columns(kind="promo"), newcomer])
+    workspace.night(11, table)
+    assert (parent(workspace, 11), workspace.findings().get("models_ran")) == (10, None)
+    assert workspace.value("SELECT status FROM series_status WHERE shop = 'new'") == "forecast"
+    workspace.configure(roles, models=MODELS, screening={"keep": "kind"}, seed=1)
+    workspace.night(12, table)
+    assert parent(workspace, 12) is None
+
+
+def test_a_parent_is_never_later_or_better_informed_and_a_rerun_keeps_its_own(workspace):
+    workspace.night(10)
+    workspace.night(12)
+    workspace.run("2024-03-11")
+    workspace.run("2024-03-09")
+    assert (parent(workspace, 11), parent(workspace, 9)) == (10, None)
+    workspace.night(12, sales_before(12).with_columns(pl.col("sales") + 1))
+    assert parent(workspace, 12) == 10
+
+    workspace.run("2024-03-05")  # reconstructed, and so from a snapshot that the 10th could not see
+    (workspace.store.date_folder(date(2024, 3, 10)) / "parent.json").unlink()
+    workspace.configure(retrain_every=30, keep_runs=9)
+    workspace.run("2024-03-10")
+    assert parent(workspace, 10) is None
+
+
+@pytest.mark.parametrize("later_first", [False, True])
+def test_data_from_a_date_onwards_changes_nothing_in_its_forecast_even_after_a_later_run(workspace, later_first):
+    forecasts = []
+    for factor in (1, 1000):
+        workspace.set_clock("2024-03-20 02:00")
+        workspace.configure({"past": "visits"}, models=MODELS, store=f"store{factor}", screening={"keep": "visits"})
+        wild = pl.when(pl.col("date") >= date(2024, 3, 10)).then(factor).otherwise(1)
+        workspace.write(sales_before(20).with_columns(sales=pl.col("sales") * wild, visits=pl.col("sales") % 7 * wild))
+        for day in ["2024-03-14"] * (later_first and factor > 1) + ["2024-03-09", "2024-03-10"]:
+            workspace.run(day)
+        assert parent(workspace, 10) == 9
+        forecasts.append(workspace.query("FROM forecasts WHERE as_of = '2024-03-10' ORDER BY ALL"))
+    assert forecasts[0].equals(forecasts[1])
