@@ -16,7 +16,7 @@ from nightcast.pipeline.models.registry import ModelSpec
 from nightcast.pipeline.prediction import MEDIAN
 
 PUBLISHED_CNN = {"type": "cnn", "context": 90, "kernel_height": 14, "stride": 7, "filters": 300}
-ARIMA_WINDOWS = 200
+ARIMA_WINDOWS = 100
 
 
 def fit(folder: Path, table: pl.DataFrame, held_out: int, model: Any, roles: Any, **settings: Any) -> Replay:
@@ -42,7 +42,7 @@ def errors(replay: Replay, backs: Sequence[int]) -> Floats:
 
 
 def beside_arima(replay: Replay, own: Floats, backs: Sequence[int]) -> Result:
-    """On a sample of the same windows, since ARIMA takes most of a second for each."""
+    """On a sample of the same windows, since ARIMA takes about a second for each."""
     arima, pairs = ModelSpec(type="arima", settings={"context": 90}).create(), []
     cells = np.random.default_rng(0).choice(own.size, ARIMA_WINDOWS, replace=False)
     for origin, row, _ in zip(*np.unravel_index(cells, own.shape), strict=True):

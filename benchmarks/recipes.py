@@ -51,6 +51,7 @@ def food_demand(folder: Path) -> Result:
     }
     known = ["base_price", "checkout_price", "emailer_for_promotion", "homepage_featured", *planted]
     roles = {"id": ["center_id", "meal_id"], "time": "week", "target": "num_orders", "known": known}
+    roles["fill"] = dict.fromkeys(known, 0)  # only the screening is of interest, so the plan does not matter
     project = run_table(folder, table.with_columns(**planted), roles, frequency="W", horizon=2, effort="fast")
     noise = "SELECT 100 * avg((p_value < 0.05)::INT) FROM screening_regressions WHERE covariate = 'noise'"
     pairs = api.query(project, "SELECT covariate_a || ' and ' || covariate_b FROM screening_correlations WHERE flagged")

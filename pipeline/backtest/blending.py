@@ -34,6 +34,7 @@ def gather_evidence(files: Sequence[ChunkFile], members: dict[str, Path], window
             parts.append(
                 Evidence(
                     quantiles=np.stack([member[index].quantiles[rows, steps] for member in predictions], axis=1),
+                    means=np.stack([member[index].mean[rows, steps] for member in predictions], axis=1),
                     actual=actual[rows, steps],
                     scale=scale[rows],
                     signed=np.fmin.reduce(history.target, axis=1)[rows] < 0,

@@ -22,6 +22,7 @@ from nightcast.pipeline.models.safeguards import safeguarded
 from nightcast.pipeline.models.stage import MODELS, WEIGHTS
 from nightcast.pipeline.panel.chunk import ChunkFile
 from nightcast.pipeline.panel.stage import PANEL, chunk_files
+from nightcast.pipeline.prediction import Status
 from nightcast.pipeline.run import Run
 from nightcast.pipeline.screening.stage import SCREENING
 from nightcast.pipeline.store.cache import Output, Stage
@@ -92,6 +93,8 @@ def _backtest_chunk(scorer: Scorer, saved: Path, device: str, seed: int, folder:
         history, future = chunk.history(window.back), chunk.future(window.back)
         prediction = model.predict(history, future, derive_seed(seed, scorer.model, file.index, window))
         predictions.append(replace(safeguarded(prediction, history), paths=None))
+    if fallbacks := (predictions[-1].status == Status.FALLBACK).sum():
+        logger.warning("%s fell back to seasonal naive on %s series", scorer.model, f"{fallbacks:,}")
     scorer.write(chunk, predictions, folder, file.name)
     save_predictions(predictions, folder, file.name)
 

@@ -8,12 +8,13 @@ import numpy as np
 from pydantic import BaseModel
 
 from nightcast.pipeline.history import Floats
-from nightcast.pipeline.prediction import LEVELS, MEDIAN, Prediction, Status
+from nightcast.pipeline.prediction import LEVELS, MEDIAN, Prediction
 
 
 class Blend(BaseModel, frozen=True):
     weights: dict[str, float]
     stretches: tuple[float, ...] = (1.0,) * len(LEVELS)  # of each quantile's distance from the median
+    mean_stretch: float = 1.0  # and of the mean's
 
     @classmethod
     def equal(cls, names: Sequence[str]) -> Self:
@@ -28,11 +29,12 @@ class Blend(BaseModel, frozen=True):
         shares = (shares / np.where(shares.any(axis=0), shares.sum(axis=0), np.nan)).astype(np.float32)
         pairs = list(zip(shares, members, strict=True))
         quantiles = np.sum([share[:, None, None] * np.nan_to_num(member.quantiles) for share, member in pairs], axis=0)
+        mean = np.sum([share[:, None] * np.nan_to_num(member.mean) for share, member in pairs], axis=0)
+        mean += (self.mean_stretch - 1) * (mean - quantiles[..., MEDIAN])
         quantiles += (np.array(self.stretches, np.float32) - 1) * (quantiles - quantiles[..., MEDIAN, None])
+        leader = np.nan_to_num(shares).argmax(axis=0)
         return Prediction(
-            np.sum([share[:, None] * np.nan_to_num(member.mean) for share, member in pairs], axis=0),
-            quantiles,
-            np.min([np.where(share > 0, member.status, Status.NOT_FORECAST) for share, member in pairs], axis=0),
+            mean, quantiles, np.array([member.status for member in members])[leader, np.arange(len(mean))]
         )
 
 

@@ -17,6 +17,7 @@ PRIOR_WINDOWS = 8.0  # the prior counts for as much as this many windows
 SMALLEST_WEIGHT = 0.04
 CALIBRATION_PRIOR_WINDOWS = 0.5
 CALIBRATION_PRIOR_MISSES = 5
+LUMPY_SHARE, PRIOR_LUMPS = 0.25, 20
 STRETCH_LIMITS = (0.5, 3.0)
 
 
@@ -25,6 +26,7 @@ class Evidence:
     """Points of the backtest: an actual, and what each member forecast for it."""
 
     quantiles: Floats  # points, members, LEVELS
+    means: Floats  # points, members
     actual: Floats
     scale: Floats
     signed: Flags  # whether the series had been negative
@@ -49,8 +51,9 @@ def fit_blend(names: Sequence[str], evidence: Evidence, calibrate: bool) -> Blen
     blend = Blend(weights={name: float(weight) for name, weight in zip(names, weights, strict=True) if weight})
     if not calibrate:
         return blend
-    stretches = _stretches(weights @ evidence.quantiles, evidence, windows / (windows + CALIBRATION_PRIOR_WINDOWS))
-    return Blend(weights=blend.weights, stretches=stretches)
+    quantiles, trust = weights @ evidence.quantiles, windows / (windows + CALIBRATION_PRIOR_WINDOWS)
+    skew = _skew(evidence.means @ weights, quantiles[:, MEDIAN], evidence) ** trust
+    return Blend(weights=blend.weights, stretches=_stretches(quantiles, evidence, trust), mean_stretch=skew)
 
 
 def _weights(evidence: Evidence, trust: float) -> Floats:
@@ -74,6 +77,14 @@ def _weights(evidence: Evidence, trust: float) -> Floats:
     weights = trust * picks / picks.sum() + (1 - trust) * prior / prior.sum()
     weights[weights < min(SMALLEST_WEIGHT, weights.max())] = 0
     return weights / weights.sum()
+
+
+def _skew(mean: Floats, median: Floats, evidence: Evidence) -> float:
+    """The mean of lumpy demand lies far out in its tail, where models are least sure. This makes it add up."""
+    claimed, found = (((values - median) / evidence.scale).sum() for values in (mean, evidence.actual))
+    lumpy = claimed > LUMPY_SHARE * np.abs(mean / evidence.scale).sum()
+    lumps = (evidence.actual > mean).sum()
+    return float(np.clip(found / claimed, 1 / 3, 3) ** (lumps / (lumps + PRIOR_LUMPS))) if lumpy else 1.0
 
 
 def _stretches(quantiles: Floats, evidence: Evidence, trust: float) -> tuple[float, ...]:

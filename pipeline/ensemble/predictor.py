@@ -15,6 +15,8 @@ from nightcast.pipeline.models.safeguards import safeguarded
 from nightcast.pipeline.prediction import Prediction
 from nightcast.pipeline.project.project import Project
 
+RESERVE_WEIGHT = 1e-9  # it counts only in the rows that no other member can forecast
+
 
 class MemberError(Exception):
     """Its argument says why each member that failed did so."""
@@ -33,7 +35,7 @@ class Ensemble(BaseModel):
 
     @property
     def label(self) -> str:
-        return " + ".join(self.blend.weights)
+        return " + ".join(name for name, weight in self.blend.weights.items() if weight > RESERVE_WEIGHT)
 
     def without(self, failed: Mapping[str, str]) -> "Ensemble":
         """The others share the weight of the members that have failed."""
@@ -42,9 +44,7 @@ class Ensemble(BaseModel):
             raise NightcastError(
                 "Every model of the ensemble failed. " + " ".join(f"{n}: {why}." for n, why in failed.items())
             )
-        blend = Blend(
-            weights={n: w / sum(weights.values()) for n, w in weights.items()}, stretches=self.blend.stretches
-        )
+        blend = self.blend.model_copy(update={"weights": {n: w / sum(weights.values()) for n, w in weights.items()}})
         return Ensemble(
             blend=blend,
             paths_from=None if self.paths_from in failed else self.paths_from,

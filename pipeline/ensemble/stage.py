@@ -2,12 +2,14 @@
 
 import logging
 import shutil
+from collections.abc import Collection
 from pathlib import Path
 
 from nightcast.pipeline.backtest.stage import BACKTEST
-from nightcast.pipeline.ensemble.predictor import Ensemble, member_folder
+from nightcast.pipeline.ensemble.blend import Blend
+from nightcast.pipeline.ensemble.predictor import RESERVE_WEIGHT, Ensemble, member_folder
 from nightcast.pipeline.models.outcomes import Outcomes
-from nightcast.pipeline.models.registry import SAMPLING_TYPES
+from nightcast.pipeline.models.registry import COLD_STARTING_TYPES, SAMPLING_TYPES
 from nightcast.pipeline.models.stage import MODELS, WEIGHTS, fit_model, training_history
 from nightcast.pipeline.panel.stage import PANEL
 from nightcast.pipeline.run import Run
@@ -22,11 +24,12 @@ def build_ensemble(run: Run) -> Output[Ensemble]:
 
     def write(folder: Path) -> Ensemble:
         fitted = {name: WEIGHTS.open(run.store, keys[name]) for name in backtest.summary.done}
-        ensemble = Ensemble(blend=backtest.summary.blend)
-        if run.project.store_paths:
-            sampling = [name for name, model in fitted.items() if model.summary.spec.type in SAMPLING_TYPES]
-            ensemble.paths_from = max(sampling, key=lambda name: ensemble.blend.weights.get(name, 0), default=None)
-        history, outcomes = training_history(run, 0), Outcomes()
+        types = {name: model.summary.spec.type for name, model in fitted.items()}
+        ensemble, history, outcomes = (
+            _with_reserves(run, backtest.summary.blend, types),
+            training_history(run, 0),
+            Outcomes(),
+        )
         for name in ensemble.members:
             with outcomes.attempt(name, run.project):
                 member = fitted[name]
@@ -39,3 +42,15 @@ def build_ensemble(run: Run) -> Output[Ensemble]:
     shares = (f"{name} ({weight:.0%})" for name, weight in ensemble.summary.blend.weights.items())
     logger.info("The forecast comes from %s", ", ".join(shares))
     return ensemble
+
+
+def _with_reserves(run: Run, blend: Blend, types: dict[str, str]) -> Ensemble:
+    """A model that has no weight may still be the only one that samples paths, or forecasts a new series."""
+
+    def heaviest(wanted: Collection[str]) -> str | None:
+        names = (name for name, kind in types.items() if kind in wanted)
+        return max(names, key=lambda name: blend.weights.get(name, 0), default=None)
+
+    if PANEL.output(run).summary.new_rows and (reserve := heaviest(COLD_STARTING_TYPES)):
+        blend = blend.model_copy(update={"weights": {reserve: RESERVE_WEIGHT} | blend.weights})
+    return Ensemble(blend=blend, paths_from=heaviest(SAMPLING_TYPES) if run.project.store_paths else None)

@@ -140,9 +140,9 @@ class Boosting(WindowedModel[BoostingSettings]):
             features, base, zero = self._features(batch)
             steps = batch.offsets(0, horizon)
             values, present = batch.target(steps)
-            chosen = (present > 0) & (torch.rand(present.shape) < share)
+            target, chosen = (values - base) / batch.noise(base), (present > 0) & (torch.rand(present.shape) < share)
             folds = time_folds(batch.origins[:, None] + steps, data.steps, FOLDS)
-            parts.append([part[chosen] for part in (features, (values - base) / batch.noise(base), zero, folds)])
+            parts.append([part[chosen] for part in (features, target, zero, folds)])
         return [torch.cat(part).numpy() for part in zip(*parts, strict=True)]
 
     def _features(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:

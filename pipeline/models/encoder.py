@@ -105,6 +105,7 @@ class Encoder(BaseModel, frozen=True):
     harmonics: tuple[int, ...]  # for each calendar cycle
     # A series with no history gets the size that its static codes suggest: exp(base + their effects).
     size_base: float = 0.0
+    sign: float = 1.0
     size_effects: tuple[tuple[float, ...], ...] = ()
 
     @classmethod
@@ -121,6 +122,12 @@ class Encoder(BaseModel, frozen=True):
             ),
         )
         return encoder._with_sizes(history)
+
+    @property
+    def flags(self) -> list[int]:
+        """The known features that are 0 or 1."""
+        is_flag = [coding.flag or bool(coding.categories) for coding in self.known for _ in range(coding.width)]
+        return np.flatnonzero(is_flag).tolist()
 
     def known_features(self, history: History, future: Floats) -> Floats:
         """For the history and then the future."""
@@ -157,7 +164,13 @@ class Encoder(BaseModel, frozen=True):
                 effect[:] = np.bincount(column, residual, len(effect)) / (np.bincount(column, None, len(effect)) + 1)
                 effect[0] = 0
                 residual -= effect[column]
-        return self.model_copy(update={"size_base": base, "size_effects": tuple(tuple(e.tolist()) for e in effects)})
+        return self.model_copy(
+            update={
+                "sign": -1.0 if np.median(mean_of_present(history.target)) < 0 else 1.0,
+                "size_base": base,
+                "size_effects": tuple(tuple(e.tolist()) for e in effects),
+            }
+        )
 
 
 def _features(

@@ -1,5 +1,6 @@
 """The models of each `effort`, chosen from the size and kind of the data."""
 
+import logging
 import math
 from typing import Any
 
@@ -15,6 +16,7 @@ CHRONOS_TOKENS = {"cpu": 120_000, "cuda": 20_000_000}  # the most in a run
 PATCH = 16  # steps in a token
 CHRONOS_CONTEXTS = (2048, 1024, 512, 256, 128)
 SHORT_SERIES = 10 * PATCH
+logger = logging.getLogger(__name__)
 
 
 def preset(effort: str, training: History, forecasts: int, device: str) -> Lineup:
@@ -49,4 +51,5 @@ def _chronos(training: History, forecasts: int, length: int, device: str) -> Lin
         tokens = forecasts * variates * (2 + (min(context, length) + layout.horizon) / PATCH)
         if tokens <= CHRONOS_TOKENS[torch_device(device).type]:
             return {"chronos": {"context": context, "covariates": not short, "cross_learning": short}}
+    logger.info("Chronos is left out: it would take too long on this device. To use it anyway, name it under `models`.")
     return {}

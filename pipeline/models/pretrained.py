@@ -77,7 +77,9 @@ def _with_covariates(history: History, future: Future, row: int, start: int) -> 
 def _load(name: str, device: torch.device) -> Any:
     try:
         from chronos import BaseChronosPipeline
+        from transformers.utils.logging import disable_progress_bar
     except ImportError:
         raise NightcastError("it needs the `pretrained` extra: pip install '.[pretrained]'") from None
+    disable_progress_bar()  # it would draw over the run's own progress
     logger.info("Loading %s", name)
     return BaseChronosPipeline.from_pretrained(name, device_map=str(device))

@@ -25,6 +25,7 @@ MODEL_TYPES = {
     "chronos": "pretrained:Chronos",
 }
 SAMPLING_TYPES = ("deepar", "random_walk")
+COLD_STARTING_TYPES = ("lightgbm", "ridge", "tide", "deepar", "lstm", "cnn")
 SPEC = "model.json"
 
 

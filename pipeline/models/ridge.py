@@ -18,6 +18,7 @@ from nightcast.pipeline.progress import with_progress
 
 PENALTIES = tuple(10 ** (exponent / 2) for exponent in range(-8, 3))  # for each window
 FOLDS = 4
+FEWEST_WINDOWS = 10
 COVARIATE_LAGS = 3
 MOST_LAG_COLUMNS = 400
 
@@ -49,10 +50,13 @@ class Ridge(WindowedModel[RidgeSettings]):
             batch.origins, batch.origins.float().quantile(torch.arange(1, FOLDS) / FOLDS), right=True
         )
         penalties = torch.tensor([self.settings.penalty] if self.settings.penalty else PENALTIES, dtype=torch.float64)
-        fits = []
+        fits: list[tuple[Tensor, Tensor]] = []
         for variable in range(data.variables):
             for step in with_progress(range(self.shape.horizon), "steps"):
                 rows = (batch.rows % data.variables == variable) & (present[:, step] > 0)
+                if step and rows.sum() < FEWEST_WINDOWS:  # the history hardly reaches this far
+                    fits.append(fits[-1])
+                    continue
                 design = torch.cat([shared[rows], stepwise[rows, step]], dim=1)
                 fits.append(cross_validated(design, values[rows, step], folds[rows], penalties))
         parts = (torch.stack(part).unflatten(0, (data.variables, -1)) for part in zip(*fits, strict=True))
@@ -87,7 +91,7 @@ class Ridge(WindowedModel[RidgeSettings]):
 
 def cross_validated(design: Tensor, target: Tensor, folds: Tensor, penalties: Tensor) -> tuple[Tensor, Tensor]:
     """The coefficients under the penalty that does best out of sample, and the quantiles of those errors."""
-    if not len(target):  # the history is shorter than this step
+    if not len(target):  # a variable with no history
         return design.new_full(design.shape[1:], torch.nan), design.new_full((len(LEVELS),), torch.nan)
     parts = [(design[folds == fold], target[folds == fold]) for fold in range(FOLDS)]
     grams = torch.stack([x.T @ x for x, _ in parts]).double() / len(target)

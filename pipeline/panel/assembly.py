@@ -30,15 +30,15 @@ class Assembly:
     vintages: tuple[int, ...]  # of those that have pieces of their own
     pieces: Path
 
-    def __call__(self, file: ChunkFile) -> str:
-        """Write the chunk, and return a digest of all that it holds."""
+    def __call__(self, file: ChunkFile) -> tuple[str, int]:
+        """Write the chunk. Returns a digest of all that it holds, and how many of its rows have no target."""
         chunk = self._assemble(file.index)
         chunk.save(file.folder / file.name)
         digest = hashlib.sha256(chunk.keys.write_json().encode())
         horizons = [chunk.horizon_known(back) for back in self.backs]
         for values in (chunk.target, chunk.past, chunk.known, chunk.static, *horizons):
             digest.update(values.tobytes())
-        return digest.hexdigest()
+        return digest.hexdigest(), int(np.isnan(chunk.target).all(axis=1).sum())
 
     def _assemble(self, index: int) -> Chunk:
         project, layout = self.project, self.layout

@@ -43,6 +43,7 @@ logger = logging.getLogger(__name__)
 class Panel(BaseModel):
     layout: Layout
     series: int
+    new_rows: int  # those with no history
     targets: int
     first_period: int
     steps: int
@@ -141,9 +142,13 @@ def _write(run: Run, visible: Visible, viewpoint: Viewpoint, cutoff: int, pieces
     files = [ChunkFile(folder, index, layout) for index in range(math.ceil(visible.series / size))]
     backs = tuple(window.back for window in windows)
     assembly = Assembly(project, layout, calendar, visible.first_period, cutoff, backs, tuple(vintages), pieces)
+    digests, new_rows = zip(*run.executor.map(assembly, files), strict=True)
+    if sum(new_rows) == rows:
+        raise NightcastError(f"No target up to {calendar.name(cutoff)} is left: `available` is false for all of them.")
     return Panel(
         layout=layout,
         series=visible.series,
+        new_rows=sum(new_rows),
         targets=visible.targets,
         first_period=visible.first_period,
         steps=steps,
@@ -151,7 +156,7 @@ def _write(run: Run, visible: Visible, viewpoint: Viewpoint, cutoff: int, pieces
         chunks=len(files),
         windows=windows,
         notes=tuple(visible.notes),
-        digest=fingerprint(layout, calendar, cutoff, windows, list(run.executor.map(assembly, files))),
+        digest=fingerprint(layout, calendar, cutoff, windows, digests),
     )
 
 
@@ -206,5 +211,6 @@ def _notes(project: Project, viewpoint: Viewpoint, cutoff: int, last_target: int
     if viewpoint.reconstructed:
         notes.append("The store did not hold these rows then, so what was known is reconstructed from today's rows.")
     if not panel.windows:
-        notes.append("There is no backtest, so a fixed choice of models is used.")
+        choice = "the models count equally" if project.models else "a fixed choice of models is used"
+        notes.append(f"There is no backtest, so {choice}.")
     return (*notes, *panel.notes)

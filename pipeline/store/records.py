@@ -63,10 +63,12 @@ def add_record(run: Run, view: str, rows: pl.LazyFrame) -> Record | None:
     """Add the run's rows to a view as a new version, unless the run has nothing new."""
     if run.plan.unchanged_since:
         return None
+    newest = list_records(run.store, view)[-1:]
     record = _add_version(run, view, rows, withdrawn=False)
     if view == "forecasts":
         _withdraw_leftovers(run)
-    rebuild_catalog(run.store)
+    if not newest or newest[0].manifest.settings != run.plan.settings:  # or else the view's glob finds it
+        rebuild_catalog(run.store)
     return record
 
 

@@ -1,12 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
 from series import inputs, waves
-from workspace import TINY_DEEPAR, daily_sales
+from workspace import SALES, TINY_DEEPAR, daily_sales
 
 from nightcast import api
 from nightcast.pipeline.backtest.blending import cross_fit
 from nightcast.pipeline.backtest.schedule import Window
+from nightcast.pipeline.ensemble.blend import Blend
 from nightcast.pipeline.ensemble.fitting import Evidence, fit_blend
 from nightcast.pipeline.models.presets import preset
 from nightcast.pipeline.prediction import LEVELS, NORMAL_SCORES
@@ -17,6 +20,7 @@ def evidence(members, windows, points=6000):
     window, step = np.arange(points) % windows, np.arange(points) // windows % 10
     return Evidence(
         quantiles=np.tile([mean + deviation * NORMAL_SCORES for mean, deviation in members], (points, 1, 1)),
+        means=np.tile([mean for mean, _ in members], (points, 1)),
         actual=np.random.default_rng(0).normal(size=points),
         scale=np.ones(points),
         signed=np.ones(points, bool),
@@ -111,3 +115,21 @@ def test_a_blend_is_backtested_on_a_shortened_window_with_a_constant_series(work
     workspace.write(daily_sales().with_columns(sales=pl.when(pl.col("shop") == "a").then(7).otherwise("sales")))
     workspace.run()
     assert workspace.value("SELECT count(*) FROM backtest_forecasts WHERE model = 'ensemble' AND p90 = 7") == 17
+
+
+def test_the_mean_of_lumpy_demand_is_calibrated_to_add_up():
+    given = replace(
+        evidence([(0, 0)], windows=40), means=np.full((6000, 1), 2.0), actual=(np.arange(6000) % 10 == 0) * 10.0
+    )
+    assert fit_blend(["high"], given, calibrate=True).mean_stretch == pytest.approx(0.5, abs=0.03)
+
+
+def test_a_new_series_is_forecast_by_a_model_that_has_no_weight(workspace, monkeypatch):
+    monkeypatch.setattr("nightcast.pipeline.backtest.stage.fit_blend", lambda *_: Blend.equal(["seasonal_naive"]))
+    workspace.configure(
+        models=["seasonal_naive", "ridge"], sources=[SALES, {"path": "shops.csv", "id": "shop", "static": "size"}]
+    )
+    workspace.write("shop,size\na,1\nb,2\nnew,3\n", "shops.csv")
+    workspace.night(10)
+    assert workspace.value("SELECT status FROM series_status WHERE shop = 'new'") == "cold_start"
+    assert workspace.value("SELECT max(abs(p50 - round(p50))) FROM forecasts WHERE shop = 'a'") < 1e-4

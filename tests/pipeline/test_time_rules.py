@@ -39,14 +39,14 @@ def test_a_run_for_today_sees_a_file_that_arrived_an_hour_before(workspace):
 
 
 def test_a_typo_fixed_the_same_day_gives_a_new_version_and_keeps_the_old(workspace):
-    workspace.write(with_last_sale(9999))
+    workspace.write(with_last_sale(299))
     workspace.run()
     workspace.set_clock("2024-03-10 09:00")
     workspace.write(with_last_sale(99))
     workspace.run()
     last_step = "SELECT version, p50 FROM {} WHERE timestamp = '2024-03-16' ORDER BY version"
     assert workspace.query(last_step.format("forecasts")).rows() == [(2, 99)]
-    assert workspace.query(last_step.format("forecast_versions")).rows() == [(1, 9999), (2, 99)]
+    assert workspace.query(last_step.format("forecast_versions")).rows() == [(1, 299), (2, 99)]
 
 
 def test_a_past_date_takes_the_moment_and_snapshot_of_its_last_live_run(workspace):

@@ -6,10 +6,14 @@ from pydantic import BaseModel
 
 from nightcast.pipeline.history import History
 from nightcast.pipeline.models.encoder import Encoder
+from nightcast.pipeline.models.events import Event, find_events
+
+LONGEST_EVENT_LAG = 31  # a yearly event would never differ from the year before
 
 
 class Shape(BaseModel, frozen=True):
     encoder: Encoder
+    events: tuple[Event, ...]
     horizon: int
     context: int
     seasons: tuple[int, ...]  # those that the training data is long enough to show
@@ -22,8 +26,15 @@ class Shape(BaseModel, frozen=True):
     @classmethod
     def of(cls, history: History, context: int, window_only: bool) -> Self:
         layout, length = history.layout, history.target.shape[1]
+        encoder, events = Encoder.fit(history), tuple[Event, ...]()
+        if encoder.flags and not window_only:
+            lag = layout.season if layout.season <= min(LONGEST_EVENT_LAG, length / 3) else 1
+            events = find_events(
+                history.target, encoder.known_features(history, history.known[:, :0]), encoder.flags, lag
+            )
         return cls(
-            encoder=Encoder.fit(history),
+            encoder=encoder,
+            events=events,
             horizon=layout.horizon,
             context=context,
             seasons=tuple(

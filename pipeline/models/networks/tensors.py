@@ -1,6 +1,6 @@
 """The series on the device, each once, and the batches of windows that are gathered from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,40 +8,53 @@ import torch
 from torch import Tensor
 
 from nightcast.pipeline.history import Floats, Future, History, mean_of_present
-from nightcast.pipeline.models.encoder import Encoder
+from nightcast.pipeline.models.events import event_factors, without_events
 from nightcast.pipeline.models.networks.shape import Shape
 
 INPUT_LIMIT = 12.0  # in standard deviations of the context
+LEVEL_VALUES = 14
 SMALLEST_SCALE = 1e-3  # as a share of the series' size
 
 
 class Tensors:
     """Arrays with a blank step at each end, on which any position outside the series lands."""
 
-    def __init__(self, history: History, future: Future | None, encoder: Encoder, device: torch.device) -> None:
-        self.device = device
+    def __init__(self, history: History, future: Future | None, shape: Shape, device: torch.device) -> None:
+        self.device, encoder = device, shape.encoder
         self.rows, self.steps = history.target.shape
         self.variables = len(history.layout.variables)
         future = future or Future(history.known[:, :0], history.phases[:0])
+        known = encoder.known_features(history, future.known)
+        factors = event_factors(shape.events, history.target, known)
+        self.future_factors = self._floats(factors[:, self.steps :])
+        history = replace(history, target=without_events(history.target, factors))
         self.target = self._padded(history.target, np.nan)
+        self.last_level = self._padded(_last_levels(history.target), np.nan)
         self.past = self._padded(encoder.past_features(history))
-        self.known = self._padded(encoder.known_features(history, future.known))
+        self.known = self._padded(known)
         self.calendar = self._padded(encoder.calendar_features(np.concatenate([history.phases, future.phases]))[None])
         codes = encoder.static_codes(history)
         self.static = torch.as_tensor(codes, device=device)
         expected, own = encoder.expected_size(codes), mean_of_present(np.abs(history.target))
-        self.expected_size = self._floats(expected)
+        self.expected_level = self._floats(encoder.sign * expected)
         self.own_size = self._floats(np.where(own > 0, own, expected))
         self.typical_size = float(np.exp(encoder.size_base))
-        self.first = torch.as_tensor(
-            np.where(np.isnan(own), self.steps, history.observed.argmax(axis=1)), device=device
-        )
 
     def _floats(self, values: Floats) -> Tensor:
         return torch.as_tensor(values, dtype=torch.float32, device=self.device)
 
     def _padded(self, values: Floats, blank: float = 0.0) -> Tensor:
         return self._floats(np.pad(values, [(0, 0), (1, 1), *[(0, 0)] * (values.ndim - 2)], constant_values=blank))
+
+
+def _last_levels(target: Floats) -> Floats:
+    """At each step, the mean of the last few values up to it, however long ago they were."""
+    missing = np.isnan(target)
+    packed = np.take_along_axis(target, np.argsort(missing, axis=1, kind="stable"), axis=1)
+    sums, seen = np.pad(packed.cumsum(axis=1, dtype=np.float64), [(0, 0), (1, 0)]), (~missing).cumsum(axis=1)
+    counts = np.minimum(seen, LEVEL_VALUES)
+    totals = np.take_along_axis(sums, seen, axis=1) - np.take_along_axis(sums, seen - counts, axis=1)
+    return totals / np.where(counts > 0, counts, np.nan)
 
 
 @dataclass(frozen=True)
@@ -166,10 +179,10 @@ class Batch:
     def _statistics(self) -> tuple[Tensor, Tensor, Tensor]:
         values = self.actual(self.offsets(-self.shape.context, 0))
         count = (~values.isnan()).sum(dim=1)
-        start = self.data.first[self.rows]
-        start = start if self.hidden_before is None else start.maximum(self.hidden_before)
-        usual = torch.where(self.origins > start, self.data.own_size[self.rows], self.data.expected_size[self.rows])
-        centre = torch.where(count > 0, values.nanmean(dim=1), usual)
+        last = self._gather(self.data.last_level, self.rows, self.offsets(-1, 0), self.hidden_before)[:, 0]
+        expected = self.data.expected_level[self.rows]
+        centre = torch.where(count > 0, values.nanmean(dim=1), torch.where(last.isnan(), expected, last))
+        usual = torch.where(last.isnan(), expected.abs(), self.data.own_size[self.rows])
         size = values.abs().nanmean(dim=1).nan_to_num()
         deviation = (values - centre[:, None]).square().nanmean(dim=1).nan_to_num().sqrt()
         # A few values understate the deviation, and a context of zeros says nothing about it.

@@ -10,6 +10,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from nightcast.pipeline.errors import NightcastError
 from nightcast.pipeline.history import Future, History
 from nightcast.pipeline.models.networks.device import seeded, torch_device
 from nightcast.pipeline.models.networks.shape import Shape
@@ -54,6 +55,8 @@ class WindowedModel(Model[SettingsType]):
         return torch_device(self.device if self.runs_on_gpu else "cpu")
 
     def fit(self, history: History, parent: Self | None, seed: int, brief: bool = False) -> None:
+        if not history.counts.any():
+            raise NightcastError("there is no target before the backtest to learn from")
         if parent:
             self.settings, self.shape = parent.settings, parent.shape
         else:
@@ -63,18 +66,20 @@ class WindowedModel(Model[SettingsType]):
                 Shape.of(history, chosen["context"], chosen.get("window_only", False)),
             )
         with seeded(seed, self.torch_device):
-            self.learn(Tensors(history, None, self.shape.encoder, self.torch_device), parent, brief)
+            self.learn(Tensors(history, None, self.shape, self.torch_device), parent, brief)
 
     def predict(self, history: History, future: Future, seed: int) -> Prediction:
         device = self.torch_device
-        data = Tensors(history, future, self.shape.encoder, device)
+        data = Tensors(history, future, self.shape, device)
         size = math.ceil(self.windows_at_once * (1 if device.type == "cpu" else 32) / data.variables) * data.variables
         parts = []
         with seeded(seed, device), torch.inference_mode():
             for rows in with_progress(torch.arange(data.rows, device=device).split(size), "batches"):
                 outputs = self.forecast(Batch(data, rows, torch.full_like(rows, data.steps), self.shape))
-                wanted = outputs if history.layout.keep_paths else outputs[:2]
-                parts.append([output.cpu().numpy() for output in wanted if output is not None])
+                wanted = [output for output in outputs[: 2 + history.layout.keep_paths] if output is not None]
+                factors = data.future_factors[rows]
+                scaled = (output * (factors if output.ndim == 2 else factors[..., None]) for output in wanted)
+                parts.append([output.cpu().numpy() for output in scaled])
         return Prediction.of(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
     def save(self, folder: Path) -> None:

@@ -48,7 +48,7 @@ def test_padding_changes_neither_loss_nor_gradient(name):
     padded, _ = inputs(np.pad(short.target, [(0, 0), (50, 0)], constant_values=np.nan), season=1)
     model, results = fitted(name, short, distribution="gamma", context=40), []
     for history, origin in ((short, 8), (padded, 58)):
-        data = Tensors(history, None, model.shape.encoder, torch.device("cpu"))
+        data = Tensors(history, None, model.shape, torch.device("cpu"))
         loss = model.network.loss(Batch(data, torch.tensor([0]), torch.tensor([origin]), model.shape))
         gradients = torch.autograd.grad(loss, list(model.network.parameters()), materialize_grads=True)
         results.append(torch.cat([loss[None], *(gradient.flatten() for gradient in gradients)]))

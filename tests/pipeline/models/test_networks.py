@@ -17,7 +17,7 @@ ENOUGH |= {"ridge": {"windows": 3000}, "lightgbm": {"rows": 5000, "trees": 40}}
 
 def on_cpu(history, context=14):
     shape = Shape.of(history, context, window_only=False)
-    return Tensors(history, None, shape.encoder, torch.device("cpu")), shape
+    return Tensors(history, None, shape, torch.device("cpu")), shape
 
 
 def test_gathered_windows_agree_with_a_loop():
@@ -136,3 +136,23 @@ def test_window_only_reads_nothing_outside_the_window(name):
     target[:, :-14], price[:, :106], price[:, 120:] = 5, False, True
     changed = model.predict(*inputs(target, known={Covariate(name="flag"): price}), 0)
     assert np.array_equal(changed.quantiles, model.predict(history, future, 0).quantiles)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("factor", [0, 4])
+def test_a_rare_event_far_beyond_the_noise_is_forecast_at_its_full_size(name, factor):
+    event = np.arange(407) % 101 == 100
+    target = np.random.default_rng(0).normal(100, 4, (3, 407)) * np.where(event, factor, 1)
+    mean = forecast(name, *inputs(target[:, :400], known={Covariate(name="event"): event})).mean
+    assert mean == pytest.approx(np.tile(np.where(event[400:], 100 * factor, 100), (3, 1)), rel=0.1, abs=1)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_series_that_has_been_silent_for_longer_than_the_context_resumes_at_its_last_level(name):
+    target = np.random.default_rng(0).normal(0, 1, (4, 200)) + np.where(np.arange(200) < 70, -5, -50)
+    target[0, 100:] = np.nan
+    assert forecast(name, *inputs(target)).mean[0] == pytest.approx(-50, rel=0.4)
+
+
+def test_ridge_forecasts_a_horizon_longer_than_its_history():
+    assert not forecast("ridge", *inputs(waves(steps=20), horizon=24)).status.any()

@@ -157,3 +157,10 @@ def test_an_hourly_holiday_runs_from_local_midnight():
     calendar = Calendar(unit="second", step=3600, zone="America/New_York")
     periods = calendar.periods(np.array(["2024-07-04T00"], "M8[s]")) + np.arange(48)
     assert np.flatnonzero(holiday_counts(["US"], calendar, periods)[:, 0]).tolist() == list(range(4, 28))
+
+
+def test_a_history_that_is_all_unavailable_is_refused_until_it_is_corrected(workspace):
+    workspace.configure({"available": "stocked"})
+    with pytest.raises(NightcastError, match="`available` is false for all"):
+        workspace.night(10, daily_sales().with_columns(stocked=False))
+    assert workspace.night(10, daily_sales().with_columns(stocked=True)).published
