@@ -16,7 +16,7 @@ from nightcast.pipeline.models.registry import ModelSpec
 from nightcast.pipeline.prediction import MEDIAN
 
 PUBLISHED_CNN = {"type": "cnn", "context": 90, "kernel_height": 14, "stride": 7, "filters": 300}
-ARIMA_WINDOWS = 100
+ARIMA_WINDOWS = 200
 
 
 def fit(folder: Path, table: pl.DataFrame, held_out: int, model: Any, roles: Any, **settings: Any) -> Replay:
