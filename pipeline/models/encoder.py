@@ -36,6 +36,7 @@ class TimeCoding(BaseModel, frozen=True):
 
     categories: tuple[str, ...] | None = None
     flag: bool = False
+    usual: float = 0.0  # of a flag, for a series that has no value of it
     relative: bool = False  # a price matters by its ratio to the usual, whatever the product costs
     spread: float = 1.0
 
@@ -45,7 +46,7 @@ class TimeCoding(BaseModel, frozen=True):
             return cls(categories=_frequent(values, covariate, 1)[:MOST_ONE_HOT_COLUMNS])
         present = values[~np.isnan(values)]
         if len(present) and present.min() >= 0 and present.max() <= 1 and np.isin(present, (0, 1)).all():
-            return cls(flag=True)
+            return cls(flag=True, usual=round(float(present.mean())))
         coding = cls(relative=bool((present > 0).all()))
         spread = float(np.sqrt(mean_of_present(coding._centred(values, values) ** 2, axis=None)))
         return coding.model_copy(update={"spread": spread if spread > 1e-6 else 0.0})
@@ -59,7 +60,9 @@ class TimeCoding(BaseModel, frozen=True):
         if self.categories is not None:
             return (_recode(values, covariate, self.categories)[..., None] == np.arange(1, self.width + 1)).astype("f4")
         if self.flag:
-            features = np.where(np.isnan(values), mean_of_present(history)[:, None].astype("f4"), values)
+            features = np.where(
+                np.isnan(values), np.nan_to_num(mean_of_present(history), nan=self.usual)[:, None].astype("f4"), values
+            )
         else:
             features = self._centred(values, history) / (self.spread or np.inf)
         return np.nan_to_num(features).clip(-FEATURE_LIMIT, FEATURE_LIMIT)[..., None]
@@ -124,10 +127,10 @@ class Encoder(BaseModel, frozen=True):
         return encoder._with_sizes(history)
 
     @property
-    def flags(self) -> list[int]:
-        """The known features that are 0 or 1."""
-        is_flag = [coding.flag or bool(coding.categories) for coding in self.known for _ in range(coding.width)]
-        return np.flatnonzero(is_flag).tolist()
+    def flags(self) -> dict[int, bool]:
+        """The known features that are 0 or 1, each with the value that is out of the ordinary."""
+        codings = enumerate(coding for coding in self.known for _ in range(coding.width))
+        return {column: not coding.usual for column, coding in codings if coding.flag or coding.categories}
 
     def known_features(self, history: History, future: Floats) -> Floats:
         """For the history and then the future."""

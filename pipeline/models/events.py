@@ -4,7 +4,7 @@ Windows are standardised by their own context, in which such a rare event would 
 So it is divided out of the history before a model sees it, and multiplied back into the forecast.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,14 +51,14 @@ class _Pairs:
         return cls(during, beside, float(mean_of_present(np.abs(later - earlier)[ordinary], axis=None)))
 
 
-def find_events(target: Floats, features: Floats, flags: Sequence[int], lag: int) -> tuple[Event, ...]:
+def find_events(target: Floats, features: Floats, flags: Mapping[int, bool], lag: int) -> tuple[Event, ...]:
     """The flag that explains most comes first, and the next is judged on what that leaves."""
     events: list[Event] = []
     target = _unsigned(target)
     while len(events) < MOST_EVENTS:
         gains = {}
         for column in sorted(set(flags) - {event.column for event in events}):
-            event = Event(column=column, on=features[..., column].mean() <= 0.5, lag=lag, factor=1)
+            event = Event(column=column, on=flags[column], lag=lag, factor=1)
             pairs = _Pairs.of(target, event.marks(features), lag)
             during, beside = (values[~np.isnan(values)] for values in (pairs.during, pairs.beside))
             if len(during) >= FEWEST_PAIRS and beside.sum() > 0:
@@ -77,9 +77,12 @@ def event_factors(events: Sequence[Event], target: Floats, features: Floats) -> 
     """For each row and each step of `features`. A series has its own factors, drawn towards those of all."""
     factors, unsigned = np.ones(features.shape[:2], np.float32), _unsigned(target)
     for event in events:
-        marks = event.marks(features)
+        marks, steps = event.marks(features), target.shape[1]
+        marks = np.concatenate([marks[:, :steps].round(), marks[:, steps:]], axis=1)  # a gap was filled with the mean
         pairs = _Pairs.of(without_events(unsigned, factors), marks, event.lag)
         own = (np.nansum(pairs.during, 1) + PRIOR_PAIRS * event.factor) / (np.nansum(pairs.beside, 1) + PRIOR_PAIRS)
+        # What has only ever been seen during the event is that series' ordinary level.
+        own[(np.nansum(unsigned, axis=1) > 0) & (np.nansum(unsigned * (1 - marks[:, :steps]), axis=1) == 0)] = 1
         factors *= 1 + marks * (own[:, None] - 1)
     return np.where(_is_signed(target), 1, factors)
 

@@ -156,3 +156,12 @@ def test_a_series_that_has_been_silent_for_longer_than_the_context_resumes_at_it
 
 def test_ridge_forecasts_a_horizon_longer_than_its_history():
     assert not forecast("ridge", *inputs(waves(steps=20), horizon=24)).status.any()
+
+
+@pytest.mark.parametrize("flag", [np.nan, 0])
+def test_a_series_that_sells_without_ever_being_marked_open_is_not_forecast_as_closed(flag):
+    is_open = np.tile(np.arange(207) % 10 > 0, (6, 1)).astype(float)
+    target = np.random.default_rng(0).normal(100, 4, (6, 207)) * is_open
+    target[0], is_open[0] = target[1, 1:].max() - np.arange(207) % 3, flag
+    mean = forecast("ridge", *inputs(target[:, :200], known={Covariate(name="open"): is_open})).mean
+    assert (mean[0].min() > 80, mean[1, 0] < 1) == (True, True)
