@@ -2,6 +2,7 @@
 
 import logging
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from itertools import takewhile
@@ -10,6 +11,7 @@ from pathlib import Path
 from nightcast.pipeline import clock
 from nightcast.pipeline.errors import BlockedError, NightcastError
 from nightcast.pipeline.models.lineup import check_model_settings
+from nightcast.pipeline.monitoring.alarm import raise_alarm
 from nightcast.pipeline.monitoring.findings import Review
 from nightcast.pipeline.project.file import ProjectFile
 
@@ -65,12 +67,15 @@ def backfill(
 def publish(project: ProjectPath, as_of: date | str | None = None) -> RunResult:
     """Publish a candidate that a check has blocked: by default, that of the newest live run."""
     file = ProjectFile(project)
-    review = Review.newest_live(file.store)
+    review = next(Review.live(file.store), None)
     if as_of:
         day = _valid_date(file, as_of)
         review = max(Review.of_date(file.store, day), key=lambda review: bool(review.refusal), default=None)
     if not review or not review.refusal:
         raise NightcastError(f"No blocked candidate is waiting{f' for {as_of}' if as_of else ''}.")
+    if not (file.store.date_folder(review.as_of) / "run").exists():  # later dates have pushed it out of the cache
+        with suppress(BlockedError):
+            return _run(file, review.as_of)
     return _run(file, review.as_of, publish_anyway=True)
 
 
@@ -93,7 +98,12 @@ def _run(file: ProjectFile, as_of: date, allow_removal: bool = False, publish_an
     from nightcast.api.execution import execute
     from nightcast.pipeline.store.records import list_records
 
-    check_model_settings(file.project)
+    try:
+        check_model_settings(file.project)
+    except NightcastError as error:
+        if as_of == clock.today(file.project):
+            raise_alarm(file, str(error))
+        raise
     store = file.store
     before = set(list_records(store, "forecasts"))
     execute(file, as_of, allow_removal, publish_anyway)

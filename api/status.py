@@ -28,15 +28,16 @@ def status(project: ProjectPath) -> Status:
     attention, checks = ["Nothing has been published."] * (not published), dict[str, str]()
     if failure_note(file).exists():
         attention.append(f"The last run failed. {failure_note(file).read_text('utf-8')}")
-    if not (review := Review.newest_live(file.store)):
-        return Status(published, None, checks, {}, attention)
+    if not (review := next(Review.live(file.store), None)):
+        return Status(published, None, checks, {}, [*attention, "No live run has reached its checks yet."])
     if clock.now(file.project) - review.moment > OVERDUE:
         attention.append(
             f"No run has reached its checks since {review.moment.astimezone(file.project.zone):%Y-%m-%d %H:%M}."
         )
-    for name in (*BLOCKING, *WARNINGS, *AFTER_PUBLICATION):
+    for name in (*BLOCKING, *WARNINGS, *(() if review.refusal else AFTER_PUBLICATION)):
         failed = "warned" if name not in BLOCKING else "overridden" if review.overridden else "blocked"
         checks[name] = failed if name in review.findings else "passed"
         if checks[name] in ("warned", "blocked") and not any(review.findings[name] in line for line in attention):
             attention.append(review.findings[name])
-    return Status(published, review.as_of, checks, review.accuracy, attention)
+    accuracy = next((each.accuracy for each in Review.live(file.store) if not each.refusal), {})
+    return Status(published, review.as_of, checks, accuracy, attention)

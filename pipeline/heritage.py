@@ -42,7 +42,8 @@ def ancestors(store: Store, as_of: date, snapshot: int) -> Iterator[Heritage]:
     for path in sorted(store.dates.glob(f"*/{HERITAGE}"), reverse=True):
         if path.parent.name < as_of.isoformat():
             heritage = Heritage.model_validate_json(path.read_bytes())
-            yield from [heritage] * (heritage.snapshot <= snapshot)
+            if heritage.snapshot <= snapshot:
+                yield heritage
 
 
 def choose_parent(

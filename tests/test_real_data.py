@@ -15,7 +15,10 @@ def example(name, real_data, folder):
 
 
 def test_walmart_is_forecast_from_its_untouched_file_and_deepar_beats_seasonal_naive(real_data, tmp_path):
-    api.run(project := example("walmart", real_data, tmp_path))
+    project = example("walmart", real_data, tmp_path)
+    with (project / "nightcast.yaml").open("a") as file:
+        file.write("models: [deepar]\n")
+    api.run(project)
     assert api.query(project, "SELECT count(*), min(timestamp) FROM latest_forecast").row(0) == (
         495,
         datetime(2012, 11, 2),

@@ -8,10 +8,20 @@ import yaml
 
 from nightcast import api
 from nightcast.api.running import ingest_now
+from nightcast.pipeline import clock
+from nightcast.pipeline.backtest.stage import run_backtest
+from nightcast.pipeline.ensemble.stage import build_ensemble
+from nightcast.pipeline.models.stage import fit_models
 from nightcast.pipeline.monitoring.findings import Review
+from nightcast.pipeline.monitoring.live_accuracy import track_accuracy
+from nightcast.pipeline.monitoring.review import review_candidate
 from nightcast.pipeline.panel.stage import PANEL, build_panel, chunk_files
 from nightcast.pipeline.project.file import ProjectFile
+from nightcast.pipeline.publication.candidate import build_candidate
+from nightcast.pipeline.publication.publish import publish
 from nightcast.pipeline.run import Run
+from nightcast.pipeline.screening.stage import screen
+from nightcast.pipeline.windows import build_windows
 from nightcast.resources.compute import InlineExecutor
 
 SALES = {"path": "sales.csv", "id": ["shop"], "time": "date", "target": "sales"}
@@ -98,11 +108,22 @@ class Workspace:
         files = (path for path in self.store.root.rglob("*") if path.is_file() and path.name != ".lock")
         return {path: path.read_bytes() for path in files}
 
-    def night(self, day, table=None, name="sales.csv"):
+    def night(self, day, table=None, name="sales.csv", dagster=False):
         """The run of a day in March, after the sales up to the day before have arrived."""
         self.set_clock(f"2024-03-{day:02} 02:00")
         self.write(sales_before(day) if table is None else table, name)
-        return self.run()
+        return self.run() if dagster else self.stages()
+
+    def stages(self, as_of=None):
+        """What the assets do, in order. It is three times as quick as a Dagster run."""
+        self.ingest()
+        run = self.stage_run(as_of or str(clock.today(ProjectFile(self.path).project)))
+        for stage in (build_panel, build_windows, screen, fit_models, run_backtest, build_ensemble, build_candidate):
+            stage(run)
+        review_candidate(run)
+        publication = publish(run)
+        track_accuracy(run)
+        return api.RunResult(run.as_of, published=bool(publication))
 
     def findings(self):
-        return Review.newest_live(self.store).findings
+        return next(Review.live(self.store)).findings

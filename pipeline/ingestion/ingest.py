@@ -32,6 +32,7 @@ from nightcast.pipeline.store.snapshots import (
     table_rows,
 )
 
+ADVANCES_KEPT = 30
 logger = logging.getLogger(__name__)
 
 
@@ -96,7 +97,7 @@ class _Ingestion:
         if before and read_alike and (not files or receipts == before.files):
             self._tables[source.label] = before.model_copy(update={"source": source, "files": receipts})
             return
-        # Files that repeat each other's rows, or add up to a period, must be read together.
+        # Files that add up to a period are read together. So are those that repeat a row, to name both places.
         if 0 < len(fresh) < len(files) and not source.aggregate:
             with suppress(RepeatedKeyError):
                 self._tables[source.label] = self._read(source, fresh, receipts, before)
@@ -134,7 +135,9 @@ class _Ingestion:
             period = "period" if source.time else "NULL"
             totals = f"SELECT count(*), min({period}), max({period}) FROM updated"
             ((rows, first, last),) = database.execute(totals).fetchall()
-        self._calendar = calendar
+        self._calendar, advances = calendar, before.advances if before else ()
+        if last is not None and (not before or before.last_period is None or last > before.last_period):
+            advances += (clock.now(self._project),)
         return Table(
             source=source,
             zone=reading_zone(self._project, source),
@@ -145,6 +148,7 @@ class _Ingestion:
             deltas=deltas,
             first_period=first,
             last_period=last,
+            advances=advances[-ADVANCES_KEPT:],
         )
 
     def _replaced(self, source: Source, key: str, before: Table | None) -> Source | None:

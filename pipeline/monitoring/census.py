@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from nightcast.pipeline.history import Floats, Integers, mean_of_present
+from nightcast.pipeline.history import Floats, Integers
 from nightcast.pipeline.panel.chunk import ChunkFile
 
 FEWEST_EARLIER_VALUES = 12
@@ -16,45 +16,48 @@ STEADY_RANGE = 10  # a covariate that has varied by more than this factor could 
 @dataclass(frozen=True)
 class Census:
     rows: Integers  # steps: how many have a target
-    size: Floats  # steps: the sum of their absolute values
+    nonzero: Integers  # steps
+    size: Floats  # steps: the sum of the absolute targets
     active: Integers  # 1: the rows with a target in the last `span` steps
     started: Integers  # 1: the rows with any target
-    # For the target and each known and past covariate, and for each new step: the rows whose value is
-    # far above or far below all their earlier ones, and the rows that could tell.
-    extremes: Integers  # columns, 3, new steps and horizon
-    planned: Integers  # known covariates: their values in the horizon
+    # For the target and each known and past covariate, at each step: the rows whose value is far above
+    # or far below all their earlier ones, and the rows that could tell.
+    extremes: Integers  # columns, 3, the examined steps and the horizon
+    planned: Integers  # known covariates: their values in the steps to publish
 
     def __add__(self, other: "Census") -> "Census":
         return Census(*(getattr(self, field.name) + getattr(other, field.name) for field in fields(self)))
 
 
-def take_census(file: ChunkFile, new_steps: int, span: int) -> Census:
+def take_census(file: ChunkFile, examined: int, span: int) -> Census:
     chunk = file.load()
     observed, layout = ~np.isnan(chunk.target), chunk.layout
-    split = observed.shape[1] - new_steps
-    extremes = np.zeros((1 + len(layout.known + layout.past), 3, new_steps + layout.horizon), np.int64)
-    extremes[0, :, :new_steps] = _extremes(chunk.target, split, widest=np.inf)
+    start = observed.shape[1] - examined
+    extremes = np.zeros((1 + len(layout.known + layout.past), 3, examined + layout.horizon), np.int64)
+    extremes[0, :, :examined] = _extremes(chunk.target, start, widest=np.inf)
     columns = [*np.moveaxis(chunk.known, 2, 0), *np.moveaxis(chunk.past, 2, 0)]
     for index, (covariate, values) in enumerate(zip(layout.known + layout.past, columns, strict=True), 1):
         if not covariate.categories:
-            extremes[index, :, : values.shape[1] - split] = _extremes(values, split, STEADY_RANGE)
+            extremes[index, :, : values.shape[1] - start] = _extremes(values, start, STEADY_RANGE)
     return Census(
         rows=observed.sum(axis=0),
+        nonzero=(observed & (chunk.target != 0)).sum(axis=0),
         size=np.nansum(np.abs(chunk.target), axis=0, dtype=np.float64),
         active=observed[:, -span:].any(axis=1).sum(keepdims=True),
         started=observed.any(axis=1).sum(keepdims=True),
         extremes=extremes,
-        planned=(~np.isnan(chunk.horizon_known())).sum(axis=(0, 1)),
+        planned=(~np.isnan(chunk.horizon_known()[:, layout.gap :])).sum(axis=(0, 1)),
     )
 
 
-def _extremes(values: Floats, split: int, widest: float) -> Integers:
-    """Zero is the same in any unit, so it is left out."""
+def _extremes(values: Floats, start: int, widest: float) -> Integers:
+    """Each value from `start` on, against all before it. Zero is the same in any unit, so it is left out."""
     sizes = np.where(values == 0, np.nan, np.abs(values))
-    earlier, new = sizes[:, :split], sizes[:, split:]
-    lowest, highest = (pick.reduce(earlier, axis=1, keepdims=True, initial=np.nan) for pick in (np.fmin, np.fmax))
-    mean = mean_of_present(earlier)[:, None]
-    tells = ((~np.isnan(earlier)).sum(axis=1, keepdims=True) >= FEWEST_EARLIER_VALUES) & (highest / lowest <= widest)
+    earlier, new = np.pad(sizes[:, :-1], [(0, 0), (1, 0)], constant_values=np.nan), sizes[:, start:]
+    lowest, highest = (pick.accumulate(earlier, axis=1)[:, start:] for pick in (np.fmin, np.fmax))
+    count = (~np.isnan(earlier)).cumsum(axis=1, dtype=np.int32)[:, start:]
+    mean = np.nancumsum(earlier, axis=1)[:, start:] / np.maximum(count, 1)
+    tells = (count >= FEWEST_EARLIER_VALUES) & (highest / lowest <= widest)
     above = (new > BEYOND_EXTREME * highest) & (new > ABOVE_MEAN * mean)
     below = (new < lowest / BEYOND_EXTREME) & (new < mean / BELOW_MEAN)
     return np.sum(np.array([above, below, ~np.isnan(new)]) & tells, axis=1)

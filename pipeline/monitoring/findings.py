@@ -1,5 +1,6 @@
 """The checks by name, and what one run found."""
 
+from collections.abc import Iterator
 from datetime import date, datetime
 from pathlib import Path
 from typing import Literal, Self
@@ -17,7 +18,7 @@ BLOCKING = {
 }
 WARNINGS = {
     "sources_advance": "No source that used to advance has stopped.",
-    "last_period_is_whole": "The last period has about as many rows as usual.",
+    "new_periods_are_whole": "Each new period has about as many rows as usual.",
     "models_ran": "No model failed or passed its time limit.",
     "beats_seasonal_naive": "The candidate is not clearly worse than seasonal naive in the backtest.",
 }
@@ -29,9 +30,11 @@ Findings = dict[str, str]  # for each check that failed, why
 class Volume(BaseModel, frozen=True):
     """How much data there is up to a cutoff."""
 
+    subject: str  # volumes compare only under the same calendar, ids and targets
     series: int
     targets: int
     size: float  # the mean absolute target
+    oddities: list[tuple[str, int]]  # the columns and periods that look like a change of units
 
 
 class Review(BaseModel):
@@ -63,9 +66,10 @@ class Review(BaseModel):
         return store.date_folder(as_of) / f"checks-{kind}.json"
 
     @classmethod
-    def newest_live(cls, store: Store) -> Self | None:
-        newest = max(store.dates.glob("*/checks-live.json"), default=None)
-        return cls.model_validate_json(newest.read_bytes()) if newest else None
+    def live(cls, store: Store) -> Iterator[Self]:
+        """Newest first."""
+        paths = sorted(store.dates.glob("*/checks-live.json"), reverse=True)
+        return (cls.model_validate_json(path.read_bytes()) for path in paths)
 
     @classmethod
     def of_date(cls, store: Store, as_of: date) -> list[Self]:

@@ -17,7 +17,7 @@ from nightcast.pipeline.project.source import Names, Source, Zone
 from nightcast.pipeline.settings import Settings
 
 MAX_HORIZON = 2000
-OPERATING_SETTINGS = {"name", "store", "keep_runs", "device", "watch_files", "webhook", "retrain_every"}
+OPERATING_SETTINGS = {"name", "store", "keep_runs", "device", "watch_files", "webhook", "retrain_every", "time_limit"}
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Role = Literal["target", "known", "past", "static"]

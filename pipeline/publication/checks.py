@@ -12,6 +12,7 @@ from nightcast.pipeline.prediction import Prediction, Status, quantile_name
 
 FEWEST_VALUES = 12
 TOO_HIGH, TOO_LOW = 5, 0.05  # times the highest value, and the lowest mean over a horizon
+INTERMITTENT = 0.3  # with this share of zeros, a forecast of none is plausible
 MOST_IMPLAUSIBLE = 0.25  # of the series
 
 
@@ -41,6 +42,7 @@ def plausibility_sums(history: History, prediction: Prediction) -> Floats:
     forecast, highest = mean_of_present(np.abs(prediction.mean)), np.fmax.reduce(sizes, axis=1)
     stretches = np.array_split(sizes, range(sizes.shape[1] % horizon or horizon, sizes.shape[1], horizon), axis=1)
     lowest = np.fmin.reduce([mean_of_present(stretch) for stretch in stretches[-1000:]])
+    lowest[(sizes == 0).sum(axis=1) > INTERMITTENT * history.counts] = 0
     judged = (history.counts >= FEWEST_VALUES) & (highest > 0) & prediction.finite
     terms = [judged, forecast > TOO_HIGH * highest, forecast < TOO_LOW * lowest, forecast, highest]
     return np.array([term[judged].sum() for term in terms])

@@ -5,7 +5,7 @@ from datetime import date
 
 import polars as pl
 
-from nightcast.pipeline.errors import NightcastError, counted
+from nightcast.pipeline.errors import BlockedError, counted
 from nightcast.pipeline.heritage import Heritage, hand_down
 from nightcast.pipeline.models.stage import MODELS
 from nightcast.pipeline.monitoring.findings import Volume
@@ -46,7 +46,7 @@ def publish(run: Run) -> Record | None:
     """The new publication, or None if the run has nothing new."""
     candidate, review = CANDIDATE.output(run), stored_review(run)
     if review.refusal and not run.publish_anyway:
-        raise NightcastError(review.refusal)
+        raise BlockedError(review.refusal)
     add_record(run, YARDSTICKS, with_promises(run, scan_parts(candidate.folder, YARDSTICK_PARTS)))
     add_record(run, "series_status", scan_parts(candidate.folder, STATUS_PARTS))
     if any(candidate.folder.glob(PATH_PARTS)):

@@ -97,6 +97,7 @@ class Table(BaseModel):
     deltas: int  # how many snapshots have changed it
     first_period: int | None
     last_period: int | None
+    advances: tuple[datetime, ...]  # the last few times at which `last_period` rose
 
     def holds(self, project: Project, source: Source) -> bool:
         """Whether this table has every column that `source` needs, read as it would be now."""

@@ -57,9 +57,9 @@ def test_the_blend_that_is_scored_on_some_points_was_not_fitted_on_them(backs, c
 
 def test_one_type_under_two_names_is_ranked_beside_the_ensemble(workspace):
     models = {"short": {"type": "ridge", "context": 2}, "long": {"type": "ridge", "settings": {"context": 14}}}
-    workspace.configure({"known": "promo"}, models=models)
+    workspace.configure({"past": "promo"}, models=models)
     workspace.write(daily_sales())
-    workspace.run()
+    workspace.stages()
     losses = dict(workspace.query("SELECT model, avg(sql) FROM backtest_metrics GROUP BY 1").rows())
     assert set(losses) == {"short", "long", "seasonal_naive", "ensemble"}
     assert losses["ensemble"] < losses["seasonal_naive"]
@@ -68,7 +68,7 @@ def test_one_type_under_two_names_is_ranked_beside_the_ensemble(workspace):
 def test_stored_paths_have_the_published_quantiles(workspace):
     workspace.configure(models=TINY_DEEPAR | {"seasonal_naive": {}}, store_paths=True)
     workspace.write(daily_sales())
-    workspace.run()
+    workspace.stages()
     found = workspace.query("""
         SELECT count(*) AS paths, median(value) / any_value(p50) AS ratio
         FROM forecast_paths JOIN forecasts USING (shop, timestamp) GROUP BY shop, timestamp
@@ -99,7 +99,7 @@ def test_a_preset_gives_up_costly_models_as_the_series_multiply():
 def test_the_default_effort_forecasts_a_very_short_history(workspace, days):
     workspace.configure(models=None)
     workspace.write(daily_sales(days=days))
-    workspace.run()
+    workspace.stages()
     assert workspace.query("FROM latest_forecast").select(pl.col("p50").is_between(50, 250).sum()).item() == 14
 
 
@@ -107,13 +107,13 @@ def test_a_pretrained_models_folder_is_relative_to_the_project_file(workspace, t
     (workspace.folder / "weights").symlink_to(tiny_chronos)
     workspace.configure(models={"chronos": {"model": "weights"}})
     workspace.write(daily_sales())
-    assert workspace.run().published
+    assert workspace.stages().published
 
 
 def test_a_blend_is_backtested_on_a_shortened_window_with_a_constant_series(workspace):
     workspace.configure(horizon=30, calibrate=True)
     workspace.write(daily_sales().with_columns(sales=pl.when(pl.col("shop") == "a").then(7).otherwise("sales")))
-    workspace.run()
+    workspace.stages()
     assert workspace.value("SELECT count(*) FROM backtest_forecasts WHERE model = 'ensemble' AND p90 = 7") == 17
 
 

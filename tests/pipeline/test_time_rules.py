@@ -32,7 +32,7 @@ def test_a_run_for_today_sees_a_file_that_arrived_an_hour_before(workspace):
     workspace.ingest()
     workspace.write(daily_sales(days=71))
     workspace.set_clock("2024-03-10 02:00")
-    workspace.run()
+    workspace.stages()
     plan = workspace.stage_run().plan
     assert (plan.kind, plan.snapshot, plan.moment) == ("live", 2, datetime(2024, 3, 10, 2, tzinfo=UTC))
     assert workspace.value("SELECT max(cutoff) FROM latest_forecast") == datetime(2024, 3, 9)
@@ -40,10 +40,10 @@ def test_a_run_for_today_sees_a_file_that_arrived_an_hour_before(workspace):
 
 def test_a_typo_fixed_the_same_day_gives_a_new_version_and_keeps_the_old(workspace):
     workspace.write(with_last_sale(299))
-    workspace.run()
+    workspace.stages()
     workspace.set_clock("2024-03-10 09:00")
     workspace.write(with_last_sale(99))
-    workspace.run()
+    workspace.stages()
     last_step = "SELECT version, p50 FROM {} WHERE timestamp = '2024-03-16' ORDER BY version"
     assert workspace.query(last_step.format("forecasts")).rows() == [(2, 99)]
     assert workspace.query(last_step.format("forecast_versions")).rows() == [(1, 299), (2, 99)]
@@ -103,7 +103,7 @@ def test_a_file_that_ended_long_ago_is_forecast_from_its_last_target_and_the_run
 
 def test_all_series_share_the_cutoff(workspace):
     workspace.write(pl.concat([daily_sales(shops=["a"]), daily_sales(last="2024-02-20", shops=["b"])]))
-    workspace.run()
+    workspace.stages()
     starts = workspace.query("SELECT shop, min(timestamp)::DATE FROM latest_forecast GROUP BY shop ORDER BY shop")
     assert starts.rows() == [("a", date(2024, 3, 10)), ("b", date(2024, 3, 10))]
 
@@ -152,7 +152,7 @@ def test_months_dated_at_their_start_or_end_give_the_same_values_labelled_as_the
     workspace.configure(frequency="MS", horizon=2)
     for dates in (starts, starts.dt.month_end()):
         workspace.write(monthly(dates))
-        workspace.run()
+        workspace.stages()
         forecasts.append(workspace.query("SELECT timestamp::DATE AS day, p10, p50 FROM latest_forecast ORDER BY 1"))
     assert forecasts[0].drop("day").equals(forecasts[1].drop("day"))
     assert forecasts[0]["day"].to_list() == [date(2024, 1, 1), date(2024, 2, 1)]
@@ -230,7 +230,7 @@ def test_nothing_in_the_backtest_windows_changes_screening_or_the_backtest_model
 def test_the_published_model_is_the_backtest_model_continued_to_the_cutoff(workspace):
     workspace.configure(models=TINY_DEEPAR)
     workspace.write(daily_sales())
-    workspace.run()
+    workspace.stages()
     tested, continued = (WEIGHTS.output(workspace.stage_run(), slot) for slot in ("tested/deepar", "continued/deepar"))
     assert continued.summary.parent == tested.fingerprint
     assert len({(output.folder / "weights.safetensors").read_bytes() for output in (tested, continued)}) == 2
@@ -256,7 +256,7 @@ def test_backtest_windows_give_way_to_leave_enough_history(length, windows):
 def test_with_no_backtest_window_the_run_says_so_and_still_publishes(workspace):
     workspace.configure(models=None)
     workspace.write(daily_sales(days=3))
-    assert workspace.run().published
+    assert workspace.stages().published
     assert "There is no backtest, so a fixed choice of models is used." in workspace.stage_run().plan.notes
     assert np.isfinite(workspace.query("SELECT p10, p90 FROM latest_forecast").to_numpy()).sum() == 28
 
@@ -264,7 +264,7 @@ def test_with_no_backtest_window_the_run_says_so_and_still_publishes(workspace):
 def test_a_horizon_from_the_runs_date_is_whole_though_the_data_is_late_and_backtests_leave_the_same_gap(workspace):
     workspace.configure(horizon=2, horizon_from="run_date")
     workspace.write(daily_sales(last="2024-03-07"))
-    workspace.run()
+    workspace.stages()
     assert workspace.query("SELECT DISTINCT day(cutoff), day(timestamp) FROM forecasts ORDER BY 2").rows() == [
         (7, 11),
         (7, 12),

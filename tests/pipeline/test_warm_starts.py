@@ -61,16 +61,16 @@ def test_new_settings_start_afresh_but_a_new_series_and_category_do_not(workspac
 def test_a_parent_is_never_later_or_better_informed_and_a_rerun_keeps_its_own(workspace):
     workspace.night(10)
     workspace.night(12)
-    workspace.run("2024-03-11")
-    workspace.run("2024-03-09")
+    workspace.stages("2024-03-11")
+    workspace.stages("2024-03-09")
     assert (parent(workspace, 11), parent(workspace, 9)) == (10, None)
     workspace.night(12, sales_before(12).with_columns(pl.col("sales") + 1))
     assert parent(workspace, 12) == 10
 
-    workspace.run("2024-03-05")  # reconstructed, and so from a snapshot that the 10th could not see
+    workspace.stages("2024-03-05")  # reconstructed, and so from a snapshot that the 10th could not see
     (workspace.store.date_folder(date(2024, 3, 10)) / "parent.json").unlink()
     workspace.configure(retrain_every=30, keep_runs=9)
-    workspace.run("2024-03-10")
+    workspace.stages("2024-03-10")
     assert parent(workspace, 10) is None
 
 
@@ -83,7 +83,7 @@ def test_data_from_a_date_onwards_changes_nothing_in_its_forecast_even_after_a_l
         wild = pl.when(pl.col("date") >= date(2024, 3, 10)).then(factor).otherwise(1)
         workspace.write(sales_before(20).with_columns(sales=pl.col("sales") * wild, visits=pl.col("sales") % 7 * wild))
         for day in ["2024-03-14"] * (later_first and factor > 1) + ["2024-03-09", "2024-03-10"]:
-            workspace.run(day)
+            workspace.stages(day)
         assert parent(workspace, 10) == 9
         forecasts.append(workspace.query("FROM forecasts WHERE as_of = '2024-03-10' ORDER BY ALL"))
     assert forecasts[0].equals(forecasts[1])

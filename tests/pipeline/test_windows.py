@@ -33,7 +33,7 @@ def test_python_gets_the_views_windows_as_a_matrix_an_array_and_an_image(workspa
     workspace.write(table.with_columns(day=pl.Series(["odd", "even"] * 10)))
     with pytest.raises(api.NightcastError, match="Run the project first"):
         api.windows(workspace.path)
-    workspace.run()
+    workspace.stages()
     one, view = (
         api.windows(workspace.path, "sales"),
         workspace.query("FROM windows WHERE variable = 'sales' ORDER BY ALL"),

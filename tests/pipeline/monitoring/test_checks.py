@@ -1,4 +1,5 @@
 import json
+import shutil
 import threading
 from datetime import date
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -51,6 +52,9 @@ def webhook(monkeypatch):
     [
         (lambda table: table.with_columns(scaled("sales", 100)), "On 2024-03-10, sales is many times larger"),
         (lambda table: table.with_columns(scaled("sales", 0.01)), "On 2024-03-10, sales is many times smaller"),
+        (lambda table: table.with_columns(scaled("sales", 100, NEW & (pl.col("shop") < "s4"))), "larger .* in 4"),
+        (lambda table: table.with_columns(scaled("sales", 20, pl.col("date") == date(2024, 3, 7))), "On 2024-03-07"),
+        (lambda table: table.with_columns(scaled("sales", 0)), "other than zero in 0 series"),
         (lambda table: table.with_columns(pl.col("sales") * 100), "The history is 100 times what the run of"),
         (lambda table: table.with_columns(scaled("price", 100)), "price is many times larger"),
         (lambda table: table.filter(pl.col("shop") != "s0"), "Of the 8 series that the run of 2024-03-10 saw, 7"),
@@ -67,10 +71,10 @@ def test_bad_data_is_blocked_and_the_last_good_forecast_stays(workspace, damage,
 
 def test_the_owner_is_told_and_can_publish_anyway(workspace, webhook):
     workspace.configure(webhook="$HOOK")
-    workspace.night(10)
+    workspace.night(10, dagster=True)
     assert (status(workspace).exit_code, webhook) == (0, [])
     with pytest.raises(api.BlockedError, match="nightcast publish"):
-        workspace.night(11, sales_before(11).with_columns(scaled("sales", 100)))
+        workspace.night(11, sales_before(11).with_columns(scaled("sales", 100)), dagster=True)
     assert ["many times larger" in message["text"] for message in webhook] == [True]
     assert (status(workspace).exit_code, status(workspace).output.count("Has its unit changed?")) == (1, 1)
 
@@ -86,11 +90,11 @@ def test_a_missing_column_is_reported_until_a_run_succeeds(workspace, webhook):
     workspace.configure(webhook="$HOOK")
     workspace.night(10)
     with pytest.raises(api.NightcastError):
-        workspace.night(11, sales_before(11).rename({"sales": "<!channel>"}))
+        workspace.night(11, sales_before(11).rename({"sales": "<!channel>"}), dagster=True)
     assert "no column 'sales'" in webhook[0]["reason"]
     assert "<" not in webhook[0]["text"]
     assert "no column 'sales'" in api.status(workspace.path).attention[0]
-    workspace.night(11)
+    workspace.night(11, dagster=True)
     assert api.status(workspace.path).attention == []
     workspace.set_clock("2024-03-12 09:00")
     assert api.status(workspace.path).attention == ["No run has reached its checks since 2024-03-11 02:00."]
@@ -124,13 +128,34 @@ def test_a_backfill_goes_on_past_a_blocked_date_and_earlier_dates_do_not_see_the
     with pytest.raises(api.BlockedError, match=r"(?s)2024-03-11 was not published.*2024-03-12 was not published"):
         api.backfill(workspace.path, "2024-03-10", "2024-03-12")
     assert workspace.value("SELECT DISTINCT as_of FROM forecasts") == date(2024, 3, 10)
-    assert api.status(workspace.path).attention == []
+    assert api.status(workspace.path).attention == ["No live run has reached its checks yet."]
+    shutil.rmtree(workspace.store.date_folder(date(2024, 3, 11)) / "run")  # as later dates would
+    assert api.publish(workspace.path, "2024-03-11").published
+
+
+def test_a_block_outlasts_new_settings_and_ends_once_it_is_overridden(workspace):
+    workspace.night(10)
+    workspace.configure(quantiles=[0.5], horizon_from="run_date")
+    with pytest.raises(api.BlockedError, match="On 2024-03-10"):
+        workspace.night(13, sales_before(13).with_columns(scaled("sales", 100)))
+    api.publish(workspace.path)
+    assert workspace.night(14, sales_before(14).with_columns(scaled("sales", 100))).published
+
+
+def test_intermittent_demand_and_one_small_sale_on_a_closed_day_are_ordinary(workspace):
+    table, day = sales_before(11, SHOPS), pl.col("date")
+    table = table.with_columns(scaled("sales", 0, day.dt.weekday() == 7))
+    workspace.night(11, table.with_columns(sales=pl.when(NEW, pl.col("shop") == "s0").then(3).otherwise("sales")))
+    assert workspace.findings() == {}
+    workspace.configure(horizon=40, store="sparse")
+    workspace.night(11, table.with_columns(sales=np.random.default_rng(0).poisson(0.1, len(table))))
+    assert workspace.findings() == {}
 
 
 def test_a_half_loaded_last_period_warns_and_is_masked(workspace):
     workspace.night(10, sales_before(10, SHOPS))
     assert workspace.night(11, sales_before(11, SHOPS).filter(~NEW | (pl.col("shop") < "s4"))).published
-    assert list(workspace.findings()) == ["last_period_is_whole"]
+    assert list(workspace.findings()) == ["new_periods_are_whole"]
     assert workspace.value("SELECT min(p50) FROM latest_forecast") >= 100
 
 
@@ -161,7 +186,7 @@ def test_christmas_and_closed_sundays_are_ordinary(workspace):
     for night in (18, 21, 24, 26, 27, 28):
         workspace.set_clock(f"2023-12-{night} 02:00")
         workspace.write(table.filter(pl.col("date") < date(2023, 12, night)))
-        workspace.run()
+        workspace.stages()
         assert workspace.findings() == {}
 
 

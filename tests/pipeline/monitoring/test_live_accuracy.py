@@ -16,7 +16,7 @@ def test_live_accuracy_agrees_with_scoring_the_views_by_hand_and_keeps_backfills
     with duckdb.connect(workspace.store.catalog, read_only=True) as client:
         assert client.sql("FROM live_accuracy").fetchall() == []
         workspace.night(14, table)
-        workspace.run("2024-03-08")
+        workspace.stages("2024-03-08")
         counts = client.sql("SELECT day(as_of), kind, sum(points) FROM live_accuracy GROUP BY ALL ORDER BY 1")
         assert counts.fetchall() == [(8, "backfill", 11), (10, "live", 7)]
 

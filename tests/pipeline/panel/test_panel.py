@@ -16,7 +16,7 @@ from nightcast.pipeline.panel.holidays import holiday_counts
 def test_a_missing_day_is_masked_and_not_scored_and_lags_follow_the_calendar(workspace):
     sales = daily_sales(shops=["a"]).with_columns(sales=pl.col("date").dt.weekday())
     workspace.write(sales.filter(pl.col("date") != date(2024, 3, 6)))
-    workspace.run()
+    workspace.stages()
     assert np.flatnonzero(np.isnan(workspace.chunk().target[0])).tolist() == [66]
     assert workspace.query("SELECT p50 FROM latest_forecast ORDER BY timestamp")["p50"].to_list() == [
         7,
@@ -53,7 +53,7 @@ def test_covariates_join_on_all_some_or_none_of_the_ids(workspace):
 def test_several_targets_are_rows_side_by_side(workspace):
     workspace.configure({"target": ["sales", "promo"]})
     workspace.write(sales := daily_sales())
-    workspace.run()
+    workspace.stages()
     assert workspace.chunk().target[3].tolist() == sales.filter(shop="b")["promo"].to_list()
     highest = dict(workspace.query("SELECT variable, max(p50) FROM latest_forecast GROUP BY ALL").rows())
     assert highest["promo"] == 1 < 100 < highest["sales"]
@@ -64,8 +64,8 @@ def test_the_forecast_does_not_depend_on_how_series_are_chunked(workspace, monke
     results = []
     for size in (5, 2):
         monkeypatch.setattr(stage, "MOST_SERIES_IN_A_CHUNK", size)
-        workspace.configure({"known": "promo"}, store=f"store{size}")
-        workspace.run()
+        workspace.configure({"past": "promo"}, store=f"store{size}")
+        workspace.stages()
         views = ("forecasts", "screening_decisions", "series_status", "windows")
         results.append([workspace.query(f"FROM {view} ORDER BY ALL") for view in views])
     assert stage.PANEL.output(workspace.stage_run()).summary.chunks == 3
@@ -86,7 +86,7 @@ def test_the_status_names_what_was_filled(workspace):
     table = daily_sales(last="2024-03-16").with_columns(price=2.0)
     gap = (pl.col("shop") == "b") & pl.col("date").is_in([date(2024, 2, 1), date(2024, 3, 12)])
     workspace.write(table.with_columns(pl.when(~gap).then(pl.col("price", "promo"))))
-    workspace.run()
+    workspace.stages()
     complete, filled = workspace.query("SELECT filled FROM series_status ORDER BY shop")["filled"]
     assert complete is None
     assert "price: 1 future period filled with its usual value" in filled
@@ -128,7 +128,7 @@ def test_a_stock_out_is_masked_and_not_scored_but_stays_in_the_observations(work
     )
     workspace.configure({"available": "stocked"})
     workspace.write(table)
-    workspace.run()
+    workspace.stages()
     assert np.isnan(workspace.chunk().target).ravel().tolist() == (table["sales"] == 0).to_list()
     assert workspace.value("SELECT min(actual) FROM backtest_forecasts") >= 100
     assert workspace.value("SELECT min(p50) FROM forecasts") >= 100

@@ -19,7 +19,7 @@ from nightcast.pipeline.publication.publish import publish
 def next_night(workspace, day):
     workspace.set_clock(f"2024-03-{day} 02:00")
     workspace.write(daily_sales(last=f"2024-03-{day - 1:02}", days=60 + day))
-    return workspace.run()
+    return workspace.stages()
 
 
 def test_a_run_with_nothing_new_fits_nothing_publishes_nothing_and_says_since_when(workspace, caplog):
@@ -62,7 +62,7 @@ def test_a_backfill_includes_both_ends_and_resumes(workspace):
 def test_a_candidate_that_fails_its_check_leaves_the_last_forecast_published(workspace, monkeypatch):
     next_night(workspace, 10)
     monkeypatch.setattr(Ensemble, "predict", lambda *_: Prediction.normal(np.full((2, 7), np.nan), np.ones((2, 7))))
-    with pytest.raises(api.NightcastError, match="not published: 14 rows with a value that is not finite"):
+    with pytest.raises(api.NightcastError, match="not sound: 14 rows with a value that is not finite"):
         next_night(workspace, 11)
     with pytest.raises(api.NightcastError, match="not published"):
         publish(workspace.stage_run("2024-03-11"))
@@ -147,11 +147,14 @@ def test_an_id_may_share_its_name_with_a_column_of_ours(workspace):
 
 
 def test_one_series_needs_no_id(workspace):
-    workspace.configure({"id": [], "known": "promo"})
+    workspace.configure({"id": [], "past": "promo"})
     workspace.write(daily_sales(shops=["a"]))
     workspace.run()
     views = workspace.query("SHOW TABLES")["name"]
-    assert {view for view in views if not workspace.value(f"SELECT count(*) FROM {view}")} == {"screening_correlations"}
+    assert {view for view in views if not workspace.value(f"SELECT count(*) FROM {view}")} == {
+        "screening_correlations",
+        "live_accuracy",
+    }
 
 
 def test_the_newest_views_have_the_columns_and_types_of_the_present_settings(workspace):
