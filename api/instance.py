@@ -8,6 +8,8 @@ LOCATION = "nightcast"
 CONFIGURATION = """\
 telemetry:
   enabled: false
+nux:
+  enabled: false  # a sign-up dialog that covers the first page
 python_logs:
   managed_python_loggers: [nightcast]
   python_log_level: INFO

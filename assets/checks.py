@@ -1,5 +1,6 @@
 """The checks that stand between a candidate and its publication, and the one that follows it."""
 
+import warnings
 from collections.abc import Callable, Iterator
 
 import dagster as dg
@@ -21,15 +22,23 @@ def asset_checks(graph: Graph) -> list[dg.AssetChecksDefinition]:
 def _checks_of(
     graph: Graph, asset: str, descriptions: dict[str, str], review_of: Callable[[Run], Review]
 ) -> dg.AssetChecksDefinition:
-    specs = [
-        dg.AssetCheckSpec(name, asset=graph.key(asset), description=description, blocking=name in BLOCKING)
-        for name, description in descriptions.items()
-    ]
+    # Partitioned checks are a preview. Without them, a backfill's passes would hide today's failure.
+    with warnings.catch_warnings(action="ignore", category=dg.PreviewWarning):
+        specs = [
+            dg.AssetCheckSpec(
+                name,
+                asset=graph.key(asset),
+                description=description,
+                blocking=name in BLOCKING,
+                partitions_def=graph.partitions,
+            )
+            for name, description in descriptions.items()
+        ]
 
     @dg.multi_asset_check(name=f"{graph.name}_{asset}_checks", specs=specs, required_resource_keys={graph.resource})
     def checks(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
         with graph.working(context) as forecasting:
-            review = review_of(forecasting.run(context.run.tags["dagster/partition"]))
+            review = review_of(forecasting.run(context.partition_key))
         if review.refusal and review.kind == "live":
             raise_alarm(forecasting.project.file, review.refusal)
         elif review.kind == "live":
@@ -43,5 +52,7 @@ def _checks_of(
                 severity=dg.AssetCheckSeverity.ERROR if name in BLOCKING else dg.AssetCheckSeverity.WARN,
                 metadata={"refusal": review.refusal} if finding and name in BLOCKING else {},
             )
+        if review.refusal and BLOCKING.keys() & descriptions:  # Dagster's own error names the check but not the reason
+            raise dg.Failure(review.refusal, allow_retries=False)
 
     return checks

@@ -12,7 +12,7 @@ import dagster as dg
 from nightcast.assets.metadata import Metadata
 from nightcast.pipeline import clock
 from nightcast.pipeline.errors import NightcastError, is_full_disk
-from nightcast.pipeline.monitoring.alarm import raise_alarm
+from nightcast.pipeline.monitoring.alarm import failure_note, raise_alarm
 from nightcast.pipeline.project.project import Project
 from nightcast.pipeline.run import Run
 from nightcast.resources.forecasting import Forecasting
@@ -78,6 +78,9 @@ class Graph:
         def daily(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
             with self.working(context) as forecasting:
                 run = forecasting.run(context.partition_key, context.run.tags.get(OVERRIDE_TAG) == "true")
-                return dg.MaterializeResult(metadata=stage(run))
+                metadata = stage(run)
+                if run.publish_anyway and run.plan.kind == "live":  # no check may follow to clear the note
+                    failure_note(forecasting.project.file).unlink(missing_ok=True)
+                return dg.MaterializeResult(metadata=metadata)
 
         return daily

@@ -43,6 +43,11 @@ def sales_before(day, shops=("a", "b")):
     return daily_sales("2024-03-31", 100, shops).filter(pl.col("date") < date(2024, 3, day))
 
 
+def sales_with_a_unit_error(last="2024-03-09"):
+    is_last = pl.col("date") == pl.col("date").max()
+    return daily_sales(last).with_columns(sales=pl.when(is_last).then(pl.col("sales") * 100).otherwise("sales"))
+
+
 class Workspace:
     def __init__(self, folder, monkeypatch):
         self.folder, self._monkeypatch = folder, monkeypatch

@@ -5,11 +5,13 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import dagster as dg
-from workspace import daily_sales
+import pytest
+from workspace import daily_sales, sales_with_a_unit_error
 
 from nightcast import api
 from nightcast.api.instance import dagster_home
 from nightcast.assets.definitions import build_definitions
+from nightcast.pipeline.errors import BlockedError
 from nightcast.pipeline.project.file import ProjectFile
 
 PARENTS = {
@@ -84,6 +86,21 @@ def test_after_a_killed_run_the_next_succeeds_and_marks_it_failed(workspace):
     assert workspace.run().published
     with instance_of(workspace) as instance:
         assert [run.status.value for run in instance.get_runs()] == ["SUCCESS", "FAILURE"]
+
+
+def test_a_blocked_run_fails_with_its_reason_and_the_tag_alone_settles_it(workspace):
+    workspace.write(sales_with_a_unit_error())
+    with pytest.raises(BlockedError):
+        workspace.run()
+    with instance_of(workspace) as instance:
+        (failure,) = instance.all_logs(instance.get_runs()[0].run_id, dg.DagsterEventType.STEP_FAILURE)
+    assert "Has its unit changed?" in failure.dagster_event.step_failure_data.error.message
+    build_definitions(workspace.path).resolve_job_def("test_forecast").execute_in_process(
+        partition_key="2024-03-10",
+        asset_selection=[dg.AssetKey(["test", "published_forecast"])],
+        tags={"nightcast/publish_anyway": "true"},
+    )
+    assert api.status(workspace.path).attention == []
 
 
 def test_the_sensor_starts_one_run_when_the_files_have_changed_and_stopped_growing(workspace):

@@ -3,11 +3,14 @@ import socket
 import subprocess
 import sys
 import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from workspace import daily_sales
+from workspace import sales_with_a_unit_error
+
+from nightcast.pipeline.errors import BlockedError
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 QUIET = [
@@ -15,6 +18,8 @@ QUIET = [
     "--disable-component-update",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+TODAY = datetime.now(UTC).date()  # the UI plots only the newest dates, by the real clock
+YESTERDAY = TODAY - timedelta(1)
 
 
 def is_listening(port):
@@ -24,8 +29,12 @@ def is_listening(port):
 
 @pytest.fixture
 def address(workspace):
-    workspace.write(daily_sales())
-    workspace.run()
+    workspace.set_clock(f"{TODAY} 02:00")
+    workspace.write(sales_with_a_unit_error(str(YESTERDAY)))
+    workspace.run(YESTERDAY - timedelta(1))
+    workspace.run(YESTERDAY)
+    with pytest.raises(BlockedError):
+        workspace.run()
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     with subprocess.Popen(
@@ -40,16 +49,22 @@ def address(workspace):
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
-def test_a_run_from_the_command_line_shows_with_its_lineage_and_chart(address):
+def test_runs_from_the_command_line_show_with_their_lineage_chart_checks_and_accuracy(address):
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page(
             viewport={"width": 1600, "height": 1200}
         )
         page.goto(f"{address}/locations/nightcast/jobs/test_forecast/runs")
-        expect(page.get_by_text("Success", exact=True)).to_be_visible()
+        expect(page.get_by_text("Success", exact=True).first).to_be_visible()
         page.goto(f"{address}/assets/test/published_forecast?view=lineage")
         expect(page.get_by_text("candidate_forecast").first).to_be_visible()
-        page.goto(f"{address}/assets/test/published_forecast?view=partitions&partition=2024-03-10")
+        page.goto(f"{address}/assets/test/published_forecast?view=partitions&partition={YESTERDAY}")
         page.get_by_text("[Show Markdown]").click()
         expect(page.get_by_alt_text("Fan chart")).to_have_js_property("naturalWidth", 810)
+        page.goto(f"{address}/assets/test/candidate_forecast?view=checks&checkDetail=units_are_unchanged")
+        page.get_by_text("Execution history").click()
+        expect(page.get_by_text("Has its unit changed?").first).to_be_visible()
+        page.goto(f"{address}/assets/test/live_accuracy")
+        page.get_by_role("button", name="Plots").click()
+        expect(page.locator("canvas")).to_have_count(9)  # the row count, and eight measures of accuracy
