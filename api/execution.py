@@ -8,7 +8,10 @@ from filelock import FileLock
 from nightcast.api.instance import LOCATION, dagster_home
 from nightcast.assets.definitions import build_definitions, job_name
 from nightcast.assets.graph import OVERRIDE_TAG, slug
+from nightcast.pipeline import clock
 from nightcast.pipeline.errors import BlockedError, NightcastError
+from nightcast.pipeline.models.lineup import check_model_settings
+from nightcast.pipeline.monitoring.alarm import raise_alarm
 from nightcast.pipeline.project.file import ProjectFile
 
 
@@ -21,9 +24,13 @@ def execute(file: ProjectFile, as_of: date, allow_removal: bool = False, publish
     if publish_anyway:
         ops, tags[OVERRIDE_TAG] = {}, "true"
         selection = [dg.AssetKey([name, asset]) for asset in ("published_forecast", "live_accuracy")]
-    home = dagster_home(file)
-    with FileLock(home / ".lock"):  # two first runs would both create the instance's tables
-        instance = dg.DagsterInstance.from_config(str(home))
+    try:
+        check_model_settings(file.project)
+        instance = _open_instance(file)
+    except NightcastError as error:  # no asset runs, so none would raise the alarm
+        if as_of == clock.today(file.project):
+            raise_alarm(file, str(error))
+        raise
     with instance:
         result = job.execute_in_process(
             run_config={"ops": ops, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
@@ -35,6 +42,18 @@ def execute(file: ProjectFile, as_of: date, allow_removal: bool = False, publish
         )
     if not result.success:
         raise _failure(result)
+
+
+def _open_instance(file: ProjectFile) -> dg.DagsterInstance:
+    home = dagster_home(file)
+    with FileLock(home / ".lock"):  # two first runs would both create the instance's tables
+        try:
+            return dg.DagsterInstance.from_config(str(home))
+        except Exception as error:  # each kind of storage has its own
+            reason = " ".join(str(error).split()[:50])
+            raise NightcastError(
+                f"Cannot open the run history that {home / 'dagster.yaml'} describes: {reason}"
+            ) from None
 
 
 def _failure(result: dg.ExecuteInProcessResult) -> BaseException:

@@ -10,8 +10,6 @@ from pathlib import Path
 
 from nightcast.pipeline import clock
 from nightcast.pipeline.errors import BlockedError, NightcastError
-from nightcast.pipeline.models.lineup import check_model_settings
-from nightcast.pipeline.monitoring.alarm import raise_alarm
 from nightcast.pipeline.monitoring.findings import Review
 from nightcast.pipeline.project.file import ProjectFile
 
@@ -98,12 +96,6 @@ def _run(file: ProjectFile, as_of: date, allow_removal: bool = False, publish_an
     from nightcast.api.execution import execute
     from nightcast.pipeline.store.records import list_records
 
-    try:
-        check_model_settings(file.project)
-    except NightcastError as error:
-        if as_of == clock.today(file.project):
-            raise_alarm(file, str(error))
-        raise
     store = file.store
     before = set(list_records(store, "forecasts"))
     execute(file, as_of, allow_removal, publish_anyway)

@@ -100,6 +100,14 @@ def test_a_missing_column_is_reported_until_a_run_succeeds(workspace, webhook):
     assert api.status(workspace.path).attention == ["No run has reached its checks since 2024-03-11 02:00."]
 
 
+def test_a_run_history_that_cannot_be_opened_raises_the_alarm(workspace, webhook):
+    workspace.configure(webhook="$HOOK")
+    workspace.write("storage: {sqlite: {base_dir: {env: NOT_SET}}}", "nightcast-store-dagster/dagster.yaml")
+    with pytest.raises(api.NightcastError, match="Cannot open the run history"):
+        workspace.night(10, dagster=True)
+    assert len(webhook) == 1
+
+
 def test_a_removal_that_the_owner_allowed_is_not_blocked(workspace):
     workspace.night(10)
     workspace.set_clock("2024-03-11 02:00")
