@@ -2,7 +2,7 @@
 
 python benchmarks/mishaps.py [KILLS] [--small-disk FOLDER]
 
-FOLDER must be on a small file system of its own, since it is filled up: mount -t tmpfs -o size=20m tmpfs FOLDER
+FOLDER must be on a small file system of its own, since it is filled up: mount -t tmpfs -o size=300m tmpfs FOLDER
 """
 
 import argparse
