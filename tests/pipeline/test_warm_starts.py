@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 from workspace import TINY_DEEPAR, sales_before
 
+from nightcast import api
 from nightcast.pipeline.models.stage import WEIGHTS
 from nightcast.pipeline.screening.stage import SCREENING
 
@@ -82,7 +83,11 @@ def test_data_from_a_date_onwards_changes_nothing_in_its_forecast_even_after_a_l
         workspace.configure({"past": "visits"}, models=MODELS, store=f"store{factor}", screening={"keep": "visits"})
         wild = pl.when(pl.col("date") >= date(2024, 3, 10)).then(factor).otherwise(1)
         workspace.write(sales_before(20).with_columns(sales=pl.col("sales") * wild, visits=pl.col("sales") % 7 * wild))
-        for day in ["2024-03-14"] * (later_first and factor > 1) + ["2024-03-09", "2024-03-10"]:
+        if later_first and factor > 1:
+            with pytest.raises(api.BlockedError):
+                workspace.stages("2024-03-14")
+            assert api.publish(workspace.path, "2024-03-14").published
+        for day in ("2024-03-09", "2024-03-10"):
             workspace.stages(day)
         assert parent(workspace, 10) == 9
         forecasts.append(workspace.query("FROM forecasts WHERE as_of = '2024-03-10' ORDER BY ALL"))
