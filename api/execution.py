@@ -26,20 +26,19 @@ def execute(file: ProjectFile, as_of: date, allow_removal: bool = False, publish
         selection = [dg.AssetKey([name, asset]) for asset in ("published_forecast", "live_accuracy")]
     try:
         check_model_settings(file.project)
-        instance = _open_instance(file)
-    except NightcastError as error:  # no asset runs, so none would raise the alarm
+        with _open_instance(file) as instance:
+            result = job.execute_in_process(
+                run_config={"ops": ops, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+                instance=instance,
+                partition_key=as_of.isoformat(),
+                asset_selection=selection,
+                tags=tags,
+                raise_on_error=False,
+            )
+    except Exception as error:  # an asset raises the alarm for its own failure, and this is none of theirs
         if as_of == clock.today(file.project):
             raise_alarm(file, str(error))
         raise
-    with instance:
-        result = job.execute_in_process(
-            run_config={"ops": ops, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
-            instance=instance,
-            partition_key=as_of.isoformat(),
-            asset_selection=selection,
-            tags=tags,
-            raise_on_error=False,
-        )
     if not result.success:
         raise _failure(result)
 

@@ -11,7 +11,7 @@ import dagster as dg
 
 from nightcast.assets.metadata import Metadata
 from nightcast.pipeline import clock
-from nightcast.pipeline.errors import NightcastError, is_full_disk
+from nightcast.pipeline.errors import NightcastError
 from nightcast.pipeline.monitoring.alarm import failure_note, raise_alarm
 from nightcast.pipeline.project.project import Project
 from nightcast.pipeline.run import Run
@@ -60,7 +60,7 @@ class Graph:
             today = clock.today(self.project).isoformat()
             if context.run.tags.get("dagster/partition", today) == today:
                 raise_alarm(forecasting.project.file, str(error))
-            if isinstance(error, NightcastError) or is_full_disk(error):
+            if isinstance(error, NightcastError):
                 raise dg.Failure(str(error), allow_retries=False) from None
             raise
 

@@ -58,11 +58,12 @@ class Client(threading.Thread):
 
     def __init__(self, store: Path) -> None:
         super().__init__(daemon=True)
+        self.done = threading.Event()
         self._database = duckdb.connect(store / "catalog.duckdb", read_only=True, config={"threads": 1})
         self.reads, self.faults, self.dates = 0, list[str](), set[date]()
 
     def run(self) -> None:
-        while True:
+        while not self.done.wait(0.1):
             try:
                 rows = self._database.sql("SELECT as_of, count(p50) FROM latest_forecast GROUP BY ALL").fetchall()
                 self.faults += [str(rows)] * ([count for _, count in rows] != [SERIES * HORIZON])
@@ -70,7 +71,6 @@ class Client(threading.Thread):
             except duckdb.Error as error:
                 self.faults.append(str(error))
             self.reads += 1
-            time.sleep(0.1)
 
 
 def main(kills: int, small_disk: Path | None, folder: Path) -> None:
@@ -96,7 +96,7 @@ def main(kills: int, small_disk: Path | None, folder: Path) -> None:
     for process in [nights.start(), nights.start()]:
         nights.finish(process)
 
-    for room in range(0, 400_000, 50_000) if small_disk else ():
+    for room in range(0, 1_200_000, 150_000) if small_disk else ():
         nights.advance()
         (ballast := store.with_name("ballast")).write_bytes(bytes(shutil.disk_usage(store).free - room))
         output = (process := nights.start()).communicate()[1]
@@ -104,6 +104,8 @@ def main(kills: int, small_disk: Path | None, folder: Path) -> None:
         ballast.unlink()
         nights.finish()
     time.sleep(1)
+    client.done.set()
+    client.join()
     results |= {"kills": killed, "nights": (nights.day - FIRST).days, "of which the client saw": len(client.dates)}
     print_table(["", ""], (results | {"its reads": client.reads, "partial or failed": client.faults}).items())
 

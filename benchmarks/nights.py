@@ -119,5 +119,5 @@ def backfill(folder: Path, seen: dict[date, Result]) -> int:
 
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if sys.argv[1:] else 100
+    count = int(sys.argv[1]) if sys.argv[1:] else 60
     print_table([f"{count} stores", ""], cached(f"nights-{count}", lambda work: replay(work, count)).items())

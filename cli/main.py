@@ -25,8 +25,10 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except Exception as error:
-            if isinstance(error, NightcastError) or is_full_disk(error):
+            if isinstance(error, NightcastError):
                 raise click.ClickException(str(error)) from None
+            if is_full_disk(error):
+                raise click.ClickException("The disk is full, or has failed. Make room, and run again.") from None
             raise
         finally:
             logger.removeHandler(handler)

@@ -28,5 +28,5 @@ def counted(count: int, noun: str) -> str:
 
 
 def is_full_disk(error: BaseException) -> bool:
-    """DuckDB, Polars and safetensors each wrap the system's error in one of their own, but keep its words."""
-    return os.strerror(errno.ENOSPC) in str(error)
+    """Each library wraps the system's error in one of its own. SQLite, under Dagster, also has its own words."""
+    return any(words in str(error) for words in (os.strerror(errno.ENOSPC), "disk is full", "disk I/O error"))

@@ -14,9 +14,10 @@ from nightcast.pipeline.store.snapshots import read_snapshot
 from nightcast.pipeline.timing import Viewpoint
 
 FEWEST_PERIODS, FEWEST_POINTS = 4, 20
-DRIFT = 1.5  # times the promised loss, if the lead over seasonal naive has shrunk too
+# Series share their shocks, so an ordinary week may have half the promised loss, or one and a half times it.
+DRIFT = 2  # times the promised loss, if the lead over seasonal naive has shrunk too
 LEAD_LOST = 1.3
-SURE_DRIFT = 2.5  # times the promised loss, in any case
+SURE_DRIFT = 3  # times the promised loss, in any case
 logger = logging.getLogger(__name__)
 
 
