@@ -17,10 +17,10 @@ from held_out import read_rossmann
 from workbench import Result, cached, print_table, run_command, write_project
 
 from nightcast import api
+from nightcast.pipeline.executors import InlineExecutor
 from nightcast.pipeline.panel.stage import build_panel
 from nightcast.pipeline.project.file import ProjectFile
 from nightcast.pipeline.run import Run
-from nightcast.resources.compute import InlineExecutor
 
 FIRST, NIGHTS, HORIZON = date(2015, 6, 15), 30, 14
 LATE, CORRECTION, TRUNCATED, WRONG_UNIT = 5, 11, 17, 24  # nights; each fault is put right on the next

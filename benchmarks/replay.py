@@ -5,13 +5,13 @@ from pathlib import Path
 from nightcast.api.running import ingest_now
 from nightcast.pipeline import clock
 from nightcast.pipeline.ensemble.stage import ENSEMBLE
+from nightcast.pipeline.executors import InlineExecutor
 from nightcast.pipeline.panel.chunk import Chunk
 from nightcast.pipeline.panel.stage import build_panel, chunk_files
 from nightcast.pipeline.prediction import Prediction
 from nightcast.pipeline.project.file import ProjectFile
 from nightcast.pipeline.run import Run
 from nightcast.pipeline.screening.stage import SCREENING
-from nightcast.resources.compute import InlineExecutor
 
 
 class Replay:

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 import polars as pl
 from replay import Replay
-from workbench import DATA, Result, cached, run_command, write_project
+from workbench import DATA, NIGHTCAST, Result, cached, measure, write_project
 
 from nightcast import api
 from nightcast.pipeline.fingerprint import fingerprint
@@ -35,14 +35,17 @@ def evaluate(task: str, **settings: Any) -> Result:
 
 
 def _evaluate(task: str, settings: dict[str, Any], folder: Path) -> Result:
-    first, *later = (
-        _write_task(task, datetime.fromisoformat(cutoff), folder / str(number), settings)
-        for number, cutoff in enumerate(task_spec(task)["cutoffs"])
-    )
-    seconds = run_command(first)
+    first, *later = write_cutoffs(task, folder, settings)
+    cost = measure([NIGHTCAST, "run", first], first.parent)
     forecasts = [api.read_view(first, "latest_forecast"), *(_forecast_again(first, project) for project in later)]
     dropped = api.query(first, "SELECT covariate FROM screening_decisions WHERE NOT kept")["covariate"].to_list()
-    return score(task, pl.concat(forecasts, how="diagonal_relaxed")) | {"seconds": seconds, "dropped": dropped}
+    return score(task, pl.concat(forecasts, how="diagonal_relaxed")) | cost | {"dropped": dropped}
+
+
+def write_cutoffs(task: str, folder: Path, settings: dict[str, Any]) -> list[Path]:
+    """A project for each cutoff."""
+    cutoffs = map(datetime.fromisoformat, task_spec(task)["cutoffs"])
+    return [_write_task(task, cutoff, folder / str(number), settings) for number, cutoff in enumerate(cutoffs)]
 
 
 def _write_task(task: str, cutoff: datetime, folder: Path, settings: dict[str, Any]) -> Path:

@@ -1,5 +1,7 @@
 """The commands. Each imports `api` itself, so that `--help` is instant."""
 
+import atexit
+import gc
 import logging
 import shlex
 import signal
@@ -41,6 +43,9 @@ def main() -> None:
 
     PROJECT is a project file, or a folder that holds nightcast.yaml.
     """
+    # The libraries make a million objects that live to the end, and looking through them takes seconds.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 @main.command()

@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
 from typing import TypeVar
@@ -12,20 +12,24 @@ from typing import TypeVar
 Item = TypeVar("Item")
 SECONDS_BETWEEN_REPORTS = 10
 logger = logging.getLogger(__name__)
-_deadline = ContextVar("deadline", default=math.inf)
+deadline = ContextVar("deadline", default=math.inf)  # on the wall clock, which other machines share
+
+
+def time_limit(limit: timedelta) -> AbstractContextManager[None]:
+    return until(time.time() + limit.total_seconds())
 
 
 @contextmanager
-def time_limit(limit: timedelta) -> Iterator[None]:
-    token = _deadline.set(time.monotonic() + limit.total_seconds())
+def until(moment: float) -> Iterator[None]:
+    token = deadline.set(moment)
     try:
         yield
     finally:
-        _deadline.reset(token)
+        deadline.reset(token)
 
 
 def check_time_limit(*_: object) -> None:
-    if time.monotonic() > _deadline.get():
+    if time.time() > deadline.get():
         raise TimeoutError("it passed the project's `time_limit`")
 
 

@@ -1,18 +1,33 @@
 """In-memory DuckDB, and the quoting that keeps users' text out of its grammar."""
 
 import glob
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
 
+from nightcast.pipeline.budget import Budget
+from nightcast.pipeline.errors import NightcastError
+from nightcast.pipeline.project.project import Project
+
 Database = duckdb.DuckDBPyConnection
 
 
-def connect(scratch: Path) -> Database:
-    """A private database that spills to `scratch`."""
-    database = duckdb.connect(config={"temp_directory": str(scratch / "spill")})
-    database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-    return database
+@contextmanager
+def connect(scratch: Path, project: Project) -> Iterator[Database]:
+    """A private database that keeps within the project's `memory` by spilling to `scratch`."""
+    budget = Budget.of(project)
+    limits = {"memory_limit": f"{budget.database_memory}B", "threads": str(budget.cores)}
+    with duckdb.connect(config={"temp_directory": str(scratch / "spill"), **limits}) as database:
+        database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        try:
+            yield database
+        except duckdb.OutOfMemoryException:
+            raise NightcastError(
+                f"This data needs more than the {budget.memory / 1e9:.1f} GB that the run may use, or more room on "
+                "the store's disk. Raise `memory` in the project file."
+            ) from None
 
 
 def identifier(name: str) -> str:

@@ -78,7 +78,7 @@ def without_partial_periods(database: Database, project: Project, store: Store, 
 def has_cutoff(project: Project, store: Store, as_of: date) -> bool:
     """Whether a run for the date would have anything to forecast from."""
     _, viewpoint = fix_viewpoint(project, store, as_of)
-    with store.locked(), store.scratch() as scratch, connect(scratch) as database:
+    with store.locked(), store.scratch() as scratch, connect(scratch, project) as database:
         try:
             find_cutoff(database, project, store, without_partial_periods(database, project, store, viewpoint))
         except NightcastError:

@@ -4,7 +4,6 @@ Copying out every window would multiply memory by the window's length. Instead a
 complete windows lie, and both the `windows` view and the networks gather them when they need them.
 """
 
-import math
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +12,13 @@ from pydantic import BaseModel
 
 from nightcast.pipeline.history import Flags
 from nightcast.pipeline.panel.chunk import Chunk, ChunkFile
+from nightcast.pipeline.panel.sizing import history_values
 from nightcast.pipeline.panel.stage import PANEL, chunk_files
 from nightcast.pipeline.run import Run
 from nightcast.pipeline.store.cache import Output, Stage
 from nightcast.pipeline.store.records import add_record, scan_parts
 
-TRAINING_VALUES = 30_000_000  # past this, global models train on an even sample of the series
-FEWEST_SAMPLED_SERIES = 1000
+TRAINING_VALUES = 40_000_000  # past this, global models train on an even sample of the series
 
 
 class Windows(BaseModel):
@@ -48,10 +47,8 @@ def build_windows(run: Run) -> Output[Windows]:
     layout, variables = panel.summary.layout, len(panel.summary.layout.variables)
 
     def write(folder: Path) -> Windows:
-        values = panel.summary.rows * panel.summary.steps * (1 + len(layout.known) + len(layout.past))
-        stride = max(min(math.ceil(values / TRAINING_VALUES), panel.summary.series // FEWEST_SAMPLED_SERIES), 1)
-        chunks = (file.load() for file in chunk_files(panel))
-        sample = Chunk.concatenate([c.take(np.arange(len(c.keys)) // variables % stride == 0) for c in chunks])
+        most = min(TRAINING_VALUES / history_values(layout, panel.summary.steps), run.project.sampled_series)
+        sample = Chunk.concatenate([file.load() for file in chunk_files(panel, most=most)])
         sample.save(folder / ChunkFile(folder, 0, layout).name)
 
         observed = ~np.isnan(sample.target)
@@ -68,6 +65,6 @@ def build_windows(run: Run) -> Output[Windows]:
         grid.write_parquet(folder / "grid.parquet")
         return Windows(series=len(sample.keys) // variables, complete=int(complete.sum()))
 
-    windows = WINDOWS.build(run, (panel.summary.digest, lags), write)
+    windows = WINDOWS.build(run, (panel.summary.digest, lags, run.project.sampled_series), write)
     add_record(run, "windows", scan_parts(windows.folder, "grid.parquet"))
     return windows

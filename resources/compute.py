@@ -1,23 +1,36 @@
-"""Where the work on chunks of series is done."""
+"""Where the work on chunks of series, and on separate models, is done."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Executor
-from typing import Any, TypeVar
+from contextlib import ExitStack, contextmanager
+from typing import Self
 
 import dagster as dg
+from pydantic import PrivateAttr
 
-Result = TypeVar("Result")
-
-
-class InlineExecutor(Executor):
-    """One chunk at a time in the calling thread. NumPy, Polars and torch use the cores within a chunk."""
-
-    def map(self, fn: Callable[..., Result], *iterables: Iterable[Any], **_: Any) -> Iterator[Result]:
-        return map(fn, *iterables)
+from nightcast.pipeline.budget import Budget
+from nightcast.pipeline.project.file import ProjectFile
+from nightcast.resources.cluster import cluster_executor
+from nightcast.resources.local import LocalExecutor
 
 
-class ComputeResource(dg.ConfigurableResource[None]):
-    """Gives the executor through which every stage maps over its chunks."""
+class ComputeResource(dg.ConfigurableResource["ComputeResource"]):
+    """Gives the executor through which every stage maps: this machine's cores, or the project's Dask cluster."""
 
-    def executor(self) -> Executor:
-        return InlineExecutor()
+    _connections: ExitStack = PrivateAttr(default_factory=ExitStack)
+    _executor: Executor | None = PrivateAttr(None)
+
+    @contextmanager
+    def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
+        with self._connections:
+            yield self
+
+    def executor(self, file: ProjectFile) -> Executor:
+        """It is made by the first asset that asks, so that a cluster that is down fails like any other mistake."""
+        if not self._executor:
+            self._executor = (
+                self._connections.enter_context(cluster_executor(file.project.dask, file.store))
+                if file.project.dask
+                else LocalExecutor(Budget.of(file.project).cores)
+            )
+        return self._executor

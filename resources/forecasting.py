@@ -16,5 +16,5 @@ class Forecasting(dg.ConfigurableResource[None]):
     compute: ComputeResource
 
     def run(self, partition_key: str, publish_anyway: bool = False) -> Run:
-        project, as_of = self.project.file.project, date.fromisoformat(partition_key)
-        return Run(project, self.store.store, as_of, self.compute.executor(), publish_anyway)
+        file, as_of = self.project.file, date.fromisoformat(partition_key)
+        return Run(file.project, self.store.store, as_of, self.compute.executor(file), publish_anyway)

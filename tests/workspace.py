@@ -11,6 +11,7 @@ from nightcast.api.running import ingest_now
 from nightcast.pipeline import clock
 from nightcast.pipeline.backtest.stage import run_backtest
 from nightcast.pipeline.ensemble.stage import build_ensemble
+from nightcast.pipeline.executors import InlineExecutor
 from nightcast.pipeline.models.stage import fit_models
 from nightcast.pipeline.monitoring.findings import Review
 from nightcast.pipeline.monitoring.live_accuracy import track_accuracy
@@ -22,7 +23,6 @@ from nightcast.pipeline.publication.publish import publish
 from nightcast.pipeline.run import Run
 from nightcast.pipeline.screening.stage import screen
 from nightcast.pipeline.windows import build_windows
-from nightcast.resources.compute import InlineExecutor
 
 SALES = {"path": "sales.csv", "id": ["shop"], "time": "date", "target": "sales"}
 TINY_DEEPAR = {"deepar": {"steps": 5, "hidden": 8, "paths": 20}}
@@ -60,7 +60,7 @@ class Workspace:
 
     def configure(self, source=None, **settings):
         """Write the project file. `source` changes the one default source."""
-        project = {"name": "test", "frequency": "D", "horizon": 7, "models": ["seasonal_naive"]}
+        project = {"name": "test", "frequency": "D", "horizon": 7, "models": ["seasonal_naive"], "cores": 1}
         project |= {"sources": [SALES | (source or {})]} | settings
         self.path.write_text(yaml.safe_dump({k: v for k, v in project.items() if v is not None}, sort_keys=False))
 

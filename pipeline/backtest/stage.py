@@ -17,6 +17,7 @@ from nightcast.pipeline.errors import counted
 from nightcast.pipeline.fingerprint import derive_seed
 from nightcast.pipeline.models.lineup import BLEND, publishable
 from nightcast.pipeline.models.outcomes import Outcomes
+from nightcast.pipeline.models.placement import executor_for
 from nightcast.pipeline.models.registry import load_model
 from nightcast.pipeline.models.safeguards import safeguarded
 from nightcast.pipeline.models.stage import MODELS, WEIGHTS
@@ -73,18 +74,22 @@ def scan_scores(run: Run, kind: str) -> pl.LazyFrame:
     return pl.concat(scan_parts(folder, pattern) for folder in folders if any(folder.glob(pattern)))
 
 
+def _sample(run: Run, kept: tuple[str, ...]) -> list[ChunkFile]:
+    return chunk_files(PANEL.output(run), kept, most=run.project.sampled_series)
+
+
 def _backtest_model(run: Run, name: str, weights: str) -> Output[Scores]:
-    scorer, files = Scorer.of(run, name), chunk_files(PANEL.output(run), SCREENING.output(run).summary.kept)
+    scorer, files = Scorer.of(run, name), _sample(run, SCREENING.output(run).summary.kept)
 
     def write(folder: Path) -> Scores:
         if scorer.windows:
             logger.info("Backtesting %s on %s", name, counted(len(scorer.windows), "window"))
-            saved = WEIGHTS.open(run.store, weights).folder
-            task = partial(_backtest_chunk, scorer, saved, run.project.device, run.project.seed, folder)
-            list(run.executor.map(task, files))
+            fitted = WEIGHTS.open(run.store, weights)
+            task = partial(_backtest_chunk, scorer, fitted.folder, run.project.device, run.project.seed, folder)
+            list(executor_for(run, [fitted.summary.spec.type]).map(task, files))
         return Scores(model=name)
 
-    return SCORES.build(run, (name, weights, scorer.levels), write, slot=name)
+    return SCORES.build(run, (run.plan.fingerprint, name, weights), write, slot=name)
 
 
 def _backtest_chunk(scorer: Scorer, saved: Path, device: str, seed: int, folder: Path, file: ChunkFile) -> None:
@@ -100,7 +105,7 @@ def _backtest_chunk(scorer: Scorer, saved: Path, device: str, seed: int, folder:
 
 
 def _backtest_blend(run: Run, members: dict[str, str], folder: Path) -> Blend:
-    scorer, files = Scorer.of(run, BLEND), chunk_files(PANEL.output(run), kept=())
+    scorer, files = Scorer.of(run, BLEND), _sample(run, kept=())
     names, calibrate = list(members), run.project.calibrates
     if not scorer.windows or (len(names) == 1 and not calibrate):
         return Blend.equal(names)

@@ -10,7 +10,7 @@ from nightcast.pipeline.errors import NightcastError
 from nightcast.pipeline.fingerprint import derive_seed, fingerprint
 from nightcast.pipeline.history import Future, History
 from nightcast.pipeline.models.outcomes import Outcomes
-from nightcast.pipeline.models.registry import load_model
+from nightcast.pipeline.models.registry import load_model, read_spec
 from nightcast.pipeline.models.safeguards import safeguarded
 from nightcast.pipeline.prediction import Prediction
 from nightcast.pipeline.project.project import Project
@@ -36,6 +36,9 @@ class Ensemble(BaseModel):
     @property
     def label(self) -> str:
         return " + ".join(name for name, weight in self.blend.weights.items() if weight > RESERVE_WEIGHT)
+
+    def types(self, folder: Path) -> list[str]:
+        return [read_spec(member_folder(folder, name)).type for name in self.members]
 
     def without(self, failed: Mapping[str, str]) -> "Ensemble":
         """The others share the weight of the members that have failed."""

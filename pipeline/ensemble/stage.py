@@ -10,7 +10,7 @@ from nightcast.pipeline.ensemble.blend import Blend
 from nightcast.pipeline.ensemble.predictor import RESERVE_WEIGHT, Ensemble, member_folder
 from nightcast.pipeline.models.outcomes import Outcomes
 from nightcast.pipeline.models.registry import COLD_STARTING_TYPES, SAMPLING_TYPES
-from nightcast.pipeline.models.stage import MODELS, WEIGHTS, fit_model, training_history
+from nightcast.pipeline.models.stage import MODELS, WEIGHTS, fit_each
 from nightcast.pipeline.panel.stage import PANEL
 from nightcast.pipeline.run import Run
 from nightcast.pipeline.store.cache import Output, Stage
@@ -23,19 +23,13 @@ def build_ensemble(run: Run) -> Output[Ensemble]:
     backtest, keys = BACKTEST.output(run), MODELS.output(run).summary.done
 
     def write(folder: Path) -> Ensemble:
-        fitted = {name: WEIGHTS.open(run.store, keys[name]) for name in backtest.summary.done}
-        types = {name: model.summary.spec.type for name, model in fitted.items()}
-        ensemble, history, outcomes = (
-            _with_reserves(run, backtest.summary.blend, types),
-            training_history(run, 0),
-            Outcomes(),
-        )
-        for name in ensemble.members:
-            with outcomes.attempt(name, run.project):
-                member = fitted[name]
-                if PANEL.output(run).summary.held_out:
-                    member = fit_model(run, name, member.summary.spec, history, member, slot=f"continued/{name}")
-                shutil.copytree(member.folder, member_folder(folder, name))
+        specs = {name: WEIGHTS.open(run.store, keys[name]).summary.spec for name in backtest.summary.done}
+        ensemble = _with_reserves(run, backtest.summary.blend, {name: spec.type for name, spec in specs.items()})
+        outcomes = Outcomes(done={name: keys[name] for name in ensemble.members})
+        if PANEL.output(run).summary.held_out:
+            outcomes = fit_each(run, {name: specs[name] for name in ensemble.members}, keys, 0, "continued")
+        for name, key in outcomes.done.items():
+            shutil.copytree(WEIGHTS.open(run.store, key).folder, member_folder(folder, name))
         return ensemble.without(outcomes.failed) if outcomes.failed else ensemble
 
     ensemble = ENSEMBLE.build(run, backtest.fingerprint, write)

@@ -117,7 +117,7 @@ class _Ingestion:
             spelling = before.spelling.model_copy(deep=True)
         elif source == self._project.lead:
             calendar = None  # a whole history decides its own calendar, but one more day cannot
-        with self._store.scratch() as scratch, connect(scratch) as database:
+        with self._store.scratch() as scratch, connect(scratch, self._project) as database:
             calendar = stage_rows(
                 Delivery(database, source, files, spelling, scratch), self._project, calendar, whole=not unread
             )

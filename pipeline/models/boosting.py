@@ -10,6 +10,7 @@ import torch
 from pydantic import BaseModel, Field
 from torch import Tensor
 
+from nightcast.pipeline.executors import thread_limit
 from nightcast.pipeline.history import Floats, History, Integers
 from nightcast.pipeline.models.networks.sampler import Sampler, time_folds
 from nightcast.pipeline.models.networks.step_inputs import StepInputs
@@ -84,7 +85,7 @@ class Boosting(WindowedModel[BoostingSettings]):
 
     def _parameters(self) -> dict[str, Any]:
         settings = {"num_leaves": self.settings.leaves, "learning_rate": self.settings.learning_rate}
-        return PARAMETERS | settings
+        return PARAMETERS | settings | _threads()
 
     def _learn_afresh(self, features: Floats, target: Floats, zero: Floats, folds: Floats) -> None:
         parameters = self._parameters()
@@ -103,13 +104,13 @@ class Boosting(WindowedModel[BoostingSettings]):
                 callbacks=[lightgbm.early_stopping(PATIENCE, verbose=False), check_time_limit],
             )
             self.centres.append(centre)
-            unseen[left_out] = centre.predict(features[left_out])
+            unseen[left_out] = _predict(centre, features[left_out])
         errors = target - unseen
         table.set_label(np.abs(errors) + 1e-3)
         self.spread = lightgbm.train(
             parameters | SMALL_TREES | {"objective": "gamma", "boost_from_average": True}, table, 50
         )
-        spread = np.asarray(self.spread.predict(features))
+        spread = _predict(self.spread, features)
         bands, errors = _bands(unseen - zero, spread), errors / spread
         by_band = (errors[bands == band] for band in range(len(BANDS) + 1))
         self.errors = np.array(
@@ -117,14 +118,14 @@ class Boosting(WindowedModel[BoostingSettings]):
         )
 
     def _centre(self, features: Floats) -> Floats:
-        centre = np.mean([np.asarray(booster.predict(features)) for booster in self.centres], axis=0)
-        return centre + np.asarray(self.correction.predict(features)) if self.correction else centre
+        centre = np.mean([_predict(booster, features) for booster in self.centres], axis=0)
+        return centre + _predict(self.correction, features) if self.correction else centre
 
     def forecast(self, batch: Batch) -> tuple[Tensor, Tensor, None]:
         features, base, zero = self._features(batch)
         flat = features.flatten(0, 1).numpy()
         centre = self._centre(flat)
-        spread = np.asarray(self.spread.predict(flat))
+        spread = _predict(self.spread, flat)
         errors = spread[:, None] * self.errors[_bands(centre - zero.flatten().numpy(), spread)]
         offsets = torch.as_tensor(centre[:, None] + errors).float().view(*base.shape, -1)
         quantiles = batch.in_data_units(base[..., None] + batch.noise(offsets) * offsets)
@@ -167,6 +168,15 @@ class Boosting(WindowedModel[BoostingSettings]):
         *self.centres, self.spread = (lightgbm.Booster(model_str=text) for text in saved.boosters)
         self.correction = lightgbm.Booster(model_str=saved.correction) if saved.correction else None
         self.errors = np.array(saved.errors)
+
+
+def _threads() -> dict[str, Any]:
+    """With `deterministic`, the trees are the same for any number."""
+    return {"num_threads": thread_limit.get() or 0}
+
+
+def _predict(booster: lightgbm.Booster, features: Floats) -> Floats:
+    return np.asarray(booster.predict(features, **_threads()))
 
 
 def _bands(distance: Floats, spread: Floats) -> Integers:

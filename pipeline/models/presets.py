@@ -37,7 +37,7 @@ def preset(effort: str, training: History, forecasts: int, device: str) -> Lineu
         lineup["tide"] = {"steps": steps}
     sparse = (training.target == 0).sum() > targets / 3
     if training.layout.keep_paths or (targets >= FEWEST_TARGETS_FOR_A_NETWORK and sparse):
-        lineup["deepar"] = {"steps": steps // 2}
+        lineup["deepar"] = {"steps": steps} if best else {}
     return lineup | (_chronos(training, forecasts, length, device) if best else {})
 
 

@@ -9,6 +9,7 @@ import torch
 from pydantic import Field
 
 from nightcast.pipeline.errors import NightcastError
+from nightcast.pipeline.executors import thread_limit
 from nightcast.pipeline.history import Covariate, Floats, Future, History
 from nightcast.pipeline.models.networks.device import seeded, torch_device
 from nightcast.pipeline.models.protocol import Model
@@ -48,7 +49,7 @@ class Chronos(Model[ChronosSettings]):
         rows = np.flatnonzero(history.observed[:, -self.settings.context :].any(axis=1))
         rows = rows[np.argsort(starts[rows], kind="stable")]  # a batch costs as much as its longest series
         size = max(VARIATES_AT_ONCE // (1 + covariates), 1)
-        with seeded(seed, device):
+        with seeded(seed, device, thread_limit.get()):
             for batch in with_progress(np.split(rows, range(size, len(rows), size)) if len(rows) else [], "batches"):
                 inputs: list[Any] = [torch.tensor(history.target[row, starts[row] :]) for row in batch]
                 if covariates:

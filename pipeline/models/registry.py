@@ -26,6 +26,7 @@ MODEL_TYPES = {
 }
 SAMPLING_TYPES = ("deepar", "random_walk")
 COLD_STARTING_TYPES = ("lightgbm", "ridge", "tide", "deepar", "lstm", "cnn")
+GPU_TYPES = ("tide", "deepar", "lstm", "cnn", "chronos")
 SPEC = "model.json"
 
 

@@ -7,6 +7,7 @@ import polars as pl
 from nightcast.pipeline.monitoring.feasts import in_christmas_season
 from nightcast.pipeline.monitoring.review import stored_review
 from nightcast.pipeline.panel.stage import PANEL
+from nightcast.pipeline.project.source import Source
 from nightcast.pipeline.run import Run
 from nightcast.pipeline.sql import connect, literal
 from nightcast.pipeline.store.scoring import ACCURACY, scored_points
@@ -28,10 +29,12 @@ def track_accuracy(run: Run) -> pl.DataFrame:
     recent = range(plan.cutoff + 1 - min(span, PANEL.output(run).summary.steps), plan.cutoff + 1)
     ordinary = [period for period in recent if not in_christmas_season(plan.calendar, period)]
     viewpoint = Viewpoint(moment=plan.moment, snapshot=read_snapshot(run.store, plan.snapshot))
-    points = scored_points(
-        run.store, plan.calendar, run.project.sources, lambda source: viewpoint.rows(run.store, source)
-    )
-    with run.store.scratch() as scratch, connect(scratch) as database:
+
+    def newest_rows(source: Source) -> str:
+        return f"(FROM {viewpoint.rows(run.store, source)} WHERE period >= {recent[0]})"
+
+    points = scored_points(run.store, plan.calendar, run.project.sources, newest_rows)
+    with run.store.scratch() as scratch, connect(scratch, run.project) as database:
         database.execute(f"""
             CREATE TABLE points AS FROM {points}
             WHERE period BETWEEN {recent[0]} AND {recent[-1]}

@@ -12,6 +12,8 @@ from safetensors.numpy import load_file, save_file
 from nightcast.pipeline.history import Flags, Floats, Future, History, Integers, Layout
 from nightcast.pipeline.panel.filling import apply_fill_settings, fill_with_usual
 
+GOLDEN_RATIO = (1 + 5**0.5) / 2
+
 
 @dataclass(frozen=True)
 class Chunk:
@@ -96,6 +98,7 @@ class ChunkFile:
     index: int
     layout: Layout
     kept: tuple[str, ...] | None = None
+    share: float = 1.0  # of the series
 
     @property
     def name(self) -> str:
@@ -103,4 +106,8 @@ class ChunkFile:
 
     def load(self) -> Chunk:
         chunk = Chunk.load(self.folder / self.name, self.layout)
+        if self.share < 1:
+            # Every nth series could be the same product in each shop. Steps of the golden ratio never repeat.
+            position = np.arange(len(chunk.keys)) // len(self.layout.variables) * GOLDEN_RATIO % 1
+            chunk = chunk.take(position < self.share)
         return chunk if self.kept is None else chunk.keeping(self.kept)

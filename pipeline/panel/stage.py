@@ -14,6 +14,7 @@ from nightcast.pipeline.heritage import choose_parent, structure
 from nightcast.pipeline.history import Covariate, Layout
 from nightcast.pipeline.panel.assembly import VARIABLE, Assembly
 from nightcast.pipeline.panel.chunk import ChunkFile
+from nightcast.pipeline.panel.sizing import chunk_size, refuse_oversize
 from nightcast.pipeline.panel.visible import Visible
 from nightcast.pipeline.project.countries import holiday_covariates
 from nightcast.pipeline.project.project import Project
@@ -32,11 +33,6 @@ from nightcast.pipeline.timing import (
     without_partial_periods,
 )
 
-CHUNK_VALUES = 20_000_000
-MOST_SERIES_IN_A_CHUNK = 10_000
-FORECAST_VALUES = 40  # held for each step of the horizon while a chunk is forecast
-PATH_VALUES = 1000
-SPARSEST_LARGE_GRID = (200_000_000, 0.01)  # past this many cells, this share must hold a target
 logger = logging.getLogger(__name__)
 
 
@@ -63,17 +59,21 @@ class Panel(BaseModel):
         return self.series * len(self.layout.variables)
 
 
-PANEL = Stage("panel", 1, Panel)
+PANEL = Stage("panel", 2, Panel)
 
 
-def chunk_files(panel: Output[Panel], kept: tuple[str, ...] | None = None) -> list[ChunkFile]:
-    return [ChunkFile(panel.folder, index, panel.summary.layout, kept) for index in range(panel.summary.chunks)]
+def chunk_files(panel: Output[Panel], kept: tuple[str, ...] | None = None, most: float = math.inf) -> list[ChunkFile]:
+    """With only the `kept` covariates, and an even sample of about `most` series if there are more."""
+    summary = panel.summary
+    stride = max(int(summary.chunks / most), 1)  # a chunk that is read gives at least one series
+    share = min(most * stride / summary.series, 1)
+    return [ChunkFile(panel.folder, index, summary.layout, kept, share) for index in range(0, summary.chunks, stride)]
 
 
 def build_panel(run: Run) -> Output[Panel]:
     project, store = run.project, run.store
     kind, viewpoint = fix_viewpoint(project, store, run.as_of)
-    with store.scratch() as scratch, connect(scratch) as database:
+    with store.scratch() as scratch, connect(scratch, project) as database:
         viewpoint = without_partial_periods(database, project, store, viewpoint)
         cutoff, last_target = find_cutoff(database, project, store, viewpoint)
         steps = steps_to_forecast(project, viewpoint.snapshot.calendar, run.as_of, cutoff)
@@ -118,19 +118,12 @@ def build_panel(run: Run) -> Output[Panel]:
 def _write(run: Run, visible: Visible, viewpoint: Viewpoint, cutoff: int, pieces: Path, folder: Path) -> Panel:
     project, calendar = run.project, viewpoint.snapshot.calendar
     steps = cutoff + 1 - visible.first_period
-    cells, least_share = SPARSEST_LARGE_GRID
-    if visible.series * steps > max(cells, visible.targets / least_share):
-        raise NightcastError(
-            f"{visible.series:,} series from {calendar.name(visible.first_period)} to {calendar.name(cutoff)} "
-            f"would be over {1 - least_share:.0%} gaps. Look for a stray date at either end."
-        )
+    refuse_oversize(project, visible, calendar, cutoff)
     rows = visible.series * len(project.columns("target"))
     windows = plan_windows(visible.typical_length, visible.steps.stop, rows, project.backtest_windows)
     windows = tuple(window for window in windows if window.steps > visible.steps.start)
     layout = _layout(project, visible, calendar, held_out=windows[0].back if windows else 0)
-    per_row = (steps + layout.horizon) * (1 + len(layout.known) + len(layout.past)) + FORECAST_VALUES * layout.horizon
-    per_row += PATH_VALUES * layout.horizon * project.store_paths
-    size = min(max(CHUNK_VALUES // (per_row * len(layout.variables)), 1), MOST_SERIES_IN_A_CHUNK)
+    size = chunk_size(layout, visible.series, steps, len(windows))
 
     covariates = {covariate.name: covariate for covariate in layout.known + layout.past + layout.static}
     vintages = _vintages(run, viewpoint, cutoff, windows)

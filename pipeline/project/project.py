@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import ByteSize, Field, field_validator, model_validator
 
 from nightcast.pipeline.errors import suggestion
 from nightcast.pipeline.fingerprint import fingerprint
@@ -17,7 +17,10 @@ from nightcast.pipeline.project.source import Names, Source, Zone
 from nightcast.pipeline.settings import Settings
 
 MAX_HORIZON = 2000
-OPERATING_SETTINGS = {"name", "store", "keep_runs", "device", "watch_files", "webhook", "retrain_every", "time_limit"}
+MAX_COVARIATES = 500
+LEAST_MEMORY = 2 * 10**9
+OPERATING_SETTINGS = {"name", "store", "keep_runs", "watch_files", "webhook", "retrain_every", "time_limit"}
+COMPUTE_SETTINGS = {"device", "memory", "cores", "dask"}
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Role = Literal["target", "known", "past", "static"]
@@ -50,11 +53,15 @@ class Project(Settings):
     season: int | None = Field(None, ge=1)
     lags: int = Field(3, ge=1, le=2000)
     backtest_windows: int | None = Field(None, ge=0, le=100)
+    sampled_series: int = Field(50_000, ge=1)
     screening: ScreeningSettings = ScreeningSettings()
     timezone: Zone = "UTC"
     schedule: time = time(2)
     settles_after: timedelta = Field(timedelta(0), ge=timedelta(0))
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    memory: ByteSize | None = None
+    cores: int | None = Field(None, ge=1)
+    dask: str | None = None
     watch_files: bool = False
     retrain_every: int = Field(7, ge=1)  # days
     time_limit: timedelta = Field(timedelta(hours=2), gt=timedelta(0))
@@ -84,7 +91,7 @@ class Project(Settings):
 
     def digest(self) -> str:
         """A fingerprint of the settings that can change a forecast."""
-        return fingerprint(self.model_dump(exclude=OPERATING_SETTINGS))
+        return fingerprint(self.model_dump(exclude=OPERATING_SETTINGS | COMPUTE_SETTINGS))
 
     @field_validator("frequency")
     @classmethod
@@ -98,6 +105,13 @@ class Project(Settings):
         for code in codes:
             public_holidays(code, years=())
         return tuple(dict.fromkeys(code.upper() for code in codes))
+
+    @field_validator("memory")
+    @classmethod
+    def _enough_memory(cls, size: ByteSize | None) -> ByteSize | None:
+        if size is not None and size < LEAST_MEMORY:
+            raise ValueError("a run needs at least 2GB. Give a size with its unit, such as 8GB.")
+        return size
 
     @field_validator("quantiles")
     @classmethod
@@ -151,6 +165,8 @@ class Project(Settings):
                     f"{list(self.ids)}. A source with a target needs all of these, and others some or none."
                 )
         names = [name.casefold() for role in ROLES for name in self.columns(role)]
+        if (covariates := len(names) - len(self.columns("target"))) > MAX_COVARIATES:
+            raise ValueError(f"the sources name {covariates:,} covariates, and the limit is {MAX_COVARIATES}.")
         for name in (name for role in ROLES for name in self.columns(role)):
             if names.count(name.casefold()) > 1:
                 raise ValueError(f"column '{name}' has different roles or spellings in different sources.")

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +14,14 @@ from nightcast.pipeline.ensemble.stage import ENSEMBLE
 from nightcast.pipeline.fingerprint import derive_seed
 from nightcast.pipeline.forecast_rows import forecast_rows, path_rows
 from nightcast.pipeline.history import Floats
+from nightcast.pipeline.models.placement import executor_for
 from nightcast.pipeline.monitoring.findings import Findings
 from nightcast.pipeline.panel.chunk import ChunkFile
 from nightcast.pipeline.panel.stage import PANEL, chunk_files
 from nightcast.pipeline.prediction import Status
 from nightcast.pipeline.project.project import Project
 from nightcast.pipeline.publication.checks import find_problems, implausibilities, plausibility_sums
+from nightcast.pipeline.publication.fans import Fan, largest, largest_fans
 from nightcast.pipeline.publication.status import status_rows
 from nightcast.pipeline.publication.yardsticks import yardstick_rows
 from nightcast.pipeline.run import Plan, Run
@@ -49,9 +52,13 @@ def build_candidate(run: Run) -> Output[Candidate]:
     def write(folder: Path, predictor: Ensemble) -> Candidate:
         files, layout = chunk_files(panel, SCREENING.output(run).summary.kept), panel.summary.layout
         try:
-            sums = list(run.executor.map(_ChunkForecast(project, run.plan, predictor, ensemble.folder, folder), files))
+            task = _ChunkForecast(project, run.plan, predictor, ensemble.folder, folder)
+            sums, fans = zip(*executor_for(run, predictor.types(ensemble.folder)).map(task, files), strict=True)
         except MemberError as error:
             return write(folder, predictor.without(error.args[0]))
+        from nightcast.pipeline.publication.chart import draw_fan_chart  # slow to import
+
+        draw_fan_chart(largest(chain(*fans)), run.plan.calendar, run.plan.cutoff, folder / CHART)
         forecast, status = scan_parts(folder, FORECAST_PARTS), scan_parts(folder, STATUS_PARTS)
         problems = find_problems(forecast, status, panel.summary.rows, layout.horizon - layout.gap, project.quantiles)
         findings = {
@@ -76,7 +83,7 @@ class _ChunkForecast:
     members: Path
     folder: Path
 
-    def __call__(self, file: ChunkFile) -> Floats:
+    def __call__(self, file: ChunkFile) -> tuple[Floats, list[Fan]]:
         project, plan, ensemble, chunk = self.project, self.plan, self.ensemble, file.load()
         history, steps = chunk.history(), range(chunk.layout.gap, chunk.layout.horizon)
         prediction = ensemble.predict(
@@ -92,8 +99,4 @@ class _ChunkForecast:
         if forecast.paths is not None:
             paths = path_rows(keys, forecast.paths, plan.calendar, plan.cutoff, steps)
             paths.write_parquet(self.folder / f"paths-{file.name}.parquet")
-        if file.index == 0:
-            from nightcast.pipeline.publication.chart import draw_fan_chart  # slow to import
-
-            draw_fan_chart(chunk, prediction, plan.calendar, plan.cutoff, self.folder / CHART)
-        return plausibility_sums(history, prediction)
+        return plausibility_sums(history, prediction), largest_fans(chunk, prediction)

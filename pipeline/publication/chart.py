@@ -1,5 +1,6 @@
 """The fan chart of a forecast."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,28 +11,20 @@ from matplotlib.ticker import EngFormatter
 
 from nightcast.pipeline.calendar import Calendar
 from nightcast.pipeline.history import Floats
-from nightcast.pipeline.panel.chunk import Chunk
-from nightcast.pipeline.prediction import Prediction
+from nightcast.pipeline.publication.fans import Fan
 
-MOST_SERIES = 4
 BLUE = "#2563c9"
-BANDS = (0.025, 0.25, 0.5, 0.75, 0.975)
 
 
-def draw_fan_chart(chunk: Chunk, prediction: Prediction, calendar: Calendar, cutoff: int, path: Path) -> None:
-    """The chunk's largest series: recent actuals, then the median in its 50% and 95% bands."""
-    horizon = chunk.layout.horizon
-    recent = chunk.target[:, -max(2 * horizon, min(2 * chunk.layout.season, 120), 30) :]
-    rows = np.argsort(-np.nansum(np.abs(recent), axis=1), kind="stable")[:MOST_SERIES]
-    labels = calendar.labels(np.arange(cutoff - recent.shape[1], cutoff + horizon) + 1)
+def draw_fan_chart(fans: Sequence[Fan], calendar: Calendar, cutoff: int, path: Path) -> None:
+    """Recent actuals, then the median in its 50% and 95% bands."""
+    labels = calendar.labels(np.arange(cutoff - len(fans[0].actual), cutoff + len(fans[0].bands)) + 1)
     times = (labels.dt.replace_time_zone(None) if calendar.zone else labels).to_numpy()
-    figure = Figure(figsize=(9, 0.8 + 1.7 * len(rows)), layout="constrained")
-    panels = figure.subplots(len(rows), sharex=True, squeeze=False)[:, 0]
-    for axes, row in zip(panels, rows, strict=True):
-        key = chunk.keys.row(int(row), named=True)
-        title = ", ".join([key["variable"], *(f"{name} {value}" for name, value in key.get("series", {}).items())])
-        axes.set_title(title[:110], loc="left", fontsize=10, parse_math=False)
-        _draw_fan(axes, times, recent[row], prediction.take([row]).at(BANDS)[0])
+    figure = Figure(figsize=(9, 0.8 + 1.7 * len(fans)), layout="constrained")
+    panels = figure.subplots(len(fans), sharex=True, squeeze=False)[:, 0]
+    for axes, fan in zip(panels, fans, strict=True):
+        axes.set_title(fan.title[:110], loc="left", fontsize=10, parse_math=False)
+        _draw_fan(axes, times, fan.actual, fan.bands)
     if not calendar.numbered:
         panels[-1].xaxis.set_major_formatter(ConciseDateFormatter(AutoDateLocator()))
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=4, frameon=False)

@@ -42,7 +42,7 @@ def with_promises(run: Run, rows: pl.LazyFrame) -> pl.LazyFrame:
     keys += ["model", "backtest_window"]
     points = scan_scores(run, "rows").filter(pl.col("model").is_in([own, REFERENCE]), pl.col("actual").is_not_null())
     points = points.join(scan_scores(run, "sums").select(*keys, "scale"), on=keys, maintain_order="left")
-    with run.store.scratch() as scratch, connect(scratch) as database:
+    with run.store.scratch() as scratch, connect(scratch, run.project) as database:
         database.register("points", points.select("model", "step", "scale", "actual", *SCORED_LEVELS).collect())
         is_own, is_naive = (f"FILTER (model = {literal(name)})" for name in (own, REFERENCE))
         measures = (f"{scaled_loss()} {is_own}", f"{scaled_loss()} {is_naive}", f"{COVERAGE} {is_own}")

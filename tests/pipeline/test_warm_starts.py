@@ -5,7 +5,7 @@ import pytest
 from workspace import TINY_DEEPAR, sales_before
 
 from nightcast import api
-from nightcast.pipeline.models.stage import WEIGHTS
+from nightcast.pipeline.models.stage import WEIGHTS, fit_models
 from nightcast.pipeline.screening.stage import SCREENING
 
 MODELS = TINY_DEEPAR | {"lightgbm": {"rows": 1000, "trees": 5}}
@@ -23,14 +23,11 @@ def test_nights_continue_from_the_last_backtest_weights_and_start_afresh_at_the_
         workspace.night(day)
         run = workspace.stage_run(f"2024-03-{day}")
         parents.append(parent(workspace, day))
-        tested.append((WEIGHTS.output(run, "tested/deepar"), SCREENING.output(run).fingerprint))
+        tested.append((fit_models(run).summary.done["deepar"], SCREENING.output(run).fingerprint))
+        assert WEIGHTS.output(run, "continued/deepar").summary.parent == tested[-1][0]
+        assert workspace.value("SELECT day(min(timestamp)) FROM latest_forecast") == day
     assert parents == [None, 10, 11, None]
-    assert [weights.summary.parent for weights, _ in tested] == [
-        None,
-        tested[0][0].fingerprint,
-        tested[1][0].fingerprint,
-        None,
-    ]
+    assert [weights == tested[0][0] for weights, _ in tested] == [True, True, True, False]
     assert [screening == tested[0][1] for _, screening in tested] == [True, True, True, False]
     assert "failed" not in caplog.text
 

@@ -23,6 +23,8 @@ from nightcast.pipeline.models.networks.tensors import INPUT_LIMIT, Batch, squas
 State = tuple[Tensor, Tensor]
 LONGEST_WARM_UP = 16  # the lags carry the long memory, so the state needs only the recent past
 OUTLOOK_WIDTH = 12
+MOST_UNROLLED = 32_000  # steps of the LSTM in one training, by default
+PATHS, STORED_PATHS = 50, 100  # stratified, fifty reach the 1% quantile
 
 
 class DeepARSettings(NetworkSettings):
@@ -31,7 +33,9 @@ class DeepARSettings(NetworkSettings):
     dropout: float = Field(0.0, ge=0, lt=1)
     distribution: DistributionName | None = None
     lags: tuple[Annotated[int, Field(ge=1)], ...] | None = Field(None, min_length=1)
-    paths: int = Field(100, ge=2)
+    paths: int | None = Field(None, ge=2)
+    batch_size: int = Field(32, ge=1)
+    learning_rate: float = Field(1e-2, gt=0)
 
 
 def default_lags(seasons: tuple[int, ...], length: int) -> tuple[int, ...]:
@@ -66,7 +70,7 @@ class DeepARNetwork(Network):
 
     def __init__(self, shape: Shape, settings: DeepARSettings) -> None:
         super().__init__()
-        assert settings.distribution and settings.lags
+        assert settings.distribution and settings.lags and settings.paths
         self.horizon, self.paths = shape.horizon, settings.paths
         self.warm_up = min(shape.context, LONGEST_WARM_UP)
         self.head = DISTRIBUTIONS[settings.distribution]
@@ -155,7 +159,12 @@ class DeepAR(NetworkModel[DeepARSettings]):
     def build(self) -> Network:
         return DeepARNetwork(self.shape, self.settings)
 
+    def most_steps(self, history: History) -> int:
+        """Every step of a window is scored, so a long horizon needs fewer windows."""
+        return max(MOST_UNROLLED // (LONGEST_WARM_UP + history.layout.horizon), 200)
+
     def defaults(self, history: History) -> dict[str, Any]:
         name = checked_head(self.settings.distribution or choose_distribution(history), history)
         lags = default_lags(history.layout.seasons, history.target.shape[1])
-        return super().defaults(history) | {"distribution": name, "lags": lags}
+        paths = STORED_PATHS if history.layout.keep_paths else PATHS
+        return super().defaults(history) | {"distribution": name, "lags": lags, "paths": paths}

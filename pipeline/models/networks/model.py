@@ -3,6 +3,8 @@
 import copy
 import math
 from abc import abstractmethod
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -11,12 +13,13 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from nightcast.pipeline.history import History
-from nightcast.pipeline.models.networks.device import seeded
+from nightcast.pipeline.models.networks.acceleration import Replayed
+from nightcast.pipeline.models.networks.device import seeded, within_memory
 from nightcast.pipeline.models.networks.network import Network, NetworkSettings
 from nightcast.pipeline.models.networks.sampler import Sampler, time_folds
 from nightcast.pipeline.models.networks.tensors import Batch, Tensors
 from nightcast.pipeline.models.networks.trainer import EarlyStopping, train
-from nightcast.pipeline.models.networks.windowed import WindowedModel
+from nightcast.pipeline.models.networks.windowed import Outputs, WindowedModel
 
 SettingsType = TypeVar("SettingsType", bound=NetworkSettings)
 CONTINUED_SHARE = 0.3  # of the first training's steps and learning rate
@@ -32,14 +35,20 @@ class NetworkModel(WindowedModel[SettingsType]):
     def build(self) -> Network:
         """A new network for `self.shape` and `self.settings`."""
 
+    def most_steps(self, history: History) -> int:
+        return 1500
+
     def defaults(self, history: History) -> dict[str, Any]:
         windows = int(history.counts.sum())
-        steps = self.settings.steps or min(max(round(2 * math.sqrt(windows)), 200), 1500)
+        steps = self.settings.steps or min(max(round(2 * math.sqrt(windows)), 200), self.most_steps(history))
         repeats_windows = steps * self.settings.batch_size > windows  # only then is there much to memorise
         return super().defaults(history) | {"steps": steps, "patience": 3 * repeats_windows}
 
     def learn(self, data: Tensors, parent: Self | None, brief: bool) -> None:
-        settings = self.settings
+        within_memory(partial(self._learn, data, parent, brief), self.settings.batch_size)
+
+    def _learn(self, data: Tensors, parent: Self | None, brief: bool, batch_size: int) -> None:
+        settings = self.settings = self.settings.model_copy(update={"batch_size": batch_size})
         assert settings.steps
         self.network = (copy.deepcopy(parent.network) if parent else self.build()).to(data.device)
         sampler = Sampler(data, self.shape, settings.size_weight, self.network.joint)
@@ -53,8 +62,23 @@ class NetworkModel(WindowedModel[SettingsType]):
             steps = math.ceil(self.shape.trained_steps * (BRIEF_SHARE if brief else CONTINUED_SHARE))
             train(self.network, sampler, settings, steps, settings.learning_rate * CONTINUED_SHARE)
 
-    def forecast(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor | None]:
+    def forecast(self, batch: Batch) -> Outputs:
         return self.network.forecast(batch)
+
+    def forecaster(self, data: Tensors, size: int) -> Callable[[Tensor], Outputs]:
+        forecast = super().forecaster(data, size)
+        if not (self.settings.cuda_graphs and data.device.type == "cuda"):
+            return forecast
+        slots = torch.zeros(size, dtype=torch.int64, device=data.device)
+        replay = Replayed(partial(forecast, slots), data.device)
+
+        def replay_for(rows: Tensor) -> Outputs:
+            if len(rows) < size:
+                return forecast(rows)
+            slots.copy_(rows)
+            return replay()
+
+        return replay_for
 
     def save(self, folder: Path) -> None:
         super().save(folder)

@@ -6,7 +6,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from nightcast.pipeline.models.networks.tensors import Batch
-from nightcast.pipeline.models.networks.windowed import WindowedSettings
+from nightcast.pipeline.models.networks.windowed import Outputs, WindowedSettings
 
 
 class NetworkSettings(WindowedSettings):
@@ -16,6 +16,9 @@ class NetworkSettings(WindowedSettings):
     weight_decay: float = Field(0.7, ge=0)
     patience: int | None = Field(None, ge=0)  # checks without improvement before training stops; 0 never checks
     size_weight: float = Field(0.1, ge=0, le=1)
+    # Both apply on a GPU only.
+    cuda_graphs: bool = False
+    mixed_precision: bool = False
 
 
 class Network(nn.Module, ABC):
@@ -25,5 +28,4 @@ class Network(nn.Module, ABC):
     def loss(self, batch: Batch) -> Tensor: ...
 
     @abstractmethod
-    def forecast(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor | None]:
-        """The mean, the quantiles, and the sample paths if there are any."""
+    def forecast(self, batch: Batch) -> Outputs: ...

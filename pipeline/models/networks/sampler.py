@@ -37,7 +37,7 @@ class Sampler:
         weights *= (data.own_size.double() ** size_weight / weights.sum(dim=1).clamp(min=1e-9).sqrt())[:, None]
         # Summed on the host, since CUDA's cumulative sum of floats is not repeatable.
         self._cumulative = weights.flatten().cpu().cumsum(dim=0).to(data.device)
-        self.windows = int(valid.sum())
+        self.device, self.windows = data.device, int(valid.sum())
 
     def draw(self, size: int, scored: Tensor | None = None) -> Batch:
         data = self._data

@@ -3,10 +3,12 @@
 import copy
 import logging
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
+from nightcast.pipeline.models.networks.acceleration import Replayed, tensor_cores
 from nightcast.pipeline.models.networks.network import Network, NetworkSettings
 from nightcast.pipeline.models.networks.sampler import Sampler
 from nightcast.pipeline.progress import with_progress
@@ -42,6 +44,26 @@ class EarlyStopping:
         return self._misses >= self._patience
 
 
+def training_step(
+    network: Network, sampler: Sampler, settings: NetworkSettings, rate: Tensor, scored: Tensor | None
+) -> Callable[[], None]:
+    """One step, from drawing its windows to the update. Nothing in it waits for the device."""
+    on_gpu = sampler.device.type == "cuda"
+    captured, mixed = on_gpu and settings.cuda_graphs, on_gpu and settings.mixed_precision
+    optimizer = torch.optim.AdamW(
+        network.parameters(), rate, (0.9, 0.98), weight_decay=settings.weight_decay, fused=True, capturable=captured
+    )
+
+    def step() -> None:
+        optimizer.zero_grad()
+        with tensor_cores(mixed):
+            network.loss(sampler.draw(settings.batch_size, scored)).backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+        optimizer.step()
+
+    return Replayed(step, sampler.device) if captured else step
+
+
 def train(
     network: Network,
     sampler: Sampler,
@@ -54,17 +76,15 @@ def train(
 
     A network that still improves on validation halfway gets the held-out steps for the second half.
     """
-    optimizer = torch.optim.AdamW(
-        network.parameters(), betas=(0.9, 0.98), weight_decay=settings.weight_decay, fused=True
-    )
-    network.train()
+    # What changes between steps lies in tensors that stay in place, so that a captured step sees it.
+    current_rate, scored = torch.tensor(rate, device=sampler.device), stopping.training_steps if stopping else None
+    take_step = training_step(network.train(), sampler, settings, current_rate, scored)
     for step in with_progress(range(steps), "steps"):
-        stopping = stopping if step < VALIDATED_SHARE * steps else None
-        optimizer.param_groups[0]["lr"] = rate * min((step + 1) / WARM_UP_STEPS, 1 - step / steps)
-        optimizer.zero_grad()
-        network.loss(sampler.draw(settings.batch_size, stopping.training_steps if stopping else None)).backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
-        optimizer.step()
+        if stopping and step >= VALIDATED_SHARE * steps:
+            stopping.training_steps.fill_(True)
+            stopping = None
+        current_rate.fill_(rate * min((step + 1) / WARM_UP_STEPS, 1 - step / steps))
+        take_step()
         if stopping and stopping.should_stop(network, step + 1):
             logger.info("  stopped early, with the weights of step %d of %d", stopping.best_step, steps)
             network.load_state_dict(stopping.best_weights)

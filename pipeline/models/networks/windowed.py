@@ -2,6 +2,8 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -12,7 +14,7 @@ from torch import Tensor
 
 from nightcast.pipeline.errors import NightcastError
 from nightcast.pipeline.history import Future, History
-from nightcast.pipeline.models.networks.device import seeded, torch_device
+from nightcast.pipeline.models.networks.device import seeded, torch_device, within_memory
 from nightcast.pipeline.models.networks.shape import Shape
 from nightcast.pipeline.models.networks.tensors import Batch, Tensors
 from nightcast.pipeline.models.protocol import Model
@@ -21,12 +23,14 @@ from nightcast.pipeline.progress import with_progress
 from nightcast.pipeline.settings import Settings
 
 SHAPE = "shape.json"
+Outputs = tuple[Tensor, Tensor, Tensor | None]  # the mean, the quantiles, and the sample paths if there are any
 
 
 class WindowedSettings(Settings):
     """A setting left at None is worked out from the data."""
 
     context: int | None = Field(None, ge=1, le=10_000)
+    threads: int = Field(1, ge=1)
 
 
 SettingsType = TypeVar("SettingsType", bound=WindowedSettings)
@@ -41,8 +45,7 @@ class WindowedModel(Model[SettingsType]):
     def learn(self, data: Tensors, parent: Self | None, brief: bool) -> None: ...
 
     @abstractmethod
-    def forecast(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor | None]:
-        """The mean, the quantiles, and the sample paths if there are any."""
+    def forecast(self, batch: Batch) -> Outputs: ...
 
     def defaults(self, history: History) -> dict[str, Any]:
         """The values of the settings that were left to the data."""
@@ -65,21 +68,28 @@ class WindowedModel(Model[SettingsType]):
                 self.settings.model_validate(chosen),
                 Shape.of(history, chosen["context"], chosen.get("window_only", False)),
             )
-        with seeded(seed, self.torch_device):
+        with seeded(seed, self.torch_device, self.settings.threads):
             self.learn(Tensors(history, None, self.shape, self.torch_device), parent, brief)
 
     def predict(self, history: History, future: Future, seed: int) -> Prediction:
         device = self.torch_device
         data = Tensors(history, future, self.shape, device)
-        size = math.ceil(self.windows_at_once * (1 if device.type == "cpu" else 32) / data.variables) * data.variables
-        parts = []
-        with seeded(seed, device), torch.inference_mode():
-            for rows in with_progress(torch.arange(data.rows, device=device).split(size), "batches"):
-                outputs = self.forecast(Batch(data, rows, torch.full_like(rows, data.steps), self.shape))
-                wanted = [output for output in outputs[: 2 + history.layout.keep_paths] if output is not None]
-                factors = data.future_factors[rows]
-                scaled = (output * (factors if output.ndim == 2 else factors[..., None]) for output in wanted)
-                parts.append([output.cpu().numpy() for output in scaled])
+        size = self.windows_at_once * (1 if device.type == "cpu" else 32)
+        with seeded(seed, device, self.settings.threads), torch.inference_mode():
+            return within_memory(partial(self._predict, data, history.layout.keep_paths), size)
+
+    def forecaster(self, data: Tensors, size: int) -> Callable[[Tensor], Outputs]:
+        """A function that forecasts up to `size` rows from the end of their history."""
+        return lambda rows: self.forecast(Batch(data, rows, torch.full_like(rows, data.steps), self.shape))
+
+    def _predict(self, data: Tensors, keep_paths: bool, windows_at_once: int) -> Prediction:
+        size = math.ceil(windows_at_once / data.variables) * data.variables
+        forecast, parts = self.forecaster(data, size), []
+        for rows in with_progress(torch.arange(data.rows, device=data.device).split(size), "batches"):
+            wanted = [output for output in forecast(rows)[: 2 + keep_paths] if output is not None]
+            factors = data.future_factors[rows]
+            scaled = (output * (factors if output.ndim == 2 else factors[..., None]) for output in wanted)
+            parts.append([output.cpu().numpy() for output in scaled])
         return Prediction.of(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
     def save(self, folder: Path) -> None:

@@ -8,7 +8,7 @@ from workspace import SALES, daily_sales
 from nightcast.api import NightcastError
 from nightcast.pipeline.calendar import Calendar
 from nightcast.pipeline.history import Covariate
-from nightcast.pipeline.panel import stage
+from nightcast.pipeline.panel import sizing, stage
 from nightcast.pipeline.panel.filling import fill_with_usual
 from nightcast.pipeline.panel.holidays import holiday_counts
 
@@ -63,7 +63,7 @@ def test_the_forecast_does_not_depend_on_how_series_are_chunked(workspace, monke
     workspace.write(daily_sales(shops=list("abcde")))
     results = []
     for size in (5, 2):
-        monkeypatch.setattr(stage, "MOST_SERIES_IN_A_CHUNK", size)
+        monkeypatch.setattr(sizing, "MOST_SERIES_IN_A_CHUNK", size)
         workspace.configure({"past": "promo"}, store=f"store{size}")
         workspace.stages()
         views = ("forecasts", "screening_decisions", "series_status", "windows")

@@ -1,0 +1,51 @@
+"""What speeds networks up on a GPU: replaying their kernels from a CUDA graph, and tensor cores."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Generic, TypeVar
+
+import torch
+
+Result = TypeVar("Result")
+EAGER_CALLS = 3  # they make the optimizer's state and the libraries' workspaces, which a capture must not
+
+
+@contextmanager
+def tensor_cores(enabled: bool) -> Iterator[None]:
+    """Matrix products in TF32. Sixteen-bit activations would lose the small errors of a very regular series."""
+    usual = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("high" if enabled else usual)
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision(usual)
+
+
+class Replayed(Generic[Result]):
+    """`function` must not wait for the device, and must read whatever changes from tensors that stay in place.
+
+    A replay writes its result into the tensors that the last one returned.
+    """
+
+    def __init__(self, function: Callable[[], Result], device: torch.device) -> None:
+        self._function, self._device, self._calls = function, device, 0
+        self._graph, self._stream = torch.cuda.CUDAGraph(), torch.cuda.Stream(device)
+
+    def __call__(self) -> Result:
+        self._calls += 1
+        with torch.cuda.device(self._device):
+            if self._calls <= EAGER_CALLS:
+                return self._warm_up()
+            if self._calls == EAGER_CALLS + 1:
+                with torch.cuda.graph(self._graph, stream=self._stream):
+                    self._result = self._function()
+            self._graph.replay()  # capturing runs nothing
+        return self._result
+
+    def _warm_up(self) -> Result:
+        """On the stream that will be captured, since autograd ties a parameter's gradient to its first stream."""
+        self._stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(self._stream):
+            result = self._function()
+        torch.cuda.current_stream().wait_stream(self._stream)
+        return result

@@ -1,0 +1,68 @@
+"""Mapping over a Dask cluster whose workers see the store at the same path."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from nightcast.pipeline.errors import NightcastError
+from nightcast.pipeline.executors import Result, Task
+from nightcast.pipeline.progress import with_progress
+from nightcast.pipeline.store.manifest import library_versions
+from nightcast.pipeline.store.store import Store
+
+SECONDS_TO_CONNECT = 20
+
+
+class ClusterExecutor(Executor):
+    """Tasks pass their results through the store, so Dask can repeat one whose worker has died."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    def map(self, fn: Callable[..., Result], *iterables: Iterable[Any], **_: Any) -> Iterator[Result]:
+        from distributed import wait
+
+        futures = self._client.map(Task(fn), *map(list, iterables), pure=False, key="nightcast")
+        try:
+            return iter([future.result() for future in with_progress(futures, "parts")])
+        except Exception:
+            wait(futures)  # the caller is about to remove the folder that the others write to
+            raise
+
+
+@contextmanager
+def cluster_executor(address: str, store: Store) -> Iterator[Executor]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise NightcastError("The `dask` setting needs the `dask` extra: pip install '.[dask]'") from None
+    try:
+        client = Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError):
+        raise NightcastError(f"No Dask scheduler answers at {address}. Start it, or remove `dask`.") from None
+    with client:
+        _check_workers(client, store)
+        client.forward_logging("nightcast", logging.WARNING)
+        yield ClusterExecutor(client)
+
+
+def _check_workers(client: Any, store: Store) -> None:
+    try:
+        client.wait_for_workers(1, timeout=SECONDS_TO_CONNECT)
+    except TimeoutError:
+        raise NightcastError(f"The Dask scheduler at {client.scheduler.address} has no workers.") from None
+    with store.scratch() as probe:
+        for worker, sees_it in client.run(Path.exists, probe, on_error="ignore").items():
+            if not sees_it:
+                raise NightcastError(f"The Dask worker {worker} does not see the store at {store.root}. Share it.")
+    for worker, versions in client.run(library_versions, on_error="return").items():
+        if not isinstance(versions, OSError) and _releases(versions) != _releases(library_versions()):
+            raise NightcastError(f"The Dask worker {worker} needs {library_versions()}, but reports: {versions}")
+
+
+def _releases(versions: Any) -> Any:
+    """A CPU and a CUDA build of one release of torch work together."""
+    return isinstance(versions, dict) and {name: version.partition("+")[0] for name, version in versions.items()}

@@ -1,0 +1,83 @@
+"""The processes that help a run on this machine's other cores."""
+
+import gc
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
+from functools import cache
+from logging.handlers import QueueHandler, QueueListener
+from typing import Any
+
+import loky
+
+from nightcast.pipeline.executors import Result
+
+IDLE_SECONDS = 600
+ENVIRONMENT = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"], "1") | {
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"  # by default, importing torch would pass for a leak
+}
+
+
+class Worker:
+    """Unlike one of the standard library's, a loky process does not run the user's script again when it starts."""
+
+    def __init__(self) -> None:
+        self._pool: Any = None
+        self._starting = threading.Lock()
+
+    @property
+    def started(self) -> bool:
+        return self._pool is not None
+
+    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        with self._starting:
+            pool = self._pool = self._pool or loky.ProcessPoolExecutor(
+                1, timeout=IDLE_SECONDS, initializer=_start, initargs=(_log_queue(), os.getpid()), env=ENVIRONMENT
+            )
+        try:
+            return pool.submit(function, *arguments).result()
+        except BrokenExecutor:
+            self._pool = None
+            raise
+
+    def kill(self) -> None:
+        pool, self._pool = self._pool, None
+        if pool:
+            pool.shutdown(kill_workers=True)
+
+
+@cache
+def worker(number: int) -> Worker:
+    """It outlasts a run, so that the dates of a backfill import the libraries once."""
+    return Worker()
+
+
+class _Relay(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if (logger := logging.getLogger(record.name)).isEnabledFor(record.levelno):
+            logger.handle(record)
+
+
+@cache
+def _log_queue() -> Any:
+    queue = loky.backend.get_context().Queue()
+    QueueListener(queue, _Relay()).start()
+    return queue
+
+
+def _start(log_queue: Any, parent: int) -> None:
+    gc.set_threshold(100_000)  # imports make many objects and little garbage
+    logger = logging.getLogger("nightcast")
+    logger.addHandler(QueueHandler(log_queue))
+    logger.setLevel(logging.INFO)
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+
+
+def _end_with(parent: int) -> None:
+    """The store's lock goes with a run that is killed, so its workers must not go on writing."""
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)
