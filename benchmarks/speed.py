@@ -37,7 +37,10 @@ def against_autogluon() -> None:
 def against_other_deepars() -> None:
     rows = []
     for task in ("m4_hourly", "rossmann"):
-        own, *others = evaluate(task, models=["deepar"]), *(evaluate_peer(p, task) for p in ("gluonts", "neuralforecast"))
+        own, *others = (
+            evaluate(task, models=["deepar"]),
+            *(evaluate_peer(p, task) for p in ("gluonts", "neuralforecast")),
+        )
         rows.append([task, cell(own), *(x for peer in others for x in (cell(peer), peer["seconds"] / own["seconds"]))])
     print_table(["task", "`deepar`", "GluonTS", "times as fast", "NeuralForecast", "times as fast"], rows)
 

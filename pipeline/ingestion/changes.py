@@ -26,23 +26,33 @@ def stage_changes(
         database.execute("CREATE VIEW changes AS SELECT *, false AS deleted FROM delivered")
         database.execute("CREATE VIEW updated AS FROM delivered")
         return count(database, "changes")
-    kept = f"FROM stored WHERE delivery IN (SELECT unnest({list(unread)}::BIGINT[]))"
-    updated = f"SELECT {columns} FROM delivered UNION ALL {kept}"
+    stays = f"delivery IN (SELECT unnest({list(unread)}::BIGINT[]))"
     if source.mode == "upsert":  # its rows also stay when their file has been replaced
-        others = f"FROM stored WHERE delivery NOT IN (SELECT unnest({list(read)}))"
-        latest = f"row_number() OVER (PARTITION BY {keys} ORDER BY delivery DESC) = 1"
-        updated = f"FROM (SELECT {columns} FROM delivered UNION ALL {others}) QUALIFY {latest}"
+        stays = f"delivery NOT IN (SELECT unnest({list(read)}))"
     # The empty part supplies any column that the project has only now begun to read.
     database.execute(f"""
-        CREATE TABLE stored AS SELECT {columns} FROM ((FROM delivered LIMIT 0) UNION ALL BY NAME FROM {stored});
-        CREATE VIEW updated AS {updated};
-        CREATE TABLE changes AS
-            SELECT *, false AS deleted FROM (FROM updated EXCEPT FROM stored)
-            UNION ALL BY NAME SELECT {keys}, true AS deleted FROM stored ANTI JOIN updated USING ({keys});
+        CREATE VIEW stored AS SELECT {columns} FROM ((FROM delivered LIMIT 0) UNION ALL BY NAME FROM {stored});
+        CREATE TABLE rivals AS FROM stored SEMI JOIN delivered USING ({keys}) WHERE {stays};
     """)
-    if source.mode == "full" and unread and count(database, f"({kept}) SEMI JOIN delivered USING ({keys})"):
+    if source.mode == "full" and count(database, "rivals"):
         raise RepeatedKeyError
-    return count(database, f"(SELECT {content}, deleted FROM changes EXCEPT SELECT {content}, false FROM stored)")
+    # Only the rows that the delivery can touch are compared, so a night costs little more than its own rows.
+    database.execute(f"""
+        CREATE TABLE touched AS FROM stored WHERE NOT {stays} UNION ALL FROM rivals;
+        CREATE VIEW revised AS
+            SELECT {columns} FROM delivered ANTI JOIN rivals ON {_beats("rivals", "delivered", source)}
+            UNION ALL FROM rivals ANTI JOIN delivered ON {_beats("delivered", "rivals", source)};
+        CREATE VIEW updated AS FROM revised UNION ALL FROM stored ANTI JOIN rivals USING ({keys}) WHERE {stays};
+        CREATE TABLE changes AS
+            SELECT *, false AS deleted FROM (FROM revised EXCEPT FROM touched)
+            UNION ALL BY NAME SELECT {keys}, true AS deleted FROM touched ANTI JOIN revised USING ({keys});
+    """)
+    return count(database, f"(SELECT {content}, deleted FROM changes EXCEPT SELECT {content}, false FROM touched)")
+
+
+def _beats(winner: str, loser: str, source: Source) -> str:
+    same_key = " AND ".join(f"{winner}.{column} = {loser}.{column}" for column in key_columns(source))
+    return f"{same_key} AND {winner}.delivery > {loser}.delivery"
 
 
 def write_changes(database: Database, number: int, path: Path) -> None:

@@ -13,7 +13,7 @@ from nightcast.pipeline.ingestion.changes import RepeatedKeyError, stage_changes
 from nightcast.pipeline.ingestion.delivery import Delivery
 from nightcast.pipeline.ingestion.files import DataFile, find_files
 from nightcast.pipeline.ingestion.receipts import issue_receipts
-from nightcast.pipeline.ingestion.removal import refuse_large_removal, refuse_stranded_upserts
+from nightcast.pipeline.ingestion.removal import refuse_large_removal, refuse_stranded_upserts, removes_targets
 from nightcast.pipeline.ingestion.rows import stage_rows
 from nightcast.pipeline.project.file import ProjectFile
 from nightcast.pipeline.project.source import Source
@@ -112,26 +112,33 @@ class _Ingestion:
     def _read(self, source: Source, files: list[DataFile], receipts: dict[str, Receipt], before: Table | None) -> Table:
         logger.info("Reading %s%s", source.label, f": {counted(len(files), 'file')}" * (len(receipts) > 1))
         unread = {receipt.delivery for receipt in receipts.values()} - {file.delivery for file in files}
-        calendar, spelling = self._calendar, Spelling()
+        calendar, spelling, span = self._calendar, Spelling(), tuple[int, ...]()
         if before and (source.mode == "upsert" or unread):
             spelling = before.spelling.model_copy(deep=True)
+            if calendar and before.key == _table_key(source, calendar):
+                span = tuple(period for period in (before.first_period, before.last_period) if period is not None)
         elif source == self._project.lead:
             calendar = None  # a whole history decides its own calendar, but one more day cannot
         with self._store.scratch() as scratch, connect(scratch, self._project) as database:
             calendar = stage_rows(
-                Delivery(database, source, files, spelling, scratch), self._project, calendar, whole=not unread
+                Delivery(database, source, files, spelling, scratch),
+                self._project,
+                calendar,
+                whole=not unread,
+                stored=span,
             )
             key = _table_key(source, calendar)
-            deltas = len(list(self._store.snapshots.glob(f"*/{key}.parquet")))
-            stored = table_rows(self._store, key, source) if deltas else None
+            stored = (
+                table_rows(self._store, key, source) if any(self._store.snapshots.glob(f"*/{key}.parquet")) else None
+            )
             self.changed_rows += stage_changes(
                 database, source, stored, [file.delivery for file in files], sorted(unread)
             )
-            if self.previous and not self._allow_removal and (old := self._replaced(source, key, before)):
+            is_safe = self._allow_removal or (before and before.key == key and not removes_targets(database, source))
+            if self.previous and not is_safe and (old := self._replaced(source, key, before)):
                 refuse_large_removal(database, self._store, self.previous, old, source, calendar)
-            if count(database, "changes") or not (deltas and before and before.holds(self._project, source)):
+            if count(database, "changes") or not (stored and before and before.holds(self._project, source)):
                 write_changes(database, self._number, self._folder / f"{key}.parquet")
-                deltas += 1
             period = "period" if source.time else "NULL"
             totals = f"SELECT count(*), min({period}), max({period}) FROM updated"
             ((rows, first, last),) = database.execute(totals).fetchall()
@@ -145,7 +152,6 @@ class _Ingestion:
             files=receipts,
             spelling=spelling,
             rows=rows,
-            deltas=deltas,
             first_period=first,
             last_period=last,
             advances=advances[-ADVANCES_KEPT:],

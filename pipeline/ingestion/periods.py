@@ -15,6 +15,7 @@ from nightcast.pipeline.project.project import Project
 from nightcast.pipeline.store.snapshots import reading_zone
 
 MAX_PERIODS = 1_000_000
+STRAY_PERIODS, STRAY_SHARE = 10_000, 0.8  # a gap past both is a mistyped year
 
 
 class TimeColumn:
@@ -53,10 +54,11 @@ class TimeColumn:
             )
         return calendar
 
-    def lookup(self, calendar: Calendar, whole: bool) -> pl.DataFrame:
+    def lookup(self, calendar: Calendar, whole: bool, stored: tuple[int, ...]) -> pl.DataFrame:
         """Each `value` with its `period` and `timestamp`, and again for the second pass of a repeated hour.
 
         For aggregation, `written` orders the values and tells them apart, and `time` is a moment of the period.
+        `stored` is the first and last period of the rows that these will join.
         """
         if self._numbered != calendar.numbered:
             numbers = "cannot be matched: one source has dates and another has numbers."
@@ -70,7 +72,7 @@ class TimeColumn:
                 self._refuse(~np.is_busday(times.astype("M8[D]")), "is on a weekend, but the frequency is B.")
             first, second = calendar.periods(times), calendar.periods(later)
             written = pl.coalesce(pl.col("clock") - pl.col("offset"), "clock").dt.epoch()
-        self._refuse_misfit(first, whole)
+        self._refuse_misfit(first, whole, stored)
         return self._values.select(
             "value",
             written=written,
@@ -101,11 +103,15 @@ class TimeColumn:
         self._refuse(times.is_null().to_numpy(), f"does not exist in {zone}: the clocks skipped it.")
         return times.to_numpy().astype("M8[s]")
 
-    def _refuse_misfit(self, periods: Periods, whole: bool) -> None:
+    def _refuse_misfit(self, periods: Periods, whole: bool, stored: tuple[int, ...]) -> None:
         distinct = np.unique(periods)
-        if len(distinct) > 1 and distinct[-1] - distinct[0] > MAX_PERIODS:
-            distance = np.abs(periods - np.median(periods))
-            self._refuse(distance == distance.max(), f"stretches the data past {MAX_PERIODS:,} periods.")
+        if len(known := np.union1d(distinct, stored)) > 1:
+            distance = np.abs(periods - np.median(stored or periods))
+            if (span := known[-1] - known[0]) > MAX_PERIODS:
+                self._refuse(distance == distance.max(initial=0), f"stretches the data past {MAX_PERIODS:,} periods.")
+            gap = np.diff(known).max() if not stored else max(stored[0] - known[0], known[-1] - stored[-1])
+            if self._source.target and gap > max(STRAY_PERIODS, STRAY_SHARE * span):
+                self._refuse(distance == distance.max(initial=0), f"lies {gap:,} periods from the rest. Correct it.")
         sampled = whole and self._source.target and not self._source.aggregate and len(distinct) > 3
         if sampled and (gap := np.diff(distinct).min()) > 1:
             raise NightcastError(

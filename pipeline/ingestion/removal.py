@@ -13,6 +13,12 @@ MOST_REMOVED = 0.2  # of a source's targets, in one full load
 OVERRIDE = "run again with --allow-removal (in the UI: `allow_removal: true`)"
 
 
+def removes_targets(database: Database, source: Source) -> bool:
+    """Whether any of the `changes` may take a target away. It is far quicker than counting what is left."""
+    blank = " OR ".join(f"{number_column(name)} IS NULL" for name in source.target)
+    return bool(blank and count(database, f"changes WHERE {blank}"))
+
+
 def refuse_large_removal(
     database: Database, store: Store, previous: Snapshot, old: Source, new: Source, calendar: Calendar
 ) -> None:

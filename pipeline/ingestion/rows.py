@@ -14,7 +14,9 @@ from nightcast.pipeline.store.snapshots import id_column, key_columns, time_colu
 logger = logging.getLogger(__name__)
 
 
-def stage_rows(delivery: Delivery, project: Project, calendar: Calendar | None, whole: bool) -> Calendar:
+def stage_rows(
+    delivery: Delivery, project: Project, calendar: Calendar | None, whole: bool, stored: tuple[int, ...]
+) -> Calendar:
     """Make the table `delivered`, on `calendar` or on the one that the delivery implies."""
     source, database = delivery.source, delivery.database
     if not count(database, "raw"):
@@ -34,7 +36,7 @@ def stage_rows(delivery: Delivery, project: Project, calendar: Calendar | None, 
     if source.time:
         times = TimeColumn(delivery, source.time, project)
         calendar = calendar or times.infer_calendar()
-        database.register("times", times.lookup(calendar, whole))
+        database.register("times", times.lookup(calendar, whole, stored))
         joins.append(f"JOIN times ON times.value = {delivery.column(source.time)}")
         columns += [*_period_columns(delivery, calendar), *["written", "time"] * bool(source.aggregate)]
     assert calendar, "the lead source is staged first, and has a time column"

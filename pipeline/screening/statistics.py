@@ -29,12 +29,18 @@ class Moments:
 
 def centred(columns: Floats) -> Floats:
     """Each column less its mean, over the steps with a target. Gaps become zero: the column's mean."""
-    present = ~np.isnan(columns) & ~np.isnan(columns[..., -1:])
+    values, missing = columns.astype(np.float64), np.isnan(columns)
     # Subtracting a value of the column first makes a constant column exactly zero.
-    first = np.take_along_axis(columns, present.argmax(axis=1, keepdims=True), axis=1)
-    values = np.where(present, columns.astype(np.float64) - first, 0)
-    values -= values.sum(axis=1, keepdims=True) / np.maximum(present.sum(axis=1, keepdims=True), 1)
-    return values * present
+    if not missing.any():
+        values -= columns[:, :1]
+        values -= values.mean(axis=1, keepdims=True)
+        return values
+    missing |= missing[..., -1:]
+    values -= np.take_along_axis(columns, missing.argmin(axis=1, keepdims=True), axis=1)
+    np.copyto(values, 0, where=missing)
+    values -= values.sum(axis=1, keepdims=True) / np.maximum((~missing).sum(axis=1, keepdims=True), 1)
+    np.copyto(values, 0, where=missing)
+    return values
 
 
 def moments(columns: Floats) -> Moments:
@@ -71,9 +77,14 @@ def regress(data: Moments, groups: Sequence[Sequence[int]]) -> tuple[Floats, Flo
     for index, group in enumerate(groups):
         part = slice(start, start := start + len(group))
         tested = usable[:, part].sum(axis=1)
-        explained = (beta[:, part] * np.linalg.solve(inverse[:, part, part], beta[:, part, None])[..., 0]).sum(axis=1)
+        explained = (beta[:, part] * _solve(inverse[:, part, part], beta[:, part, None])[..., 0]).sum(axis=1)
         votes = tested > 0
         p_values[votes, index] = fdtrc(tested[votes], degrees[votes], (explained / variance)[votes] / tested[votes])
         votes = usable[:, part.start]
         coefficients[votes, index] = beta[votes, part.start] * data.norm[votes, -1] / data.norm[votes, group[0]]
     return coefficients, p_values
+
+
+def _solve(matrices: Floats, vectors: Floats) -> Floats:
+    """Most covariates have one column, for which a division is far quicker."""
+    return vectors / matrices if matrices.shape[-1] == 1 else np.linalg.solve(matrices, vectors)

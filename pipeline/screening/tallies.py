@@ -11,7 +11,7 @@ from nightcast.pipeline.history import Covariate, Floats, History, Integers
 from nightcast.pipeline.panel.chunk import ChunkFile
 from nightcast.pipeline.screening.statistics import moments, regress
 
-BATCH_VALUES = 500_000  # small enough to stay in the processor's cache
+BATCH_VALUES = 130_000  # small enough to stay in the processor's cache
 FEWEST_CORRELATED_ROWS = 4
 
 
@@ -27,15 +27,17 @@ def column_batches(history: History, covariates: Sequence[Covariate]) -> Iterato
     positions = {covariate.name: i for i, covariate in enumerate(history.layout.known + history.layout.past)}
     for start in range(0, len(history.target), size):
         batch = history.take(slice(start, start + size))
-        values = np.concatenate([batch.known, batch.past], axis=2)
-        parts = [_expand(values[..., positions[covariate.name], None], covariate) for covariate in covariates]
-        yield np.concatenate([*parts, batch.target[..., None]], axis=2)
+        values = [*np.moveaxis(batch.known, 2, 0), *np.moveaxis(batch.past, 2, 0)]
+        parts = [_expand(values[positions[covariate.name]][:, None], covariate) for covariate in covariates]
+        # Each column's steps lie together in memory, which makes sums over them several times as fast.
+        laid_out = np.empty((len(batch.target), columns, batch.target.shape[1]), np.float32)
+        yield np.concatenate([*parts, batch.target[:, None]], axis=1, out=laid_out).mT
 
 
 def _expand(values: Floats, covariate: Covariate) -> Floats:
     if covariate.categories is None:
         return values
-    return np.where(np.isnan(values), values, values == np.arange(1, width(covariate) + 1))
+    return np.where(np.isnan(values), values, values == np.arange(1, width(covariate) + 1)[:, None])
 
 
 @dataclass(frozen=True)

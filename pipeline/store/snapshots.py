@@ -30,6 +30,15 @@ READING_SETTINGS = {
     "encoding",
     "decimal",
 }
+# Over lists of values. These have a state of fixed size, so they can spill to disk.
+COMBINATIONS = {
+    "sum": "fsum(list_sum({0}))",
+    "mean": "fsum(list_sum({0})) / sum(len({0}))",
+    "min": "min(list_min({0}))",
+    "max": "max(list_max({0}))",
+    "first": "arg_min({0}[1], {order})",
+    "last": "arg_max({0}[-1], {order})",
+}
 
 
 def id_column(name: str) -> str:
@@ -94,7 +103,6 @@ class Table(BaseModel):
     files: dict[str, Receipt]
     spelling: Spelling
     rows: int
-    deltas: int  # how many snapshots have changed it
     first_period: int | None
     last_period: int | None
     advances: tuple[datetime, ...]  # the last few times at which `last_period` rose
@@ -136,18 +144,19 @@ class Snapshot(BaseModel):
 
     def rows(self, store: Store, source: Source) -> str:
         """SQL for a source's rows as they stood in this snapshot."""
-        table = self.tables[source.label]
-        return table_rows(store, table.key, source, self.number, single=table.deltas == 1)
+        return table_rows(store, self.tables[source.label].key, source, self.number)
 
 
-def table_rows(store: Store, key: str, source: Source, number: int | None = None, single: bool = False) -> str:
+def table_rows(store: Store, key: str, source: Source, number: int | None = None) -> str:
     """SQL for the last version of each row up to snapshot `number`, or of all snapshots."""
-    last = f"QUALIFY row_number() OVER (PARTITION BY {', '.join(key_columns(source))} ORDER BY snapshot DESC) = 1"
+    first, keys = min(store.snapshots.glob(f"*/{key}.parquet")), ", ".join(key_columns(source))
+    # The first load is most of the rows, so only the changes after it are sorted.
     return f"""(
-        SELECT * FROM (
-            SELECT * FROM {read_parquet(store.snapshots, f"*/{key}.parquet")}
-            {"" if number is None else f"WHERE snapshot <= {number}"} {"" if single else last}
-        ) WHERE NOT deleted
+        WITH later AS MATERIALIZED (
+            FROM {read_parquet(store.snapshots, f"*/{key}.parquet")}
+            WHERE snapshot > {int(first.parent.name)} {"" if number is None else f"AND snapshot <= {number}"}
+            QUALIFY row_number() OVER (PARTITION BY {keys} ORDER BY snapshot DESC) = 1)
+        FROM {read_parquet(first)} ANTI JOIN later USING ({keys}) UNION ALL BY NAME FROM later WHERE NOT deleted
     )"""
 
 
@@ -169,8 +178,8 @@ def by_period(rows: str, source: Source) -> str:
     rules |= dict.fromkeys(map(number_column, source.covariates), "mean")
     rules |= {number_column(source.available): "min"} if source.available else {}
     rules |= dict.fromkeys(map(text_column, source.covariates), "last")
-    order = "ORDER BY written" * bool(source.time)
-    values = (f"list_aggregate(flatten(list({name} {order})), '{rule}') AS {name}" for name, rule in rules.items())
+    order = "written" if source.time else "0"
+    values = (f"{COMBINATIONS[rule].format(name, order=order)} AS {name}" for name, rule in rules.items())
     keys = ", ".join(period_columns(source) + ["timestamp"] * bool(source.time))
     return f"(SELECT {keys}, {', '.join(values)} FROM {rows} GROUP BY {keys})"
 

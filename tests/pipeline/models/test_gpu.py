@@ -32,3 +32,12 @@ def test_a_network_trained_on_cuda_forecasts_and_continues_on_the_cpu(name, tmp_
     continued.fit(HISTORY, on_cpu, 0)
     for each in (model, on_cpu, continued):
         assert np.abs(each.predict(HISTORY, FUTURE, 0).mean / TARGET[:, 120:] - 1).mean() < 0.1
+
+
+@pytest.mark.parametrize("mixed_precision", [False, True])
+def test_a_network_learns_and_forecasts_from_cuda_graphs(name, mixed_precision):
+    model = fitted(name, HISTORY, "cuda", steps=100, patience=3, cuda_graphs=True, mixed_precision=mixed_precision)
+    rows = np.arange(12).repeat(40)
+    model.windows_at_once = 2  # so that most batches are replays
+    mean = model.predict(HISTORY.take(rows), FUTURE.take(rows), 0).mean
+    assert np.abs(mean / TARGET[rows, 120:] - 1).mean() < 0.1
