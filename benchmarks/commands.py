@@ -1,13 +1,15 @@
 """Every other command on 60 Rossmann stores, and a backfill of 30 dates beside 30 runs from nothing.
 
-python benchmarks/commands.py
+python benchmarks/commands.py [EVERY]
+
+With EVERY, only every nth date is run from nothing, and their time is scaled up to 30.
 """
 
 import shutil
 import sys
 from datetime import date, timedelta
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 import polars as pl
 from held_out import read_rossmann
@@ -16,6 +18,7 @@ from workbench import NIGHTCAST, Result, cached, measure, print_table, write_pro
 
 STORES = 60
 DATES = [date(2015, 6, 15) + timedelta(days) for days in range(30)]
+COMPARED = DATES[:: int(sys.argv[1]) if sys.argv[1:] else 1]
 
 
 def write_stores(folder: Path) -> tuple[Path, pl.DataFrame]:
@@ -51,20 +54,24 @@ def commands(project: Path) -> Result:
 def backfill(folder: Path) -> Result:
     project, table = write_stores(folder / "backfill")
     cost = measure([NIGHTCAST, "backfill", project, "--from", str(DATES[0]), "--to", str(DATES[-1])], folder)
-    loss = sum(quantile_loss(project, day, table) for day in DATES) / len(DATES)
+    loss = mean(quantile_loss(project, day, table) for day in COMPARED)
     return {"seconds": cost["seconds"], "GiB": cost["GiB"], "weighted quantile loss": f"{loss:.4f}"} | commands(project)
 
 
 def cold_runs(folder: Path) -> Result:
-    seconds, loss = 0.0, 0.0
-    for day in DATES:
+    seconds, losses = [], []
+    for day in COMPARED:
         project, table = write_stores(folder / "cold")
-        seconds += measure([NIGHTCAST, "run", project, "--as-of", str(day)], folder)["seconds"]
-        loss += quantile_loss(project, day, table) / len(DATES)
+        seconds.append(measure([NIGHTCAST, "run", project, "--as-of", str(day)], folder)["seconds"])
+        losses.append(quantile_loss(project, day, table))
         shutil.rmtree(project.parent)
-    return {"seconds": seconds, "weighted quantile loss": f"{loss:.4f}"}
+    return {
+        "seconds": mean(seconds) * len(DATES),
+        "runs": len(seconds),
+        "weighted quantile loss": f"{mean(losses):.4f}",
+    }
 
 
 if __name__ == "__main__":
     for part in (backfill, cold_runs):
-        print_table([part.__name__, ""], cached(part.__name__, part).items())
+        print_table([part.__name__, ""], cached(f"{part.__name__}-{len(COMPARED)}", part).items())
