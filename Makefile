@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FOLDERS := api assets cli pipeline resources
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint gpu
 
 install: .venv/installed
 
@@ -16,6 +16,10 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses 2
+
+gpu: install
+	$(BIN)/pytest tests/pipeline/models/test_gpu.py
+	$(BIN)/python benchmarks/gpu.py
 
 # mypy cannot follow the package-dir map, so it reads the source through a folder of links.
 lint: install

@@ -8,16 +8,22 @@ from filelock import FileLock
 from nightcast.api.instance import LOCATION, dagster_home
 from nightcast.assets.definitions import build_definitions, job_name
 from nightcast.assets.graph import OVERRIDE_TAG, slug
-from nightcast.pipeline import clock
 from nightcast.pipeline.errors import BlockedError, NightcastError
 from nightcast.pipeline.models.lineup import check_model_settings
 from nightcast.pipeline.monitoring.alarm import raise_alarm
 from nightcast.pipeline.project.file import ProjectFile
 
 
-def execute(file: ProjectFile, as_of: date, allow_removal: bool = False, publish_anyway: bool = False) -> None:
+def execute(
+    file: ProjectFile,
+    as_of: date,
+    allow_removal: bool = False,
+    publish_anyway: bool = False,
+    only_explain: bool = False,
+) -> None:
     """The whole graph; or, to publish anyway, only what comes after the candidate's checks."""
-    job, name = build_definitions(file.path, reaching=as_of).resolve_job_def(job_name(file)), slug(file.project.name)
+    definitions, name = build_definitions(file.path, reaching=as_of), slug(file.project.name)
+    job = definitions.resolve_job_def(job_name(file, "explain" if only_explain else "forecast"))
     ops = {f"{name}__observations": {"config": {"allow_removal": allow_removal}}}
     # Without this tag the run is missing from the job's own page.
     tags, selection = {".dagster/repository": f"__repository__@{LOCATION}"}, None
@@ -28,7 +34,10 @@ def execute(file: ProjectFile, as_of: date, allow_removal: bool = False, publish
         check_model_settings(file.project)
         with _open_instance(file) as instance:
             result = job.execute_in_process(
-                run_config={"ops": ops, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+                run_config={
+                    "ops": {} if only_explain else ops,
+                    "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
+                },
                 instance=instance,
                 partition_key=as_of.isoformat(),
                 asset_selection=selection,
@@ -36,8 +45,7 @@ def execute(file: ProjectFile, as_of: date, allow_removal: bool = False, publish
                 raise_on_error=False,
             )
     except Exception as error:  # an asset raises the alarm for its own failure, and this is none of theirs
-        if as_of == clock.today(file.project):
-            raise_alarm(file, str(error))
+        raise_alarm(file, as_of, str(error))
         raise
     if not result.success:
         raise _failure(result)

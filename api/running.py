@@ -4,9 +4,8 @@ import logging
 import os
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from itertools import takewhile
-from pathlib import Path
 
 from nightcast.pipeline import clock
 from nightcast.pipeline.errors import BlockedError, NightcastError
@@ -75,13 +74,6 @@ def publish(project: ProjectPath, as_of: date | str | None = None) -> RunResult:
         with suppress(BlockedError):
             return _run(file, review.as_of)
     return _run(file, review.as_of, publish_anyway=True)
-
-
-def write_demo(folder: ProjectPath | None = None) -> Path:
-    """Write a generated retail project that ends yesterday, and return its project file."""
-    from nightcast.pipeline import demo
-
-    return demo.write_demo(Path(folder or demo.DEMO_FOLDER), datetime.now(UTC).date())
 
 
 def ingest_now(file: ProjectFile, allow_removal: bool = False) -> None:

@@ -8,6 +8,7 @@ from nightcast.pipeline import clock
 from nightcast.pipeline.monitoring.alarm import failure_note
 from nightcast.pipeline.monitoring.findings import AFTER_PUBLICATION, BLOCKING, WARNINGS, Review
 from nightcast.pipeline.project.file import ProjectFile
+from nightcast.pipeline.store.store import record_name
 
 OVERDUE = timedelta(hours=26)  # a day, and some room for the clocks to change
 
@@ -24,7 +25,7 @@ class Status:
 def status(project: ProjectPath) -> Status:
     file = ProjectFile(project)
     newest = file.store.record_files("forecasts")[-1:]
-    published = date.fromisoformat(newest[0].name.partition("_")[0]) if newest else None
+    published = record_name(newest[0])[0] if newest else None
     attention, checks = ["Nothing has been published."] * (not published), dict[str, str]()
     if failure_note(file).exists():
         attention.append(f"The last run failed. {failure_note(file).read_text('utf-8')}")

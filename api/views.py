@@ -7,6 +7,7 @@ from pathlib import Path
 import duckdb
 import polars as pl
 
+from nightcast.api.published import published
 from nightcast.api.running import ProjectPath
 from nightcast.pipeline.errors import NightcastError, suggestion
 from nightcast.pipeline.export import refuse_own_file, write_table
@@ -27,11 +28,19 @@ def read_view(project: ProjectPath, view: str) -> pl.DataFrame:
         return _view(database, view).pl()
 
 
-def export(project: ProjectPath, view: str, file: ProjectPath) -> None:
-    """Write a view as .csv, .parquet or .xlsx."""
+def export(project: ProjectPath, view: str | pl.DataFrame, file: ProjectPath) -> None:
+    """Write a view, one of Amazon Forecast's exports or a frame as .csv, .parquet or .xlsx."""
     refuse_own_file(ProjectFile(project), Path(file))
-    with _catalog(project) as database:
-        write_table(_view(database, view).pl(lazy=True), Path(file))
+    if isinstance(view, pl.DataFrame):
+        write_table(view.lazy(), Path(file))
+    elif view.startswith("amazon"):
+        from nightcast.pipeline.amazon.exports import amazon_table
+
+        with published(project) as run:
+            write_table(amazon_table(run, view), Path(file))
+    else:
+        with _catalog(project) as database:
+            write_table(_view(database, view).pl(lazy=True), Path(file))
 
 
 @contextmanager

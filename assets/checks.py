@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import dagster as dg
 
 from nightcast.assets.graph import Graph
-from nightcast.pipeline.monitoring.alarm import failure_note, raise_alarm
+from nightcast.pipeline.monitoring.alarm import clear_alarm, raise_alarm
 from nightcast.pipeline.monitoring.findings import AFTER_PUBLICATION, BLOCKING, WARNINGS, Review
 from nightcast.pipeline.monitoring.review import review_candidate, stored_review
 from nightcast.pipeline.run import Run
@@ -39,10 +39,10 @@ def _checks_of(
     def checks(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
         with graph.working(context) as forecasting:
             review = review_of(forecasting.run(context.partition_key))
-        if review.refusal and review.kind == "live":
-            raise_alarm(forecasting.project.file, review.refusal)
-        elif review.kind == "live":
-            failure_note(forecasting.project.file).unlink(missing_ok=True)
+        if review.refusal:
+            raise_alarm(forecasting.project.file, review.as_of, review.refusal)
+        else:
+            clear_alarm(forecasting.project.file, review.as_of)
         for name in descriptions:
             finding = review.findings.get(name)
             yield dg.AssetCheckResult(

@@ -13,12 +13,12 @@ from nightcast.pipeline.monitoring.live_accuracy import track_accuracy
 from nightcast.pipeline.monitoring.review import stored_review
 from nightcast.pipeline.panel.stage import PANEL, build_panel
 from nightcast.pipeline.prediction import LEVELS
-from nightcast.pipeline.publication.candidate import CANDIDATE, CHART, FORECAST_PARTS, build_candidate
+from nightcast.pipeline.publication.candidate import CANDIDATE, CHART, as_published, build_candidate, candidate_rows
 from nightcast.pipeline.publication.publish import publish
+from nightcast.pipeline.questions.explanations import explain, verdicts
 from nightcast.pipeline.run import Run
 from nightcast.pipeline.screening.stage import screen
 from nightcast.pipeline.store.catalog import window_columns
-from nightcast.pipeline.store.records import scan_parts
 from nightcast.pipeline.windows import build_windows
 
 
@@ -34,6 +34,10 @@ def daily_assets(graph: Graph) -> list[dg.AssetsDefinition]:
         graph.daily_asset(published_forecast, "publication", after=["candidate_forecast"]),
         graph.daily_asset(live_accuracy, "publication", after=["published_forecast"]),
     ]
+
+
+def explanations_asset(graph: Graph) -> dg.AssetsDefinition:
+    return graph.daily_asset(explanations, "publication", after=["published_forecast"])
 
 
 def panel(run: Run) -> Metadata:
@@ -122,9 +126,17 @@ def live_accuracy(run: Run) -> Metadata:
     return describe(by_step.lazy()) | {"by step": table(by_step)} | stored_review(run).accuracy
 
 
+def explanations(run: Run) -> Metadata:
+    """How much each covariate improves the backtest, and what each known one does to each step of each forecast."""
+    from nightcast.pipeline.publication.chart import importance_chart  # slow to import
+
+    importance, rows = explain(run).summary.table(), verdicts(run)
+    chart = {"chart": picture(importance_chart(rows), "Importance")} if len(rows) else {}
+    return describe(importance.lazy()) | {"covariates": table(rows)} | chart
+
+
 def _forecast(run: Run) -> Metadata:
     candidate = CANDIDATE.output(run)
     statuses = {f"series: {status}": count for status, count in candidate.summary.statuses.items()}
-    return (
-        describe(scan_parts(candidate.folder, FORECAST_PARTS)) | {"chart": picture(candidate.folder / CHART)} | statuses
-    )
+    chart = picture((candidate.folder / CHART).read_bytes(), "Fan chart")
+    return describe(as_published(candidate_rows(run), run.project)) | {"chart": chart} | statuses

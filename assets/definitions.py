@@ -2,11 +2,12 @@
 
 import os
 from datetime import date
+from functools import partial
 
 import dagster as dg
 
 from nightcast.assets.checks import asset_checks
-from nightcast.assets.daily import daily_assets
+from nightcast.assets.daily import daily_assets, explanations_asset
 from nightcast.assets.graph import Graph, slug
 from nightcast.assets.ingestion import observations_asset, source_specs
 from nightcast.assets.schedule import files_sensor, nightly_schedule
@@ -19,8 +20,8 @@ from nightcast.resources.project import ProjectResource
 from nightcast.resources.store import StoreResource
 
 
-def job_name(file: ProjectFile) -> str:
-    return f"{slug(file.project.name)}_forecast"
+def job_name(file: ProjectFile, purpose: str = "forecast") -> str:
+    return f"{slug(file.project.name)}_{purpose}"
 
 
 def build_definitions(path: str | os.PathLike[str], reaching: date = date.max) -> dg.Definitions:
@@ -28,23 +29,24 @@ def build_definitions(path: str | os.PathLike[str], reaching: date = date.max) -
     file = ProjectFile(path)
     snapshot = newest_snapshot(file.store)
     graph = Graph(file.project, min(clock.today(file.project), reaching, snapshot.first_date if snapshot else date.max))
-    assets = [observations_asset(graph), *daily_assets(graph)]
-    job = dg.define_asset_job(
+    nightly, explanations = [observations_asset(graph), *daily_assets(graph)], explanations_asset(graph)
+    # A step in its own process costs seconds, and the store's lock must span the run.
+    define_job = partial(dg.define_asset_job, executor_def=dg.in_process_executor)
+    job = define_job(
         job_name(file),
-        dg.AssetSelection.assets(*assets),
+        dg.AssetSelection.assets(*nightly, *[explanations] * file.project.explain),
         description="From the raw sources to a published forecast, for one as-of date.",
-        # A step in its own process costs seconds, and the store's lock must span the run.
-        executor_def=dg.in_process_executor,
     )
+    explain = define_job(job_name(file, "explain"), [explanations], description="Explains a published forecast.")
     forecasting = Forecasting(
         project=ProjectResource(path=str(file.path)),
         store=StoreResource(root=str(file.store_root)),
         compute=ComputeResource(),
     )
     return dg.Definitions(
-        assets=[*source_specs(graph), *assets],
+        assets=[*source_specs(graph), *nightly, explanations],
         asset_checks=asset_checks(graph),
-        jobs=[job],
+        jobs=[job, explain],
         schedules=[nightly_schedule(file.project, job.name)],
         sensors=[files_sensor(file, job.name)],
         resources={graph.resource: forecasting},

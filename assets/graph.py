@@ -12,7 +12,7 @@ import dagster as dg
 from nightcast.assets.metadata import Metadata
 from nightcast.pipeline import clock
 from nightcast.pipeline.errors import NightcastError
-from nightcast.pipeline.monitoring.alarm import failure_note, raise_alarm
+from nightcast.pipeline.monitoring.alarm import clear_alarm, raise_alarm
 from nightcast.pipeline.project.project import Project
 from nightcast.pipeline.run import Run
 from nightcast.resources.forecasting import Forecasting
@@ -52,14 +52,13 @@ class Graph:
 
     @contextmanager
     def working(self, context: dg.AssetExecutionContext | dg.AssetCheckExecutionContext) -> Iterator[Forecasting]:
-        """A user's mistake is shown as the reason for the failure. The owner hears of any failure but a backfill's."""
+        """A user's mistake is shown as the reason for the failure."""
         forecasting: Forecasting = getattr(context.resources, self.resource)
         try:
             yield forecasting
         except Exception as error:
-            today = clock.today(self.project).isoformat()
-            if context.run.tags.get("dagster/partition", today) == today:
-                raise_alarm(forecasting.project.file, str(error))
+            as_of = context.run.tags.get("dagster/partition") or str(clock.today(self.project))
+            raise_alarm(forecasting.project.file, date.fromisoformat(as_of), str(error))
             if isinstance(error, NightcastError):
                 raise dg.Failure(str(error), allow_retries=False) from None
             raise
@@ -79,8 +78,8 @@ class Graph:
             with self.working(context) as forecasting:
                 run = forecasting.run(context.partition_key, context.run.tags.get(OVERRIDE_TAG) == "true")
                 metadata = stage(run)
-                if run.publish_anyway and run.plan.kind == "live":  # no check may follow to clear the note
-                    failure_note(forecasting.project.file).unlink(missing_ok=True)
+                if run.publish_anyway:  # no check may follow to clear it
+                    clear_alarm(forecasting.project.file, run.as_of)
                 return dg.MaterializeResult(metadata=metadata)
 
         return daily

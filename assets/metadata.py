@@ -1,7 +1,6 @@
 """What the assets show in the Dagster UI."""
 
 import base64
-from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -35,5 +34,5 @@ def table(rows: pl.DataFrame) -> dg.MetadataValue[Any]:
     return dg.MetadataValue.table([dg.TableRecord(row) for row in rounded.to_dicts()], dg.TableSchema(columns))
 
 
-def picture(path: Path) -> dg.MetadataValue[Any]:
-    return dg.MetadataValue.md(f"![Fan chart](data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()})")
+def picture(png: bytes, name: str) -> dg.MetadataValue[Any]:
+    return dg.MetadataValue.md(f"![{name}](data:image/png;base64,{base64.b64encode(png).decode()})")

@@ -56,8 +56,7 @@ def _todays_run(project: Project) -> dg.RunRequest:
 
 def _state_of_files(file: ProjectFile) -> str | None:
     with suppress(NightcastError, FileNotFoundError):  # a file may be gone while it is replaced
-        found = [
-            each for source in file.project.sources for each in find_files(source.path, file.folder, file.store_root)
-        ]
+        local = (source for source in file.project.sources if not source.is_on_server)
+        found = [each for source in local for each in find_files(source.path, file.folder, file.store_root)]
         return fingerprint([(each.name, each.path.stat().st_size, each.path.stat().st_mtime_ns) for each in found])
     return None

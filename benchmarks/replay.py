@@ -4,12 +4,12 @@ from pathlib import Path
 
 from nightcast.api.running import ingest_now
 from nightcast.pipeline import clock
-from nightcast.pipeline.ensemble.stage import ENSEMBLE
 from nightcast.pipeline.executors import InlineExecutor
 from nightcast.pipeline.panel.chunk import Chunk
 from nightcast.pipeline.panel.stage import build_panel, chunk_files
 from nightcast.pipeline.prediction import Prediction
 from nightcast.pipeline.project.file import ProjectFile
+from nightcast.pipeline.publication.candidate import published_predictor
 from nightcast.pipeline.run import Run
 from nightcast.pipeline.screening.stage import SCREENING
 
@@ -23,9 +23,9 @@ class Replay:
         ingest_now(files[1])
         parts = chunk_files(build_panel(new), SCREENING.output(old).summary.kept)
         self.chunk, self.plan = Chunk.concatenate([part.load() for part in parts]), new.plan
-        self._ensemble, self._project = ENSEMBLE.output(old), old.project
+        self._predictor = published_predictor(old)
 
     def predict(self, back: int) -> Prediction:
         """From `back` periods before the later cutoff."""
         history, future = self.chunk.history(back), self.chunk.future(back)
-        return self._ensemble.summary.predict(self._ensemble.folder, history, future, self._project, back)
+        return self._predictor(history, future, back)

@@ -10,9 +10,11 @@ from typing import Any
 
 import click
 
+from nightcast.cli.init import init
+from nightcast.cli.printing import print_table
+from nightcast.cli.questions import explain, project_argument, report, what_if
 from nightcast.pipeline.errors import NightcastError, is_full_disk
 
-project_argument = click.argument("project", type=click.Path())
 allow_removal_option = click.option(
     "--allow-removal", is_flag=True, help="Load the sources even if much of the stored history would go."
 )
@@ -41,11 +43,15 @@ class Commands(click.Group):
 def main() -> None:
     """Probabilistic forecasts of many related time series, every night.
 
-    PROJECT is a project file, or a folder that holds nightcast.yaml.
+    PROJECT is a project file, or a folder that holds nightcast.yaml. The default is the present folder.
     """
     # The libraries make a million objects that live to the end, and looking through them takes seconds.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+
+
+for command in (init, explain, report, what_if):
+    main.add_command(command)
 
 
 @main.command()
@@ -56,12 +62,12 @@ def demo(folder: str | None) -> None:
 
     project = api.write_demo(folder)
     api.run(project)
-    _print(
+    print_table(
         api.query(project, "SELECT shop, product, timestamp, p10, p50, p90 FROM latest_forecast ORDER BY ALL LIMIT 5")
     )
     program, path = shlex.quote(sys.argv[0]), shlex.quote(str(project))
     click.echo(f"\nThe project file is {path}. To look further:")
-    click.echo(f"  {program} ui {path}\n  {program} query {path} 'FROM screening_decisions'")
+    click.echo(f"  {program} report {path}\n  {program} ui {path}\n  {program} query {path} 'FROM screening_decisions'")
     click.echo(f"  {program} export {path} latest_forecast forecast.xlsx")
 
 
@@ -131,39 +137,21 @@ def ui(project: str, host: str, port: int) -> None:
 
 
 @main.command()
-@project_argument
+@click.argument("project", type=click.Path())
 @click.argument("sql")
 def query(project: str, sql: str) -> None:
     """Print a query over the views."""
     from nightcast import api
 
-    _print(api.query(project, sql))
+    print_table(api.query(project, sql))
 
 
 @main.command()
-@project_argument
+@click.argument("project", type=click.Path())
 @click.argument("view")
 @click.argument("file", type=click.Path(dir_okay=False))
 def export(project: str, view: str, file: str) -> None:
-    """Write a view as .csv, .parquet or .xlsx."""
+    """Write a view, or an export of Amazon Forecast's, as .csv, .parquet or .xlsx."""
     from nightcast import api
 
     api.export(project, view, file)
-
-
-def _print(table: Any) -> None:
-    """Every row and column, in full."""
-    import polars as pl
-
-    shown = table.with_columns(pl.col(pl.Float32, pl.Float64).cast(pl.Float64).round_sig_figs(9))
-    with pl.Config(
-        tbl_rows=-1,
-        tbl_cols=-1,
-        tbl_width_chars=-1,
-        fmt_str_lengths=10_000,
-        fmt_float="full",
-        tbl_formatting="ASCII_MARKDOWN",
-        tbl_hide_column_data_types=True,
-        tbl_hide_dataframe_shape=True,
-    ):
-        click.echo(shown)

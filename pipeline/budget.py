@@ -7,8 +7,6 @@ from typing import Self
 import duckdb
 from pydantic import ByteSize, TypeAdapter
 
-from nightcast.pipeline.project.project import Project
-
 GIB = 2**30
 MEMORY_FOR_A_CORE, LEAST_DEFAULT_MEMORY = 2 * GIB, 4 * GIB
 MEMORY_OF_A_WORKER = 1.5 * GIB  # the libraries, and one chunk or the training sample
@@ -21,10 +19,10 @@ class Budget:
     cores: int
 
     @classmethod
-    def of(cls, project: Project) -> Self:
+    def of(cls, memory: int | None = None, cores: int | None = None) -> Self:
         most_memory, most_cores = _machine()
-        cores = project.cores or most_cores
-        memory = project.memory or min(max(MEMORY_FOR_A_CORE * cores, LEAST_DEFAULT_MEMORY), most_memory)
+        cores = cores or most_cores
+        memory = memory or min(max(MEMORY_FOR_A_CORE * cores, LEAST_DEFAULT_MEMORY), most_memory)
         return cls(memory, max(min(cores, int(memory / MEMORY_OF_A_WORKER)), 1))
 
     @property

@@ -2,7 +2,8 @@
 
 import re
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -29,14 +30,21 @@ def refuse_own_file(project: ProjectFile, path: Path) -> None:
 
 
 def write_table(table: pl.LazyFrame, path: Path) -> None:
-    """The format follows the file's suffix. An existing file is replaced only by a whole new one."""
+    """The format follows the file's suffix."""
     if (write := WRITERS.get(path.suffix.lower())) is None:
         raise NightcastError(f"Cannot tell the format of {path}. End its name with {', '.join(WRITERS)}.")
+    with replacing(path) as staged:
+        write(table, staged)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Where to write, so that an existing file is replaced only by a whole new one."""
     if not path.parent.is_dir():
         raise NightcastError(f"Cannot write {path}: there is no folder {path.parent}.")
     staged = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
-        write(table, staged)
+        yield staged
         staged.replace(path)
     except OSError as error:
         raise NightcastError(f"Cannot write {path}: {error.strerror or error}.") from None

@@ -15,9 +15,9 @@ Database = duckdb.DuckDBPyConnection
 
 
 @contextmanager
-def connect(scratch: Path, project: Project) -> Iterator[Database]:
+def connect(scratch: Path, project: Project | None = None) -> Iterator[Database]:
     """A private database that keeps within the project's `memory` by spilling to `scratch`."""
-    budget = Budget.of(project)
+    budget = Budget.of(project.memory, project.cores) if project else Budget.of()
     limits = {"memory_limit": f"{budget.database_memory}B", "threads": str(budget.cores)}
     with duckdb.connect(config={"temp_directory": str(scratch / "spill"), **limits}) as database:
         database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")

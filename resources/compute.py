@@ -8,10 +8,8 @@ from typing import Self
 import dagster as dg
 from pydantic import PrivateAttr
 
-from nightcast.pipeline.budget import Budget
 from nightcast.pipeline.project.file import ProjectFile
-from nightcast.resources.cluster import cluster_executor
-from nightcast.resources.local import LocalExecutor
+from nightcast.resources.executors import executor_of
 
 
 class ComputeResource(dg.ConfigurableResource["ComputeResource"]):
@@ -28,9 +26,5 @@ class ComputeResource(dg.ConfigurableResource["ComputeResource"]):
     def executor(self, file: ProjectFile) -> Executor:
         """It is made by the first asset that asks, so that a cluster that is down fails like any other mistake."""
         if not self._executor:
-            self._executor = (
-                self._connections.enter_context(cluster_executor(file.project.dask, file.store))
-                if file.project.dask
-                else LocalExecutor(Budget.of(file.project).cores)
-            )
+            self._executor = self._connections.enter_context(executor_of(file))
         return self._executor

@@ -22,6 +22,7 @@ from nightcast.pipeline.models.registry import load_model
 from nightcast.pipeline.models.safeguards import safeguarded
 from nightcast.pipeline.models.stage import MODELS, WEIGHTS
 from nightcast.pipeline.panel.chunk import ChunkFile
+from nightcast.pipeline.panel.labels import key_columns
 from nightcast.pipeline.panel.stage import PANEL, chunk_files
 from nightcast.pipeline.prediction import Status
 from nightcast.pipeline.run import Run
@@ -72,6 +73,16 @@ def scan_scores(run: Run, kind: str) -> pl.LazyFrame:
     backtest, pattern = BACKTEST.output(run), f"{kind}-*.parquet"
     folders = [*(SCORES.open(run.store, key).folder for key in backtest.summary.done.values()), backtest.folder]
     return pl.concat(scan_parts(folder, pattern) for folder in folders if any(folder.glob(pattern)))
+
+
+def tested_points(run: Run, *others: str) -> pl.LazyFrame:
+    """The backtest's rows that have an actual, with their `scale`: for what is published, and any other models."""
+    keys, models = (
+        [*key_columns(run.project), "model", "backtest_window"],
+        [BACKTEST.output(run).summary.tested_as, *others],
+    )
+    points = scan_scores(run, "rows").filter(pl.col("model").is_in(models), pl.col("actual").is_not_null())
+    return points.join(scan_scores(run, "sums").select(*keys, "scale"), on=keys, maintain_order="left")
 
 
 def _sample(run: Run, kept: tuple[str, ...]) -> list[ChunkFile]:

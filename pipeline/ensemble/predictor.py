@@ -1,6 +1,7 @@
 """The saved ensemble: the one predictor that everything after the backtest calls."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -9,8 +10,8 @@ from nightcast.pipeline.ensemble.blend import Blend, with_paths
 from nightcast.pipeline.errors import NightcastError
 from nightcast.pipeline.fingerprint import derive_seed, fingerprint
 from nightcast.pipeline.history import Future, History
-from nightcast.pipeline.models.outcomes import Outcomes
-from nightcast.pipeline.models.registry import load_model, read_spec
+from nightcast.pipeline.models.outcomes import Outcomes, reasons
+from nightcast.pipeline.models.registry import UNIVARIATE_TYPES, load_model, read_spec
 from nightcast.pipeline.models.safeguards import safeguarded
 from nightcast.pipeline.prediction import Prediction
 from nightcast.pipeline.project.project import Project
@@ -18,8 +19,11 @@ from nightcast.pipeline.project.project import Project
 RESERVE_WEIGHT = 1e-9  # it counts only in the rows that no other member can forecast
 
 
-class MemberError(Exception):
+class MemberError(NightcastError):
     """Its argument says why each member that failed did so."""
+
+    def __str__(self) -> str:
+        return f"A model failed. {reasons(self.args[0])}"
 
 
 class Ensemble(BaseModel):
@@ -37,16 +41,11 @@ class Ensemble(BaseModel):
     def label(self) -> str:
         return " + ".join(name for name, weight in self.blend.weights.items() if weight > RESERVE_WEIGHT)
 
-    def types(self, folder: Path) -> list[str]:
-        return [read_spec(member_folder(folder, name)).type for name in self.members]
-
     def without(self, failed: Mapping[str, str]) -> "Ensemble":
         """The others share the weight of the members that have failed."""
         weights = {name: weight for name, weight in self.blend.weights.items() if name not in failed}
         if not weights:
-            raise NightcastError(
-                "Every model of the ensemble failed. " + " ".join(f"{n}: {why}." for n, why in failed.items())
-            )
+            raise NightcastError(f"Every model of the ensemble failed. {reasons(failed)}")
         blend = self.blend.model_copy(update={"weights": {n: w / sum(weights.values()) for n, w in weights.items()}})
         return Ensemble(
             blend=blend,
@@ -54,18 +53,36 @@ class Ensemble(BaseModel):
             failed=self.failed | dict(failed),
         )
 
-    def predict(self, folder: Path, history: History, future: Future, project: Project, seed: int) -> Prediction:
-        predictions, outcomes = {}, Outcomes()
-        for name in self.members:
-            with outcomes.attempt(name, project):
-                model = load_model(member_folder(folder, name), project.device)
-                predictions[name] = safeguarded(model.predict(history, future, derive_seed(seed, name)), history)
+
+@dataclass(frozen=True)
+class Predictor:
+    ensemble: Ensemble
+    folder: Path
+    project: Project
+
+    @property
+    def types(self) -> list[str]:
+        return [read_spec(member_folder(self.folder, name)).type for name in self.ensemble.members]
+
+    @property
+    def reads_covariates(self) -> bool:
+        weights, types = self.ensemble.blend.weights, zip(self.ensemble.members, self.types, strict=True)
+        return any(weights.get(name, 0) > RESERVE_WEIGHT and kind not in UNIVARIATE_TYPES for name, kind in types)
+
+    def __call__(self, history: History, future: Future, chunk: int) -> Prediction:
+        """The same chunk gets the same random draws."""
+        ensemble, predictions, outcomes = self.ensemble, {}, Outcomes()
+        for name in ensemble.members:
+            with outcomes.attempt(name, self.project):
+                model = load_model(member_folder(self.folder, name), self.project.device)
+                seed = derive_seed(derive_seed(self.project.seed, chunk), name)
+                predictions[name] = safeguarded(model.predict(history, future, seed), history)
         if outcomes.failed:
             raise MemberError(outcomes.failed)
-        if self.blend == Blend.equal(self.members[:1]) and len(self.members) == 1:
-            return predictions[self.members[0]]
-        blended = safeguarded(self.blend.combine(predictions), history)
-        paths = predictions[self.paths_from].paths if self.paths_from else None
+        if ensemble.blend == Blend.equal(ensemble.members[:1]) and len(ensemble.members) == 1:
+            return predictions[ensemble.members[0]]
+        blended = safeguarded(ensemble.blend.combine(predictions), history)
+        paths = predictions[ensemble.paths_from].paths if ensemble.paths_from else None
         return blended if paths is None else with_paths(blended, paths)
 
 

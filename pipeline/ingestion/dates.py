@@ -32,7 +32,11 @@ def distinct_values(delivery: Delivery, column: str, zone: str) -> pl.DataFrame:
         FROM raw GROUP BY {name} ORDER BY position
     """).pl()
     for position in values.filter(pl.col("text").fill_null("") == "")["position"][:1]:
-        delivery.refuse(position, column, "the date is blank. Fill it in, or remove the row.")
+        delivery.refuse(
+            position,
+            column,
+            "the date is blank. Fill it in, or remove the row. For a total at the end, set `footer: true`.",
+        )
     return values
 
 
@@ -111,7 +115,8 @@ def _decide_dates(delivery: Delivery, column: str, parts: pl.DataFrame, formats:
         delivery.refuse(
             odd["position"][0],
             column,
-            f"{odd['text'][0]!r} is not a date in the column's format. Correct it, or set `time_format`.",
+            f"{odd['text'][0]!r} is not a date in the column's format. Correct it, or set `time_format`."
+            + " For a total at the end, set `footer: true`." * (not re.search(r"\d", odd["text"][0])),
         )
     if (earlier := delivery.spelling.dates.get(column)) in complete:
         return complete[earlier]

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import NoReturn
 
 from nightcast.pipeline.errors import NightcastError
-from nightcast.pipeline.ingestion.files import PARQUET_SUFFIXES, DataFile
+from nightcast.pipeline.ingestion.files import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, DataFile
 from nightcast.pipeline.ingestion.formats import CsvFile, ParquetFile
+from nightcast.pipeline.ingestion.shaping import Shaped
+from nightcast.pipeline.ingestion.workbooks import sheet_as_text
 from nightcast.pipeline.project.source import Source
 from nightcast.pipeline.sql import Database
 from nightcast.pipeline.store.snapshots import Spelling
@@ -25,19 +27,12 @@ class Delivery:
     ) -> None:
         self.database, self.source, self.spelling = database, source, spelling
         members = [member for file in files for member in file.unpacked(scratch)]
-        self.files = [
-            ParquetFile(file, source)
-            if file.path.suffix.lower() in PARQUET_SUFFIXES
-            else CsvFile(file, source, scratch / f"{index}.csv")
-            for index, file in enumerate(members)
-        ]
-        for index, file in enumerate(self.files):
-            file.load(database, f"file{index}", source.columns)
-        filled = " OR ".join(f"trim({self.column(name)}::VARCHAR) <> ''" for name in source.columns)
+        self.files = [_open(member, source, scratch / str(index)) for index, member in enumerate(members)]
+        self._shaped = [Shaped(file, member, source) for file, member in zip(self.files, members, strict=True)]
         parts = (
-            f"SELECT {index << FILE_SHIFT}::BIGINT + rowid AS position, {member.delivery}::BIGINT AS delivery, * "
-            f"FROM file{index} WHERE {filled}"
-            for index, member in enumerate(members)
+            f"SELECT {index << FILE_SHIFT}::BIGINT + record AS position, {member.delivery}::BIGINT AS delivery, "
+            f"* EXCLUDE (record) FROM ({shaped.load(database, f'file{index}')})"
+            for index, (shaped, member) in enumerate(zip(self._shaped, members, strict=True))
         )
         database.execute(f"CREATE TABLE raw AS {_union(list(parts))}")
         database.execute(";".join(f"DROP TABLE file{index}" for index in range(len(self.files))))
@@ -51,16 +46,27 @@ class Delivery:
 
     def place(self, position: int) -> str:
         index, record = divmod(position, 1 << FILE_SHIFT)
-        return self.files[index].place(record)
+        return self._shaped[index].place(record)
 
     def refuse(self, position: int, column: str, problem: str) -> NoReturn:
-        raise NightcastError(f"{self.place(position)}, column '{column}': {problem}")
+        index, record = divmod(position, 1 << FILE_SHIFT)
+        heading = self._shaped[index].heading(record, column)
+        advice = " If it holds no data, list the column under `ignore`." * (heading != column)
+        raise NightcastError(f"{self.place(position)}, column '{heading}': {problem}{advice}")
 
     def refuse_any(self, column: str, condition: str, problem: str) -> None:
         """Refuse the first row that meets an SQL condition. `{}` in `problem` stands for its value."""
         first = f"SELECT position, {self.column(column)}::VARCHAR FROM raw WHERE {condition} ORDER BY 1 LIMIT 1"
         for position, value in self.database.execute(first).fetchall():
             self.refuse(position, column, problem.replace("{}", repr(value)))
+
+
+def _open(file: DataFile, source: Source, stem: Path) -> CsvFile | ParquetFile:
+    if file.suffix in PARQUET_SUFFIXES:
+        return ParquetFile(file, source)
+    if file.suffix in WORKBOOK_SUFFIXES:
+        file = sheet_as_text(file, source, stem.with_suffix(".tsv"))
+    return CsvFile(file, source, stem.with_suffix(".csv"))
 
 
 def _union(queries: Sequence[str]) -> str:

@@ -4,13 +4,16 @@ import glob
 import hashlib
 import os
 import zipfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote
 
 from nightcast.pipeline.errors import NightcastError, suggestion
 
 PARQUET_SUFFIXES = {".parquet", ".pq"}
-DATA_SUFFIXES = PARQUET_SUFFIXES | {".csv", ".tsv", ".txt", ".gz", ".bz2", ".zst", ".zip"}
+WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+DATA_SUFFIXES = PARQUET_SUFFIXES | WORKBOOK_SUFFIXES | {".csv", ".tsv", ".txt", ".gz", ".bz2", ".zst", ".zip"}
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,25 @@ class DataFile:
     path: Path
     name: str  # as the user knows it
     delivery: int = -1  # its place among the deliveries to an upsert source
+    is_copy: bool = False  # made from a sheet or a database
+
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower()
+
+    @property
+    def stem(self) -> str:
+        """Without the suffixes of its format, so that `BRK.B.csv.gz` is `BRK.B`."""
+        name = Path(self.path.name)
+        while name.suffix.lower() in DATA_SUFFIXES:
+            name = Path(name.stem)
+        return name.name
+
+    @property
+    def partitions(self) -> dict[str, str]:
+        """The columns that folders such as `shop=Harbour` stand for. Blank where Hive marks a null."""
+        parts = (part.partition("=") for part in Path(self.name).parts[:-1] if "=" in part)
+        return {unquote(name): unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "") for name, _, value in parts}
 
     def digest(self) -> str:
         try:
@@ -28,16 +50,16 @@ class DataFile:
 
     def unpacked(self, scratch: Path) -> list["DataFile"]:
         """The data files inside a zip archive, or else this file."""
-        if self.path.suffix.lower() != ".zip":
+        if self.suffix != ".zip":
             return [self]
         folder = scratch / self.digest()
         try:
             with zipfile.ZipFile(self.path) as archive:
                 archive.extractall(folder)
-        except (zipfile.BadZipFile, RuntimeError) as error:
+        except (zipfile.BadZipFile, zlib.error, RuntimeError, OSError, EOFError, ValueError) as error:
             raise NightcastError(f"Cannot read {self.name}: {error}.") from None
         if not (members := _data_files_in(folder)):
-            raise NightcastError(f"{self.name} holds no CSV or Parquet file.")
+            raise NightcastError(f"{self.name} holds no data file.")
         return [DataFile(member, f"{self.name}/{member.relative_to(folder)}", self.delivery) for member in members]
 
 
@@ -74,11 +96,11 @@ def _matches(pattern: str, folder: Path) -> list[Path]:
 
 
 def _data_files_in(folder: Path) -> list[Path]:
-    """Writers mark their temporary and bookkeeping files with a leading dot or underscore."""
+    """Writers mark their temporary and bookkeeping files with a leading dot, underscore or `~$`."""
     return [
         path
         for path in sorted(folder.rglob("*"))
         if path.is_file()
         and path.suffix.lower() in DATA_SUFFIXES
-        and not any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
+        and not any(part.startswith((".", "_", "~$")) for part in path.relative_to(folder).parts)
     ]

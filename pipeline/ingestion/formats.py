@@ -1,8 +1,11 @@
-"""Reading one CSV or Parquet file as a table with a source's columns."""
+"""Reading one CSV or Parquet file as a table of fields: `f0`, `f1` and so on."""
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+import re
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 
@@ -10,44 +13,64 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from nightcast.pipeline.errors import NightcastError, suggestion
+from nightcast.pipeline.errors import NightcastError
 from nightcast.pipeline.ingestion.files import DataFile
+from nightcast.pipeline.ingestion.headers import HEADER_LINES, fields_of, find_header, position
 from nightcast.pipeline.project.source import Source
 from nightcast.pipeline.sql import Database, identifier, literal, path_literal, read_parquet
 
-DELIMITERS = ",;\t|"
-HEADER_LINES = 50  # how far down a header is looked for
+
+@contextmanager
+def lines_of(file: DataFile, encoding: str) -> Iterator[tuple[list[str], Iterable[str]]]:
+    """The top of a text file, in which its header lies, and the rest."""
+    try:
+        with io.TextIOWrapper(pa.input_stream(str(file.path)), "utf-8" if file.is_copy else encoding) as text:
+            top = [line.lstrip("\ufeff") for line in islice(text, HEADER_LINES)]
+            if not any(line.strip() for line in top):
+                raise NightcastError(f"{file.name} is empty.")
+            if "\0" in top[0]:
+                raise UnicodeError
+            yield top, text
+    except UnicodeError:
+        raise NightcastError(
+            f"{file.name} is not {encoding} text. Set the source's `encoding`, such as cp1252 or utf-16."
+        ) from None
+    except (OSError, csv.Error) as error:
+        raise NightcastError(f"Cannot read {file.name}: {error}.") from None
 
 
 class CsvFile:
-    """A delimited text file. The header is the first line that best matches the source's columns."""
+    """A delimited text file. Its rows are copied as UTF-8, with one kind of line end."""
 
     zone = None
+    footer_rows = 0
 
     def __init__(self, file: DataFile, source: Source, copy: Path) -> None:
         self.name, self._copy = file.name, copy
-        try:
-            with (
-                io.TextIOWrapper(pa.input_stream(str(file.path)), source.encoding) as text,
-                copy.open("w", encoding="utf-8", newline="") as body,
-            ):
-                top = [line.lstrip("\ufeff") for line in islice(text, HEADER_LINES)]
-                self._header_line, self.delimiter, self.header = _find_header(top, source, file.name)
-                body.writelines("\n" if line.isspace() else line for line in chain(top[self._header_line :], text))
-        except UnicodeError:
-            raise NightcastError(
-                f"{file.name} is not {source.encoding} text. Set the source's `encoding`, such as cp1252 or utf-16."
-            ) from None
-        except (OSError, csv.Error) as error:
-            raise NightcastError(f"Cannot read {file.name}: {error}.") from None
+        with lines_of(file, source.encoding) as (top, rest), copy.open("w", encoding="utf-8", newline="") as body:
+            self._header_line, self.delimiter, self.header = find_header(top, source)
+            lines: Iterable[str] = chain(top[self._header_line :], rest)
+            if source.footer and source.time:
+                lines = self._without_footer(lines, position(source.time, self.header, self.name))
+            body.writelines("\n" if line.isspace() else line for line in lines)
 
-    def load(self, database: Database, table: str, columns: Sequence[str]) -> None:
-        selected = ", ".join(f"f{_position(name, self.header, self.name)} AS c{i}" for i, name in enumerate(columns))
-        fields = ", ".join(f"f{i}: 'VARCHAR'" for i in range(len(self.header)))
+    def _without_footer(self, lines: Iterable[str], time: int) -> Iterator[str]:
+        last = deque[str]()
+        for line in lines:
+            last.append(line)
+            if len(last) > HEADER_LINES:
+                yield last.popleft()
+        while last and not _is_row(cells := fields_of(last[-1], self.delimiter), time):
+            self.footer_rows += any(re.search(r"\w", cell) for cell in cells)
+            last.pop()
+        yield from last
+
+    def load(self, database: Database, table: str, fields: Collection[int]) -> None:
+        types = ", ".join(f"f{i}: 'VARCHAR'" for i in range(len(self.header)))
         try:
             database.execute(f"""
-                CREATE TABLE {table} AS SELECT {selected} FROM read_csv(
-                    {path_literal(self._copy)}, auto_detect = false, header = false, columns = {{{fields}}},
+                CREATE TABLE {table} AS SELECT {", ".join(f"f{i}" for i in fields)} FROM read_csv(
+                    {path_literal(self._copy)}, auto_detect = false, header = false, columns = {{{types}}},
                     delim = {literal(self.delimiter)}, quote = '"', escape = '"', new_line = '\\n')
             """)
         except duckdb.InvalidInputException as error:
@@ -77,24 +100,30 @@ class CsvFile:
         return None
 
 
+def _is_row(cells: Sequence[str], time: int) -> bool:
+    """As opposed to a total or a note, which has no time."""
+    return len(cells) > max(time, 1) and bool(re.search(r"\d", cells[time]))
+
+
 class ParquetFile:
     delimiter = None
+    footer_rows = 0
 
     def __init__(self, file: DataFile, source: Source) -> None:
         self.name, self._path = file.name, file.path
-        try:
+        with reading_parquet(file):
             schema = pq.read_schema(file.path)
-        except (OSError, pa.ArrowInvalid) as error:
-            raise NightcastError(f"Cannot read {file.name}: {error}") from None
-        self.header = schema.names
-        time = source.time and schema.types[_position(source.time, self.header, self.name)]
+        self._stored_names, self.header = schema.names, list(source.names[: len(schema.names)]) or schema.names
+        is_stored = source.time in source.file_columns and source.time not in file.partitions
+        time = is_stored and schema.types[position(str(source.time), self.header, self.name)]
         self.zone: str | None = getattr(time, "tz", None)
 
-    def load(self, database: Database, table: str, columns: Sequence[str]) -> None:
-        names = [self.header[_position(name, self.header, self.name)] for name in columns]
-        selected = ", ".join(f"{identifier(name)} AS c{i}" for i, name in enumerate(names))
+    def load(self, database: Database, table: str, fields: Collection[int]) -> None:
+        selected = ", ".join(f"{identifier(self._stored_names[i])} AS f{i}" for i in fields)
         try:
             database.execute(f"CREATE TABLE {table} AS SELECT {selected} FROM {read_parquet(self._path)}")
+        except duckdb.OutOfMemoryException:
+            raise
         except duckdb.Error as error:
             raise NightcastError(f"Cannot read {self.name}: {error}") from None
 
@@ -102,31 +131,9 @@ class ParquetFile:
         return f"{self.name}, row {record + 1}"
 
 
-def _folded(name: str) -> str:
-    return " ".join(name.split()).casefold()
-
-
-def _position(column: str, header: Sequence[str], file: str) -> int:
-    """Where a column is. An exact name wins; otherwise letter case and stray spaces do not matter."""
-    exact = [i for i, name in enumerate(header) if name == column]
-    matches = exact or [i for i, name in enumerate(header) if _folded(name) == _folded(column)]
-    if not matches:
-        raise NightcastError(f"{file} has no column '{column}'. {suggestion(column, filter(None, header))}")
-    if len(matches) > 1:
-        raise NightcastError(f"{file} has {len(matches)} columns called '{column}'. Rename all but one.")
-    return matches[0]
-
-
-def _find_header(lines: Sequence[str], source: Source, file: str) -> tuple[int, str, list[str]]:
-    """The header's line number, its delimiter and its names."""
-    if not any(line.strip() for line in lines):
-        raise NightcastError(f"{file} is empty.")
-    if "\0" in lines[0]:
-        raise UnicodeError
-    wanted = set(map(_folded, source.columns))
-    readings = [
-        (number, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
-        for number, line in enumerate(lines, 1)
-        for delimiter in DELIMITERS
-    ]
-    return max(readings, key=lambda reading: (len(wanted & set(map(_folded, reading[2]))), len(reading[2]) > 1))
+@contextmanager
+def reading_parquet(file: DataFile) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, pa.ArrowException) as error:
+        raise NightcastError(f"Cannot read {file.name}: {error}") from None

@@ -10,8 +10,9 @@ from nightcast.pipeline.calendar import Calendar
 from nightcast.pipeline.errors import counted
 from nightcast.pipeline.fingerprint import fingerprint
 from nightcast.pipeline.ingestion.changes import RepeatedKeyError, stage_changes, write_changes
+from nightcast.pipeline.ingestion.databases import source_files
 from nightcast.pipeline.ingestion.delivery import Delivery
-from nightcast.pipeline.ingestion.files import DataFile, find_files
+from nightcast.pipeline.ingestion.files import DataFile
 from nightcast.pipeline.ingestion.receipts import issue_receipts
 from nightcast.pipeline.ingestion.removal import refuse_large_removal, refuse_stranded_upserts, removes_targets
 from nightcast.pipeline.ingestion.rows import stage_rows
@@ -48,7 +49,8 @@ def ingest(file: ProjectFile, allow_removal: bool = False) -> Ingested:
     with store.scratch() as folder:
         ingestion = _Ingestion(file, folder, allow_removal)
         for source in sorted(project.sources, key=lambda source: source != project.lead):
-            ingestion.add(source)
+            with store.scratch() as scratch:
+                ingestion.add(source, source_files(source, file.folder, store.root, scratch, project.timezone))
         snapshot, previous = ingestion.snapshot(), ingestion.previous
         if previous and not allow_removal:
             refuse_stranded_upserts(previous, snapshot)
@@ -71,7 +73,7 @@ class _Ingestion:
     """A snapshot in the making, in `folder`."""
 
     def __init__(self, file: ProjectFile, folder: Path, allow_removal: bool) -> None:
-        self._file, self._folder, self._allow_removal = file, folder, allow_removal
+        self._folder, self._allow_removal = folder, allow_removal
         self._project, self._store = file.project, file.store
         self.previous = newest_snapshot(self._store)
         self._number = self.previous.number + 1 if self.previous else 1
@@ -80,9 +82,8 @@ class _Ingestion:
         self._tables: dict[str, Table] = {}
         self.changed_rows = 0
 
-    def add(self, source: Source) -> None:
+    def add(self, source: Source, files: list[DataFile]) -> None:
         """Stage a source's changes. The lead source comes first, since it fixes the calendar."""
-        files = find_files(source.path, self._file.folder, self._store.root)
         before = self.previous.tables.get(source.label) if self.previous else None
         receipts = issue_receipts(files, source, before, self._number)
         read_alike = before is not None and self._read_alike(before, source)

@@ -4,7 +4,8 @@ from nightcast.pipeline.ingestion.delivery import Delivery
 from nightcast.pipeline.sql import literal
 from nightcast.pipeline.store.snapshots import number_column, text_column
 
-MISSING = "('', 'na', 'n/a', '#n/a', 'nan', 'null', 'none', '-')"
+MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
+MISSING = f"({', '.join(map(literal, MISSING_WORDS))})"
 SPELLINGS = {
     ".": r"[+-]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][+-]?\d+)?",
     ",": r"[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?",
@@ -16,17 +17,17 @@ MOST_NUMBERS_IN_A_CATEGORY = 10
 def value_expressions(delivery: Delivery) -> list[str]:
     """SQL over `raw` for the stored value columns. Refuses values that cannot be what their role needs."""
     source, expressions = delivery.source, []
-    decimal = source.decimal or _decimal_mark(delivery)
+    decimal = source.decimal or decimal_mark(delivery)
     for name in source.values:
         cell = delivery.column(name)
         if name == source.available:
             word = f"lower(trim({cell}::VARCHAR))"
-            number = f"CASE {word} WHEN 'yes' THEN 1 WHEN 'no' THEN 0 ELSE {_number(word, decimal)} END"
+            number = f"CASE {word} WHEN 'yes' THEN 1 WHEN 'no' THEN 0 ELSE {text_as_number(word, decimal)} END"
             delivery.refuse_any(name, f"{number} IS NULL AND {word} NOT IN {MISSING}", "{} is neither true nor false.")
         elif name in source.categorical:
             number, text = "NULL::DOUBLE", f"nullif(trim({cell}::VARCHAR), '')"
         else:
-            number = _number(cell, decimal) if delivery.is_text(name) else f"try_cast({cell} AS DOUBLE)"
+            number = text_as_number(cell, decimal) if delivery.is_text(name) else f"try_cast({cell} AS DOUBLE)"
             number = f"nullif({number}, 'nan'::DOUBLE)"
             is_word = f"{number} IS NULL AND lower(trim({cell}::VARCHAR)) NOT IN {MISSING}"
             has_words = _check(delivery, name, number, is_word)
@@ -47,7 +48,7 @@ def _spelt_with(cell: str, decimal: str) -> str:
     return f"regexp_full_match({_as_typed(cell)}, {literal(SPELLINGS[decimal])})"
 
 
-def _number(cell: str, decimal: str) -> str:
+def text_as_number(cell: str, decimal: str) -> str:
     thousands = "," if decimal == "." else "."
     plain = f"replace(replace({_as_typed(cell)}, '{thousands}', ''), ',', '.')"
     quick = f"coalesce(try_cast({cell} AS DOUBLE), {_truth(cell)})" if decimal == "." else _truth(cell)
@@ -58,7 +59,7 @@ def _truth(cell: str) -> str:
     return f"CASE lower(trim({cell})) WHEN 'true' THEN 1::DOUBLE WHEN 'false' THEN 0::DOUBLE END"
 
 
-def _decimal_mark(delivery: Delivery) -> str:
+def decimal_mark(delivery: Delivery) -> str:
     """Decided by the values that can be read in only one way, or else by earlier deliveries."""
     source, earlier = delivery.source, delivery.spelling.decimal
     names = [name for name in source.values if delivery.is_text(name) and name not in source.categorical]

@@ -100,7 +100,8 @@ class TimeColumn:
             instant = (clock - pl.col("offset")).dt.replace_time_zone("UTC")
             clock = pl.coalesce(instant.dt.convert_time_zone(wall).dt.replace_time_zone(None), clock)
         times = self._values.select(clock).to_series()
-        self._refuse(times.is_null().to_numpy(), f"does not exist in {zone}: the clocks skipped it.")
+        advice = " If times label the end of their period, set `time_label: end`." * (self._source.time_label != "end")
+        self._refuse(times.is_null().to_numpy(), f"does not exist in {zone}: the clocks skipped it.{advice}")
         return times.to_numpy().astype("M8[s]")
 
     def _refuse_misfit(self, periods: Periods, whole: bool, stored: tuple[int, ...]) -> None:

@@ -3,7 +3,7 @@
 import logging
 
 from nightcast.pipeline.calendar import Calendar
-from nightcast.pipeline.errors import NightcastError
+from nightcast.pipeline.errors import NightcastError, counted
 from nightcast.pipeline.ingestion.delivery import FILE_SHIFT, Delivery
 from nightcast.pipeline.ingestion.numbers import value_expressions
 from nightcast.pipeline.ingestion.periods import TimeColumn, known_at_lookup
@@ -24,6 +24,8 @@ def stage_rows(
         if not calendar or (source.mode == "full" and source.target and whole):
             raise NightcastError(empty)
         logger.warning("%s", empty)
+    for file in (file for file in delivery.files if file.footer_rows):
+        logger.info("Passed over %s at the foot of %s", counted(file.footer_rows, "row"), file.name)
     columns, joins = ["position", "delivery"], []
     for name in source.id:
         cell = f"{delivery.column(name)}::VARCHAR"

@@ -1,7 +1,7 @@
 """Letting one model fail without the others."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from pydantic import BaseModel
@@ -35,4 +35,8 @@ class Outcomes(BaseModel):
 
     def require_any(self, project: Project) -> None:
         if not any(publishable(project, name) for name in self.done):
-            raise NightcastError("Every model failed. " + " ".join(f"{n}: {why}." for n, why in self.failed.items()))
+            raise NightcastError(f"Every model failed. {reasons(self.failed)}")
+
+
+def reasons(failed: Mapping[str, str]) -> str:
+    return " ".join(f"{name}: {why}." for name, why in failed.items())

@@ -26,6 +26,7 @@ MODEL_TYPES = {
 }
 SAMPLING_TYPES = ("deepar", "random_walk")
 COLD_STARTING_TYPES = ("lightgbm", "ridge", "tide", "deepar", "lstm", "cnn")
+UNIVARIATE_TYPES = ("seasonal_naive", "random_walk", "ets", "theta", "arima")
 GPU_TYPES = ("tide", "deepar", "lstm", "cnn", "chronos")
 SPEC = "model.json"
 

@@ -6,6 +6,7 @@ import logging
 import os
 import urllib.request
 from contextlib import suppress
+from datetime import date
 from http.client import HTTPException
 from pathlib import Path
 
@@ -20,8 +21,15 @@ def failure_note(file: ProjectFile) -> Path:
     return file.run_history / "last-failure.txt"
 
 
-def raise_alarm(file: ProjectFile, reason: str) -> None:
-    project = file.project
+def clear_alarm(file: ProjectFile, as_of: date) -> None:
+    if as_of == clock.today(file.project):
+        failure_note(file).unlink(missing_ok=True)
+
+
+def raise_alarm(file: ProjectFile, as_of: date, reason: str) -> None:
+    """The owner hears of any failure but a backfill's."""
+    if as_of != clock.today(project := file.project):
+        return
     with suppress(OSError):  # the disk may be what failed
         file.run_history.mkdir(parents=True, exist_ok=True)
         failure_note(file).write_text(reason, "utf-8")
@@ -29,7 +37,7 @@ def raise_alarm(file: ProjectFile, reason: str) -> None:
         return
     # Chat services read `text` as markup, and the reason may quote a user's file.
     text = html.escape(f"Nightcast, {project.name}: {reason}", quote=False)
-    body = json.dumps({"text": text, "project": project.name, "as_of": str(clock.today(project)), "reason": reason})
+    body = json.dumps({"text": text, "project": project.name, "as_of": str(as_of), "reason": reason})
     try:
         request = urllib.request.Request(
             os.path.expandvars(project.webhook), body.encode(), {"Content-Type": "application/json"}

@@ -31,7 +31,7 @@ class Census:
 
 def take_census(file: ChunkFile, examined: int, span: int) -> Census:
     chunk = file.load()
-    observed, layout = ~np.isnan(chunk.target), chunk.layout
+    observed, layout = chunk.given, chunk.layout
     start = observed.shape[1] - examined
     extremes = np.zeros((1 + len(layout.known + layout.past), 3, examined + layout.horizon), np.int64)
     extremes[0, :, :examined] = _extremes(chunk.target, start, widest=np.inf)
@@ -42,7 +42,7 @@ def take_census(file: ChunkFile, examined: int, span: int) -> Census:
     return Census(
         rows=observed.sum(axis=0),
         nonzero=(observed & (chunk.target != 0)).sum(axis=0),
-        size=np.nansum(np.abs(chunk.target), axis=0, dtype=np.float64),
+        size=np.sum(np.abs(chunk.target), axis=0, dtype=np.float64, where=observed),
         active=observed[:, -span:].any(axis=1).sum(keepdims=True),
         started=observed.any(axis=1).sum(keepdims=True),
         extremes=extremes,

@@ -77,7 +77,8 @@ class DataChecks:
     def _thin_periods(self) -> Iterator[str]:
         backs = range(min(max(self._since, 1), self._span))
         if thin := next(filter(None, map(self._thin, backs)), None):
-            yield f"A period may be half loaded: {thin}. The others are masked."
+            others = "count as zero" if self._run.project.absent_means_zero else "are masked"
+            yield f"A period may be half loaded: {thin}. The others {others}."
 
     def _falls(self) -> Iterator[str]:
         if not (previous := self._previous):

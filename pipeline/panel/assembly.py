@@ -1,6 +1,7 @@
 """Laying one chunk's values out on the calendar grid."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +10,9 @@ import numpy as np
 import polars as pl
 
 from nightcast.pipeline.calendar import Calendar
-from nightcast.pipeline.history import Floats, Layout
+from nightcast.pipeline.history import Flags, Floats, Integers, Layout
 from nightcast.pipeline.panel.chunk import Chunk, ChunkFile
+from nightcast.pipeline.panel.gaps import fill_by_rules, has_begun, silence_of_ended, stand_in
 from nightcast.pipeline.panel.holidays import holiday_counts
 from nightcast.pipeline.project.project import Project
 
@@ -30,17 +32,20 @@ class Assembly:
     vintages: tuple[int, ...]  # of those that have pieces of their own
     pieces: Path
 
-    def __call__(self, file: ChunkFile) -> tuple[str, int]:
-        """Write the chunk. Returns a digest of all that it holds, and how many of its rows have no target."""
-        chunk = self._assemble(file.index)
+    def __call__(self, file: ChunkFile) -> tuple[str, Counter[str]]:
+        """Write the chunk. Returns a digest of all that it holds, and a tally of its gaps."""
+        tally = Counter[str]()
+        chunk = self._assemble(file.index, tally)
         chunk.save(file.folder / file.name)
         digest = hashlib.sha256(chunk.keys.write_json().encode())
         horizons = [chunk.horizon_known(back) for back in self.backs]
         for values in (chunk.target, chunk.past, chunk.known, chunk.static, *horizons):
             digest.update(values.tobytes())
-        return digest.hexdigest(), int(np.isnan(chunk.target).all(axis=1).sum())
+        tally["new"] = int(np.isnan(chunk.target).all(axis=1).sum())
+        tally["ended"] = int((silence_of_ended(chunk.given, self.layout.horizon) > 0).sum())
+        return digest.hexdigest(), tally
 
-    def _assemble(self, index: int) -> Chunk:
+    def _assemble(self, index: int, tally: Counter[str]) -> Chunk:
         project, layout = self.project, self.layout
         series = self._piece("series", index).sort("row")
         values = {
@@ -54,15 +59,37 @@ class Assembly:
         def for_each_variable(array: Floats) -> Floats:
             return np.repeat(array, len(layout.variables), axis=0)
 
+        def with_rules(names: Sequence[str], values: Floats) -> Floats:
+            for position, name in enumerate(names):
+                if rules := project.fill_rules(name):
+                    given = values[..., position].copy()
+                    values[..., position] = fill_by_rules(given, rules, steps, early)
+                    tally[f"filled {name}"] += int((np.isnan(given) & ~np.isnan(values[..., position])).sum())
+            return values
+
         def known(first: int, last: int, back: int = 0) -> Floats:
-            values = grid([covariate.name for covariate in layout.known], first, last, back)
+            names = [covariate.name for covariate in layout.known]
+            values = grid(names, first, last, back)
+            for position, name in enumerate(names) if back else ():
+                if rules := project.fill_rules(name):
+                    before = grid([name], self.first_period, first - 1)[..., 0]
+                    own = values[..., position]
+                    own[...] = np.where(np.isnan(own), stand_in(rules.future, before, early), own)
+            values = values if back else with_rules(names, values)
             if project.holidays:
                 counts = holiday_counts(project.holidays, self.calendar, np.arange(first, last + 1))
                 values[..., -counts.shape[1] :] = counts
             return for_each_variable(values)
 
         first, cutoff = self.first_period, self.cutoff
-        target = grid(layout.variables, first, cutoff)
+        steps = cutoff + 1 - first
+        early, target = steps - max(self.backs, default=0), grid(layout.variables, first, cutoff)
+        missing, absent = np.isnan(target), self._absent(series, values[0], target)
+        means_zero = np.isin(layout.variables, project.absent_means_zero)
+        target = with_rules(layout.variables, np.where(absent & means_zero, np.float32(0), target))
+        tally["zero"], tally["unknown"] = (
+            int(cells.sum()) for cells in (absent & means_zero, absent & np.isnan(target))
+        )
         # What an empty shelf sold says nothing about demand.
         availability = grid([source.available for source in project.sources if source.available], first, cutoff)
         target[(availability == 0).any(axis=2)] = np.nan
@@ -77,12 +104,30 @@ class Assembly:
             layout,
             keys,
             target=target.transpose(0, 2, 1).reshape(len(keys), -1),
-            past=for_each_variable(grid(project.columns("past"), first, cutoff)),
+            filled=(missing & ~np.isnan(target)).transpose(0, 2, 1).reshape(len(keys), -1),
+            past=for_each_variable(with_rules(project.columns("past"), grid(project.columns("past"), first, cutoff))),
             known=known(first, cutoff + layout.horizon),
             static=static,
             phases=self.calendar.phases(np.arange(first, cutoff + layout.horizon + 1)),
             vintages={back: known(cutoff - back + 1, cutoff - back + layout.horizon, back) for back in self.vintages},
         )
+
+    def _absent(self, series: pl.DataFrame, pieces: Sequence[pl.DataFrame], target: Floats) -> Flags:
+        """As `target`: the periods after a series' first value for which no source has a row, even a blank one."""
+        absent = has_begun(~np.isnan(target))
+        for source, piece in zip(self.project.sources, pieces, strict=True):
+            if source.target and not piece.is_empty():
+                rows, steps, _ = self._cells(series, piece, self.first_period, self.cutoff)
+                for name in source.target:
+                    absent[rows, steps, self.layout.variables.index(name)] = False
+        return absent
+
+    def _cells(
+        self, series: pl.DataFrame, piece: pl.DataFrame, first: int, last: int
+    ) -> tuple[Integers, Integers, pl.DataFrame]:
+        """The piece between two periods, and where each of its rows lies on their grid."""
+        piece = piece.filter(pl.col("period").is_between(first, last))
+        return piece["row"].to_numpy() - series["row"][0], piece["period"].to_numpy() - first, piece
 
     def _piece(self, name: str, index: int) -> pl.DataFrame:
         files = sorted((self.pieces / name / f"chunk={index}").glob("*.parquet"))
@@ -96,8 +141,7 @@ class Assembly:
         for source, piece in reversed(list(zip(self.project.sources, pieces, strict=True))):
             if piece.is_empty():
                 continue
-            piece = piece.filter(pl.col("period").is_between(first, last))
-            rows, steps = piece["row"].to_numpy() - series["row"][0], piece["period"].to_numpy() - first
+            rows, steps, piece = self._cells(series, piece, first, last)
             for name in set(names) & set(source.values):
                 values = piece[f"v{source.values.index(name)}"].to_numpy()
                 given = ~np.isnan(values)

@@ -23,9 +23,15 @@ class Chunk:
     past: Floats  # rows, steps up to the cutoff, covariates
     known: Floats  # rows, steps through the horizon, covariates
     static: Floats  # rows, covariates
+    filled: Flags  # as `target`: where a rule has stood in for a gap
     phases: Floats  # steps through the horizon, cycles
     # The horizon's known covariates as they stood at the origin of a backtest window, by its `back`.
     vintages: dict[int, Floats] = field(default_factory=dict)
+
+    @property
+    def given(self) -> Flags:
+        """Where the sources have a target."""
+        return ~np.isnan(self.target) & ~self.filled
 
     def history(self, back: int = 0) -> History:
         """What could be known `back` periods before the cutoff."""
@@ -87,7 +93,7 @@ class Chunk:
         return cls(layout, keys, vintages=vintages, **arrays)
 
 
-_ROW_ARRAYS = ("target", "past", "known", "static")
+_ROW_ARRAYS = ("target", "past", "known", "static", "filled")
 
 
 @dataclass(frozen=True)

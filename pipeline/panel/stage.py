@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import Counter
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -14,6 +15,7 @@ from nightcast.pipeline.heritage import choose_parent, structure
 from nightcast.pipeline.history import Covariate, Layout
 from nightcast.pipeline.panel.assembly import VARIABLE, Assembly
 from nightcast.pipeline.panel.chunk import ChunkFile
+from nightcast.pipeline.panel.notes import gap_notes, no_backtest_note, time_notes
 from nightcast.pipeline.panel.sizing import chunk_size, refuse_oversize
 from nightcast.pipeline.panel.visible import Visible
 from nightcast.pipeline.project.countries import holiday_covariates
@@ -106,7 +108,7 @@ def build_panel(run: Run) -> Output[Panel]:
         unchanged_since=standing.as_of if standing else None,
         structure=shape,
         parent=parent,
-        notes=_notes(project, viewpoint, cutoff, last_target, panel.summary),
+        notes=(*time_notes(project, viewpoint, cutoff, last_target, steps.start), *panel.summary.notes),
     )
     run.begin(plan)
     logger.info("%s series over %s periods", f"{panel.summary.series:,}", f"{panel.summary.steps:,}")
@@ -135,20 +137,21 @@ def _write(run: Run, visible: Visible, viewpoint: Viewpoint, cutoff: int, pieces
     files = [ChunkFile(folder, index, layout) for index in range(math.ceil(visible.series / size))]
     backs = tuple(window.back for window in windows)
     assembly = Assembly(project, layout, calendar, visible.first_period, cutoff, backs, tuple(vintages), pieces)
-    digests, new_rows = zip(*run.executor.map(assembly, files), strict=True)
-    if sum(new_rows) == rows:
+    digests, tallies = zip(*run.executor.map(assembly, files), strict=True)
+    gaps = sum(tallies, Counter[str]())
+    if gaps["new"] == rows:
         raise NightcastError(f"No target up to {calendar.name(cutoff)} is left: `available` is false for all of them.")
     return Panel(
         layout=layout,
         series=visible.series,
-        new_rows=sum(new_rows),
+        new_rows=gaps["new"],
         targets=visible.targets,
         first_period=visible.first_period,
         steps=steps,
         typical_length=visible.typical_length,
         chunks=len(files),
         windows=windows,
-        notes=tuple(visible.notes),
+        notes=(*visible.notes, *gap_notes(project, gaps), *[no_backtest_note(project)] * (not windows)),
         digest=fingerprint(layout, calendar, cutoff, windows, digests),
     )
 
@@ -185,25 +188,3 @@ def _vintages(run: Run, viewpoint: Viewpoint, cutoff: int, windows: tuple[Window
         if then.snapshot != viewpoint.snapshot or any(source.known_at for source in sources):
             vintages[window.back] = then
     return vintages
-
-
-def _notes(project: Project, viewpoint: Viewpoint, cutoff: int, last_target: int, panel: Panel) -> tuple[str, ...]:
-    calendar, notes = viewpoint.snapshot.calendar, []
-    start = f"the forecast starts with {calendar.name(cutoff + 1 + panel.layout.gap)}."
-    if cutoff < calendar.last_ended(viewpoint.moment - project.settles_after, project.zone):
-        notes.append(f"The data ends with {calendar.name(cutoff)}, so {start}")
-    elif last_target > cutoff:
-        notes.append(f"Rows after {calendar.name(cutoff)} are held back until their period has settled, so {start}")
-    for label, periods in viewpoint.partial.items():
-        for period in (period for period in periods if period <= cutoff + 1):
-            notes.append(
-                f"The rows of {label} cover only part of the period {calendar.name(period)}, so it is held back."
-            )
-    if calendar.numbered:
-        notes.append("The times are read as period numbers. If they are a spreadsheet's dates, save them as dates.")
-    if viewpoint.reconstructed:
-        notes.append("The store did not hold these rows then, so what was known is reconstructed from today's rows.")
-    if not panel.windows:
-        choice = "the models count equally" if project.models else "a fixed choice of models is used"
-        notes.append(f"There is no backtest, so {choice}.")
-    return (*notes, *panel.notes)

@@ -95,7 +95,7 @@ class Visible:
 
     def _covariate(self, name: str, role: Role, held_out: int) -> Covariate:
         sources = [source for source in self._project.sources if name in source.covariates]
-        fill = next((source.fill[name] for source in sources if name in source.fill), None)
+        fill = next((given for source in sources if isinstance(given := source.fill.get(name), str)), None)
         where = "true" if role == "static" else f"period <= {self._last_period(role)}"
         early = "true" if role == "static" else f"period <= {self._cutoff - held_out}"
         columns = f"{number_column(name)}, {text_column(name)}, {early} AS early"
@@ -103,9 +103,11 @@ class Visible:
             f"SELECT {columns} FROM {self._tables[source.label]} WHERE {where}" for source in sources
         )
         if self._is_category(name, rows):
-            seen = self._distinct(f"SELECT {_category(name)} FROM ({rows}) WHERE early")
+            if any(source.rules(name) for source in sources):
+                raise NightcastError(f"The column '{name}' is a category, so its `fill` must be one value.")
+            seen = self._distinct(f"SELECT {category_of(name)} FROM ({rows}) WHERE early")
             seen += (fill,) if fill is not None and fill not in seen else ()
-            late = sorted({*self._distinct(f"SELECT {_category(name)} FROM ({rows})")} - {*seen})
+            late = sorted({*self._distinct(f"SELECT {category_of(name)} FROM ({rows})")} - {*seen})
             code = None if fill is None else seen.index(fill)
             return Covariate(name=name, categories=(*seen, *late), late=len(late), fill=code)
         try:
@@ -145,7 +147,7 @@ class Visible:
             value = number_column(name)
             if name in covariates and (categories := covariates[name].categories):
                 self._database.register(f"codes{index}", pl.DataFrame({"category": categories}).with_row_index("code"))
-                joins.append(f"LEFT JOIN codes{index} ON codes{index}.category = {_category(name)}")
+                joins.append(f"LEFT JOIN codes{index} ON codes{index}.category = {category_of(name)}")
                 value = f"codes{index}.code"
             columns.append(f"{value}::FLOAT AS v{index}")
         same_series = " AND ".join(f"series.{column} = given.{column}" for column in map(id_column, source.id))
@@ -157,6 +159,6 @@ class Visible:
         self._database.execute(f"COPY ({rows}) TO {literal(folder)} (FORMAT parquet, PARTITION_BY chunk)")
 
 
-def _category(name: str) -> str:
+def category_of(name: str) -> str:
     """In a column of categories, a number is one more category, spelt without a trailing `.0`."""
     return f"coalesce({text_column(name)}, regexp_replace({number_column(name)}::VARCHAR, '\\.0$', ''))"

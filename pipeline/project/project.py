@@ -8,18 +8,19 @@ from zoneinfo import ZoneInfo
 
 from pydantic import ByteSize, Field, field_validator, model_validator
 
-from nightcast.pipeline.errors import suggestion
+from nightcast.pipeline.errors import NightcastError, suggestion
 from nightcast.pipeline.fingerprint import fingerprint
 from nightcast.pipeline.models.registry import ModelSpec
 from nightcast.pipeline.project.countries import holiday_covariates, public_holidays
 from nightcast.pipeline.project.frequency import SECONDS, parse_frequency
-from nightcast.pipeline.project.source import Names, Source, Zone
+from nightcast.pipeline.project.source import FillRules, Names, Source, Zone
 from nightcast.pipeline.settings import Settings
 
+DEFAULT_STORE = Path("nightcast-store")
 MAX_HORIZON = 2000
 MAX_COVARIATES = 500
 LEAST_MEMORY = 2 * 10**9
-OPERATING_SETTINGS = {"name", "store", "keep_runs", "watch_files", "webhook", "retrain_every", "time_limit"}
+OPERATING_SETTINGS = {"name", "store", "keep_runs", "explain", "watch_files", "webhook", "retrain_every", "time_limit"}
 COMPUTE_SETTINGS = {"device", "memory", "cores", "dask"}
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -46,9 +47,11 @@ class Project(Settings):
     effort: Literal["fast", "standard", "best"] = "standard"
     models: dict[str, ModelSpec] | None = None
     calibrate: bool | None = None
+    totals: tuple[Names, ...] = ()
+    explain: bool = False
     holidays: Names = ()
     seed: int = 0
-    store: Path = Path("nightcast-store")
+    store: Path = DEFAULT_STORE
     store_paths: bool = False
     season: int | None = Field(None, ge=1)
     lags: int = Field(3, ge=1, le=2000)
@@ -89,6 +92,18 @@ class Project(Settings):
     def columns(self, role: Role) -> tuple[str, ...]:
         return tuple(dict.fromkeys(column for source in self.sources for column in getattr(source, role)))
 
+    @property
+    def absent_means_zero(self) -> list[str]:
+        return [name for source in self.sources if source.absent == "zero" for name in source.target]
+
+    def fill_rules(self, column: str) -> FillRules | None:
+        return next(filter(None, (source.rules(column) for source in self.sources)), None)
+
+    def check_label(self, name: str) -> None:
+        """Series are grouped and chosen by their ids and static columns."""
+        if name not in (labels := (*self.ids, *self.columns("static"))):
+            raise NightcastError(f"'{name}' is neither an id nor a static column. {suggestion(name, labels)}")
+
     def digest(self) -> str:
         """A fingerprint of the settings that can change a forecast."""
         return fingerprint(self.model_dump(exclude=OPERATING_SETTINGS | COMPUTE_SETTINGS))
@@ -105,6 +120,17 @@ class Project(Settings):
         for code in codes:
             public_holidays(code, years=())
         return tuple(dict.fromkeys(code.upper() for code in codes))
+
+    @field_validator("totals", mode="before")
+    @classmethod
+    def _listed(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
+
+    @field_validator("totals")
+    @classmethod
+    def _levels(cls, levels: tuple[tuple[str, ...], ...]) -> tuple[tuple[str, ...], ...]:
+        """`all` is the grouping by no column."""
+        return tuple(dict.fromkeys(() if level == ("all",) else tuple(dict.fromkeys(level)) for level in levels))
 
     @field_validator("memory")
     @classmethod
@@ -170,6 +196,8 @@ class Project(Settings):
         for name in (name for role in ROLES for name in self.columns(role)):
             if names.count(name.casefold()) > 1:
                 raise ValueError(f"column '{name}' has different roles or spellings in different sources.")
+        for name in (name for level in self.totals for name in level):
+            self.check_label(name)
         candidates = (*self.columns("known"), *self.columns("past"), *holiday_covariates(self.holidays))
         for name in self.screening.keep:
             if name not in candidates:

@@ -1,6 +1,7 @@
 """One entry of `sources`: where a table is, and the role of each column."""
 
 import codecs
+import re
 from typing import Annotated, Literal, Self
 from zoneinfo import available_timezones
 
@@ -20,11 +21,27 @@ Names = Annotated[tuple[str, ...], BeforeValidator(lambda names: [names] if isin
 Zone = Annotated[str, AfterValidator(_existing_zone)]
 
 
+Rule = float | Literal["unknown", "mean", "median", "min", "max"]
+
+
+class FillRules(Settings):
+    """What stands in for a gap between a series' values, after its last one, and in the horizon."""
+
+    middle: Rule = "unknown"
+    back: Rule = "unknown"
+    future: Rule = "unknown"
+
+
 class Source(Settings):
     path: str = Field(min_length=1)
     name: str | None = None
+    sheet: str | None = None
+    table: str | None = None
+    query: str | None = None
+    password_env: str | None = Field(None, pattern=r"^[A-Z_][A-Z0-9_]*$")
     id: Names = ()
     time: str | None = None
+    time_parts: Names = ()
     target: Names = ()
     known: Names = ()
     past: Names = ()
@@ -34,17 +51,29 @@ class Source(Settings):
     known_at: str | None = None
     mode: Literal["full", "upsert"] = "full"
     aggregate: Literal["sum", "mean", "min", "max", "first", "last"] | None = None
-    fill: dict[str, str] = Field(default_factory=dict)
+    absent: Literal["unknown", "zero"] = "unknown"
+    fill: dict[str, FillRules | str] = Field(default_factory=dict)
     time_format: str | None = None
     time_label: Literal["start", "end"] = "start"
     timezone: Zone | None = None
     encoding: str = "utf-8"
     decimal: Literal[".", ","] | None = None
+    missing: Names = ()
+    names: Names = ()
+    skip_rows: int | None = Field(None, ge=0, lt=50)
+    footer: bool = False
+    wide: str | None = None
+    ignore: Names = ()
+    file_id: str | None = None
 
     @property
     def label(self) -> str:
         """What identifies the source in the store and in messages."""
-        return self.name or self.path
+        return self.name or ":".join(filter(None, [self.path, self.table or self.sheet]))
+
+    @property
+    def is_on_server(self) -> bool:
+        return self.path.startswith(("postgresql://", "postgres://"))
 
     @property
     def covariates(self) -> tuple[str, ...]:
@@ -58,6 +87,25 @@ class Source(Settings):
     def columns(self) -> tuple[str, ...]:
         """Every column that is read."""
         return self.id + tuple(filter(None, [self.time, self.known_at])) + self.values
+
+    @property
+    def file_columns(self) -> tuple[str, ...]:
+        """The columns that a file has under their own names."""
+        implied = {self.file_id, *((self.wide, *self.target) if self.wide else ())}
+        return tuple(name for name in self.columns if name not in implied) + self.time_parts
+
+    def rules(self, column: str) -> FillRules | None:
+        return rules if isinstance(rules := self.fill.get(column), FillRules) else None
+
+    @field_validator("path")
+    @classmethod
+    def _no_password(cls, path: str) -> str:
+        """The path shows in logs, manifests and the UI."""
+        if re.search(r"://([^/@]*:.*@|.*password=)", path):
+            raise ValueError("take the password out of the address. Put it in PGPASSWORD, or see `password_env`.")
+        if "://" in path and not path.startswith(("postgresql://", "postgres://")):
+            raise ValueError("an address must begin with postgresql://. Anything else is a path on this machine.")
+        return path
 
     @field_validator("encoding")
     @classmethod
@@ -83,6 +131,20 @@ class Source(Settings):
             if column not in self.covariates:
                 raise ValueError(f"categorical names '{column}', which is not a covariate of this source.")
         for column in self.fill:
-            if column not in self.known + self.past:
+            if column in self.target and not self.rules(column):
+                raise ValueError(
+                    f"the `fill` of the target '{column}' needs `middle` or `back`. Or set `absent: zero`."
+                )
+            if column not in self.known + self.past + self.target:
                 raise ValueError(f"fill names '{column}', which is not under known or past in this source.")
+        return self
+
+    @model_validator(mode="after")
+    def _layout_makes_sense(self) -> Self:
+        if (self.table and self.query) or (self.is_on_server and not (self.table or self.query)):
+            raise ValueError("a database needs either `table` or `query`.")
+        if self.wide and (self.wide not in (*self.id, self.time) or len(self.target) != 1):
+            raise ValueError("`wide` names the id or time that the headers give, and needs one `target` for the cells.")
+        if self.file_id and self.file_id not in self.id:
+            raise ValueError(f"file_id names '{self.file_id}', which is not under id.")
         return self

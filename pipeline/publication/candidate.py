@@ -1,24 +1,23 @@
 """The candidate stage: the ensemble's forecast from the cutoff, checked but not yet published."""
 
 import logging
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from pydantic import BaseModel
 
-from nightcast.pipeline.ensemble.predictor import Ensemble, MemberError
+from nightcast.pipeline.ensemble.predictor import Ensemble, MemberError, Predictor
 from nightcast.pipeline.ensemble.stage import ENSEMBLE
-from nightcast.pipeline.fingerprint import derive_seed
 from nightcast.pipeline.forecast_rows import forecast_rows, path_rows
 from nightcast.pipeline.history import Floats
 from nightcast.pipeline.models.placement import executor_for
 from nightcast.pipeline.monitoring.findings import Findings
 from nightcast.pipeline.panel.chunk import ChunkFile
 from nightcast.pipeline.panel.stage import PANEL, chunk_files
-from nightcast.pipeline.prediction import Status
+from nightcast.pipeline.prediction import Status, quantile_name
 from nightcast.pipeline.project.project import Project
 from nightcast.pipeline.publication.checks import find_problems, implausibilities, plausibility_sums
 from nightcast.pipeline.publication.fans import Fan, largest, largest_fans
@@ -43,19 +42,20 @@ class Candidate(BaseModel):
     findings: Findings
 
 
-CANDIDATE = Stage("candidate_forecast", 1, Candidate)
+CANDIDATE = Stage("candidate_forecast", 2, Candidate)
 
 
 def build_candidate(run: Run) -> Output[Candidate]:
     project, panel, ensemble = run.project, PANEL.output(run), ENSEMBLE.output(run)
 
-    def write(folder: Path, predictor: Ensemble) -> Candidate:
+    def write(folder: Path, chosen: Ensemble) -> Candidate:
         files, layout = chunk_files(panel, SCREENING.output(run).summary.kept), panel.summary.layout
+        predictor = Predictor(chosen, ensemble.folder, project)
         try:
-            task = _ChunkForecast(project, run.plan, predictor, ensemble.folder, folder)
-            sums, fans = zip(*executor_for(run, predictor.types(ensemble.folder)).map(task, files), strict=True)
+            task = partial(_forecast_chunk, predictor, run.plan, folder)
+            sums, fans = zip(*executor_for(run, predictor.types).map(task, files), strict=True)
         except MemberError as error:
-            return write(folder, predictor.without(error.args[0]))
+            return write(folder, chosen.without(error.args[0]))
         from nightcast.pipeline.publication.chart import draw_fan_chart  # slow to import
 
         draw_fan_chart(largest(chain(*fans)), run.plan.calendar, run.plan.cutoff, folder / CHART)
@@ -67,36 +67,47 @@ def build_candidate(run: Run) -> Output[Candidate]:
         }
         return Candidate(
             statuses=dict(status.group_by("status").len().sort("status").collect().iter_rows()),
-            failed=predictor.failed,
+            failed=chosen.failed,
             findings={name: why for name, why in findings.items() if why},
         )
 
     logger.info("Forecasting")
-    return CANDIDATE.build(run, (ensemble.fingerprint, project.quantiles), partial(write, predictor=ensemble.summary))
+    return CANDIDATE.build(run, (ensemble.fingerprint, project.quantiles), partial(write, chosen=ensemble.summary))
 
 
-@dataclass(frozen=True)
-class _ChunkForecast:
-    project: Project
-    plan: Plan
-    ensemble: Ensemble
-    members: Path
-    folder: Path
+def published_predictor(run: Run) -> Predictor:
+    """Without any member that failed on the candidate."""
+    ensemble, failed = ENSEMBLE.output(run), CANDIDATE.output(run).summary.failed
+    chosen = ensemble.summary if failed == ensemble.summary.failed else ensemble.summary.without(failed)
+    return Predictor(chosen, ensemble.folder, run.project)
 
-    def __call__(self, file: ChunkFile) -> tuple[Floats, list[Fan]]:
-        project, plan, ensemble, chunk = self.project, self.plan, self.ensemble, file.load()
-        history, steps = chunk.history(), range(chunk.layout.gap, chunk.layout.horizon)
-        prediction = ensemble.predict(
-            self.members, history, chunk.future(), project, derive_seed(project.seed, file.index)
-        )
-        yardsticks = yardstick_rows(chunk.keys, history, prediction, plan.cutoff)
-        yardsticks.write_parquet(self.folder / f"yardsticks-{file.name}.parquet")
-        status_rows(chunk, prediction, ensemble.label).write_parquet(self.folder / f"status-{file.name}.parquet")
-        made = prediction.status != Status.NOT_FORECAST
-        keys, forecast = chunk.keys.filter(made), prediction.take(made)
-        rows = forecast_rows(keys, forecast, plan.calendar, plan.cutoff, steps, project.quantiles)
-        rows.write_parquet(self.folder / f"forecast-{file.name}.parquet")
-        if forecast.paths is not None:
-            paths = path_rows(keys, forecast.paths, plan.calendar, plan.cutoff, steps)
-            paths.write_parquet(self.folder / f"paths-{file.name}.parquet")
-        return plausibility_sums(history, prediction), largest_fans(chunk, prediction)
+
+def candidate_levels(project: Project) -> list[float]:
+    """Charts and totals need these three, whatever the project publishes."""
+    return sorted({0.1, 0.5, 0.9, *project.quantiles})
+
+
+def candidate_rows(run: Run) -> pl.LazyFrame:
+    return scan_parts(CANDIDATE.output(run).folder, FORECAST_PARTS)
+
+
+def as_published(rows: pl.LazyFrame, project: Project) -> pl.LazyFrame:
+    return rows.drop(quantile_name(level) for level in candidate_levels(project) if level not in project.quantiles)
+
+
+def _forecast_chunk(predictor: Predictor, plan: Plan, folder: Path, file: ChunkFile) -> tuple[Floats, list[Fan]]:
+    chunk = file.load()
+    history, steps = chunk.history(), range(chunk.layout.gap, chunk.layout.horizon)
+    prediction = predictor(history, chunk.future(), file.index)
+    yardstick_rows(chunk.keys, history, prediction, plan.cutoff).write_parquet(
+        folder / f"yardsticks-{file.name}.parquet"
+    )
+    status_rows(chunk, prediction, predictor.ensemble.label).write_parquet(folder / f"status-{file.name}.parquet")
+    made = prediction.status != Status.NOT_FORECAST
+    keys, forecast = chunk.keys.filter(made), prediction.take(made)
+    rows = forecast_rows(keys, forecast, plan.calendar, plan.cutoff, steps, candidate_levels(predictor.project))
+    rows.write_parquet(folder / f"forecast-{file.name}.parquet")
+    if forecast.paths is not None:
+        paths = path_rows(keys, forecast.paths, plan.calendar, plan.cutoff, steps)
+        paths.write_parquet(folder / f"paths-{file.name}.parquet")
+    return plausibility_sums(history, prediction), largest_fans(chunk, prediction)

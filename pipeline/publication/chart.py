@@ -1,19 +1,22 @@
-"""The fan chart of a forecast."""
+"""The charts that the Dagster UI shows."""
 
 from collections.abc import Sequence
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from nightcast.pipeline.calendar import Calendar
 from nightcast.pipeline.history import Floats
 from nightcast.pipeline.publication.fans import Fan
 
 BLUE = "#2563c9"
+MOST_BARS = 40
 
 
 def draw_fan_chart(fans: Sequence[Fan], calendar: Calendar, cutoff: int, path: Path) -> None:
@@ -44,3 +47,19 @@ def _draw_fan(axes: Axes, times: Floats, actual: Floats, bands: Floats) -> None:
         axes.yaxis.set_major_formatter(EngFormatter(sep=""))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", alpha=0.25)
+
+
+def importance_chart(verdicts: pl.DataFrame) -> bytes:
+    """A bar for each covariate, and a word for each that screening dropped."""
+    rows, png = verdicts.head(MOST_BARS), BytesIO()
+    figure = Figure(figsize=(7, 0.9 + 0.3 * len(rows)), layout="constrained")
+    axes = figure.subplots()
+    bars = axes.barh(range(len(rows)), rows["improvement"].fill_null(0), color=BLUE)
+    axes.bar_label(bars, ["" if kept else " dropped by screening" for kept in rows["kept"]], color="#666666")
+    axes.set_yticks(range(len(rows)), [name[:40] for name in rows["covariate"]], parse_math=False)
+    axes.set_xlabel("share of the backtest's loss that it removes")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.invert_yaxis()
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(png, dpi=90)
+    return png.getvalue()

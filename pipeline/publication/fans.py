@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nightcast.pipeline.history import Floats
+from nightcast.pipeline.history import Floats, Layout
 from nightcast.pipeline.panel.chunk import Chunk
 from nightcast.pipeline.prediction import Prediction
 
@@ -20,12 +20,16 @@ class Fan:
     bands: Floats  # horizon, BANDS
 
 
+def shown_steps(layout: Layout) -> int:
+    return max(2 * layout.horizon, min(2 * layout.season, 120), 30)
+
+
 def largest(fans: Iterable[Fan]) -> list[Fan]:
     return sorted(fans, key=lambda fan: -np.nansum(np.abs(fan.actual)))[:MOST_SERIES]
 
 
 def largest_fans(chunk: Chunk, prediction: Prediction) -> list[Fan]:
-    recent = chunk.target[:, -max(2 * chunk.layout.horizon, min(2 * chunk.layout.season, 120), 30) :]
+    recent = chunk.target[:, -shown_steps(chunk.layout) :]
     fans = []
     for row in np.argsort(-np.nansum(np.abs(recent), axis=1), kind="stable")[:MOST_SERIES].tolist():
         key = chunk.keys.row(row, named=True)

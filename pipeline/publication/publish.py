@@ -14,11 +14,13 @@ from nightcast.pipeline.panel.stage import PANEL
 from nightcast.pipeline.project.project import Project
 from nightcast.pipeline.publication.candidate import (
     CANDIDATE,
-    FORECAST_PARTS,
     PATH_PARTS,
     STATUS_PARTS,
     YARDSTICK_PARTS,
+    as_published,
+    candidate_rows,
 )
+from nightcast.pipeline.publication.totals import totals
 from nightcast.pipeline.publication.yardsticks import with_promises
 from nightcast.pipeline.run import Run
 from nightcast.pipeline.screening.stage import SCREENING
@@ -29,7 +31,7 @@ from nightcast.pipeline.store.scoring import YARDSTICKS
 from nightcast.pipeline.store.store import Store
 from nightcast.pipeline.timing import fix_viewpoint
 
-CACHED_VIEWS = ("windows", "backtest_forecasts", "forecast_paths")
+CACHED_VIEWS = ("windows", "backtest_forecasts", "forecast_paths", "covariate_effects")
 logger = logging.getLogger(__name__)
 
 
@@ -51,7 +53,11 @@ def publish(run: Run) -> Record | None:
     add_record(run, "series_status", scan_parts(candidate.folder, STATUS_PARTS))
     if any(candidate.folder.glob(PATH_PARTS)):
         add_record(run, "forecast_paths", scan_parts(candidate.folder, PATH_PARTS))
-    publication = add_record(run, "forecasts", scan_parts(candidate.folder, FORECAST_PARTS))
+    if run.project.totals and not run.plan.unchanged_since:
+        sums = totals(run, run.project.totals, with_series=True)
+        add_record(run, "total_forecasts", as_published(sums.by_step, run.project))
+        add_record(run, "horizon_totals", as_published(sums.over_horizon, run.project))
+    publication = add_record(run, "forecasts", as_published(candidate_rows(run), run.project))
     if review.refusal:
         review.model_copy(update={"overridden": True}).save(run.store)
     if run.plan.unchanged_since in (None, run.as_of):

@@ -6,6 +6,7 @@ import polars as pl
 from nightcast.pipeline.errors import counted
 from nightcast.pipeline.history import Covariate
 from nightcast.pipeline.panel.chunk import Chunk
+from nightcast.pipeline.panel.gaps import silence_of_ended
 from nightcast.pipeline.prediction import Prediction, Status
 
 EXPLANATIONS = {
@@ -16,15 +17,22 @@ EXPLANATIONS = {
     Status.COLD_START: "It has no history, so it was forecast from its covariates and from similar series.",
     Status.NOT_FORECAST: "It has no history, and the chosen models need some.",
 }
+AS_IF_RESUMED = "It is forecast as if it resumed."
 
 
 def status_rows(chunk: Chunk, prediction: Prediction, model: str) -> pl.DataFrame:
-    observed, codes = ~np.isnan(chunk.target), pl.Series(prediction.status)
+    codes, silence = pl.Series(prediction.status), pl.Series(silence_of_ended(chunk.given, chunk.layout.horizon))
+    outlook = (
+        pl.when(pl.Series(chunk.filled[:, -1])).then(pl.lit("They were filled in.")).otherwise(pl.lit(AS_IF_RESUMED))
+    )
+    ended = pl.format("It ended long ago: the last {} periods have no value. {}", silence, outlook)
+    names = {int(status): status.name.lower() for status in Status}
+    details = {int(status): text for status, text in EXPLANATIONS.items()}
     return chunk.keys.with_columns(
-        status=codes.replace_strict({int(status): status.name.lower() for status in Status}),
+        status=pl.when(silence > 0).then(pl.lit("ended")).otherwise(codes.replace_strict(names)),
         model=pl.when(codes != Status.NOT_FORECAST).then(pl.lit(model)),
-        detail=codes.replace_strict({int(status): text for status, text in EXPLANATIONS.items()}),
-        observations=observed.sum(axis=1),
+        detail=pl.when(silence > 0).then(ended).otherwise(codes.replace_strict(details)),
+        observations=chunk.given.sum(axis=1),
         filled=_filled(chunk),
     )
 
@@ -37,7 +45,9 @@ def _filled(chunk: Chunk) -> pl.Series:
         (layout.known, np.isnan(chunk.known[:, : observed.shape[1]]) & observed, "past", "its mean"),
         (layout.past, np.isnan(chunk.past) & observed, "past", "its mean"),
     ]
-    notes = [pl.Series([None] * len(chunk.keys), dtype=pl.String)]
+    targets = pl.Series(chunk.filled.sum(axis=1))
+    texts = {count: f"target: {counted(count, 'period')} filled" for count in targets.unique() if count}
+    notes = [targets.replace_strict(texts, default=None, return_dtype=pl.String)]
     for covariates, missing, when, default in gaps:
         for covariate, counts in zip(covariates, missing.sum(axis=1).T, strict=True):
             what = f"filled with {_fill(covariate, default)}"

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from nightcast.pipeline.backtest.metrics import naive_error
-from nightcast.pipeline.backtest.stage import BACKTEST, scan_scores
+from nightcast.pipeline.backtest.stage import BACKTEST, tested_points
 from nightcast.pipeline.history import History
 from nightcast.pipeline.models.lineup import REFERENCE
 from nightcast.pipeline.models.safeguards import safeguarded
@@ -38,10 +38,7 @@ def with_promises(run: Run, rows: pl.LazyFrame) -> pl.LazyFrame:
     rows = rows.with_columns(grid=pl.lit(grid_name(run.plan.calendar, run.project.ids)))
     if not PANEL.output(run).summary.windows:
         return rows.with_columns(pl.lit(None, pl.Float64).alias(name) for name in PROMISES)
-    own, keys = BACKTEST.output(run).summary.tested_as, ["series"] * bool(run.project.ids) + ["variable"]
-    keys += ["model", "backtest_window"]
-    points = scan_scores(run, "rows").filter(pl.col("model").is_in([own, REFERENCE]), pl.col("actual").is_not_null())
-    points = points.join(scan_scores(run, "sums").select(*keys, "scale"), on=keys, maintain_order="left")
+    own, points = BACKTEST.output(run).summary.tested_as, tested_points(run, REFERENCE)
     with run.store.scratch() as scratch, connect(scratch, run.project) as database:
         database.register("points", points.select("model", "step", "scale", "actual", *SCORED_LEVELS).collect())
         is_own, is_naive = (f"FILTER (model = {literal(name)})" for name in (own, REFERENCE))

@@ -53,6 +53,9 @@ class Stage(Generic[Summary]):
     def build(self, run: Run, inputs: object, write: Callable[[Path], Summary], slot: str = "") -> Output[Summary]:
         return self.adopt(run, self.compute(run, inputs, write), slot)
 
+    def is_built(self, run: Run) -> bool:
+        return self._pointer(run, "").exists()
+
     def output(self, run: Run, slot: str = "") -> Output[Summary]:
         pointer = self._pointer(run, slot)
         if not (run.plan and pointer.exists()):

@@ -9,7 +9,7 @@ import polars as pl
 from nightcast.pipeline.run import Run
 from nightcast.pipeline.store.catalog import rebuild_catalog
 from nightcast.pipeline.store.manifest import Manifest
-from nightcast.pipeline.store.store import Store
+from nightcast.pipeline.store.store import Store, record_name
 from nightcast.pipeline.timing import Kind
 
 MANIFEST_KEY = "nightcast"
@@ -36,14 +36,15 @@ class Record:
         with self.path.open("rb") as file:
             return RecordManifest.model_validate_json(pl.read_parquet_metadata(file)[MANIFEST_KEY])
 
+    @property
+    def is_withdrawn(self) -> bool:
+        first = pl.scan_parquet(self.path, glob=False, hive_partitioning=False).head(1)
+        return first.select(pl.col("withdrawn").any()).collect().item()
+
 
 def list_records(store: Store, view: str) -> list[Record]:
     """In the views' order of preference, so that the last of a date is the one shown."""
-    records = []
-    for path in store.record_files(view):
-        as_of, kind, version = path.stem.split("_")
-        records.append(Record(date.fromisoformat(as_of), kind, int(version), path))
-    return records
+    return [Record(*record_name(path), path) for path in store.record_files(view)]
 
 
 def standing_publication(store: Store, as_of: date, kind: Kind, fingerprint: str) -> Record | None:
@@ -63,6 +64,17 @@ def add_record(run: Run, view: str, rows: pl.LazyFrame) -> Record | None:
     """Add the run's rows to a view as a new version, unless the run has nothing new."""
     if run.plan.unchanged_since:
         return None
+    return _add_to_view(run, view, rows)
+
+
+def add_to_publication(run: Run, view: str, rows: pl.LazyFrame) -> None:
+    """Add rows that are worked out after the run's forecast was published, if it is the one that its date shows."""
+    shown = [record for record in list_records(run.store, "forecasts") if record.as_of == run.as_of][-1:]
+    if shown and shown[0].manifest.fingerprint == run.plan.fingerprint:
+        _add_to_view(run, view, rows)
+
+
+def _add_to_view(run: Run, view: str, rows: pl.LazyFrame) -> Record:
     newest = list_records(run.store, view)[-1:]
     record = _add_version(run, view, rows, withdrawn=False)
     if view == "forecasts":
@@ -86,7 +98,7 @@ def _add_version(run: Run, view: str, rows: pl.LazyFrame, withdrawn: bool) -> Re
     plan = run.plan
     same_date = [record for record in list_records(run.store, view) if record.as_of == run.as_of]
     for latest in [record for record in same_date if record.kind == plan.kind][-1:]:
-        if latest.manifest.fingerprint == plan.fingerprint:
+        if latest.manifest.fingerprint == plan.fingerprint and (withdrawn or not latest.is_withdrawn):
             return latest
     version = 1 + max((record.version for record in same_date), default=0)
     path = run.store.records / view / f"{run.as_of}_{plan.kind}_{version}.parquet"

@@ -45,27 +45,32 @@ def scored_points(store: Store, calendar: Calendar, sources: Sequence[Source], r
     keys = [*map(id_column, ids), "period"]
     targets = " UNION ALL ".join(
         f"SELECT {', '.join(keys)}, {literal(name)} AS variable, {number_column(name)} AS value, {rank} AS rank "
-        f"FROM {rows(source)} WHERE {number_column(name)} IS NOT NULL"
+        f"FROM {rows(source)}"
         for rank, source in enumerate(sources)
         for name in source.target
     )
     in_stock = "".join(
-        f" ANTI JOIN (FROM {rows(source)} WHERE {number_column(source.available)} = 0) "
-        f"USING ({', '.join(period_columns(source))})"
+        f" AND NOT EXISTS (FROM {rows(source)} AS stock WHERE {number_column(source.available)} = 0 AND "
+        f"{' AND '.join(f'stock.{column} = targets.{column}' for column in period_columns(source))})"
         for source in sources
         if source.available
     )
+    zeros = ", ".join(literal(name) for source in sources if source.absent == "zero" for name in source.target)
+    if_absent = f"if(key[-1] IN ({zeros}), 0, NULL)" if zeros else "NULL"
     key = ", ".join([*map(id_column, ids), "variable"])
     yardsticks, forecasts = (read_parquet(store.records / view, "*.parquet") for view in (YARDSTICKS, "forecasts"))
     # The last period may be unfinished, unless a run has taken it for its cutoff.
     return f"""(
         WITH actuals AS (
-                SELECT [{key}] AS key, period, arg_min(value, rank) AS actual
-                FROM ({targets}){in_stock} GROUP BY ALL),
+                SELECT [{key}] AS key, period, arg_min(value, rank) FILTER (counts) AS given, true AS has_row
+                FROM (SELECT *, true {in_stock} AS counts FROM ({targets}) AS targets) GROUP BY ALL),
             yardsticks AS (FROM {yardsticks} WHERE grid = {literal(grid_name(calendar, ids))}),
             shown AS (
                 SELECT as_of, kind, max(version) AS version FROM {yardsticks} AS stored
                 SEMI JOIN {forecasts} AS published USING (as_of, kind) GROUP BY ALL)
-        FROM shown JOIN yardsticks USING (as_of, kind, version) JOIN actuals USING (key, period)
-        WHERE period < (SELECT max(period) FROM actuals) OR period <= (SELECT max(cutoff) FROM yardsticks)
+        SELECT *, if(has_row, given, {if_absent}) AS actual
+        FROM shown JOIN yardsticks USING (as_of, kind, version) LEFT JOIN actuals USING (key, period)
+        WHERE actual IS NOT NULL AND (
+            period < (SELECT max(period) FROM actuals WHERE given IS NOT NULL)
+            OR period <= (SELECT max(cutoff) FROM yardsticks))
     )"""

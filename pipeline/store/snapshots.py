@@ -29,6 +29,7 @@ READING_SETTINGS = {
     "timezone",
     "encoding",
     "decimal",
+    *("sheet", "table", "query", "time_parts", "missing", "names", "skip_rows", "footer", "wide", "ignore", "file_id"),
 }
 # Over lists of values. These have a state of fixed size, so they can spill to disk.
 COMBINATIONS = {

@@ -24,6 +24,12 @@ class Header(BaseModel):
     project: str | None = None
 
 
+def record_name(path: Path) -> tuple[date, str, int]:
+    """The date, kind and version."""
+    as_of, kind, version = path.stem.split("_")
+    return date.fromisoformat(as_of), kind, int(version)
+
+
 @dataclass(frozen=True)
 class Store:
     root: Path
@@ -88,11 +94,11 @@ class Store:
         return self.root / ".staging"
 
     def record_files(self, view: str) -> list[Path]:
-        """Named `<date>_<kind>_<version>`, and ordered so that the last of a date is the one shown."""
+        """Ordered so that the last of a date is the one shown."""
 
-        def preference(path: Path) -> tuple[str, bool, int]:
-            as_of, kind, version = path.stem.split("_")
-            return as_of, kind == "live", int(version)
+        def preference(path: Path) -> tuple[date, bool, int]:
+            as_of, kind, version = record_name(path)
+            return as_of, kind == "live", version
 
         return sorted((self.records / view).glob("*.parquet"), key=preference)
 

@@ -26,6 +26,7 @@ PARENTS = {
     "candidate_forecast": {"ensemble"},
     "published_forecast": {"candidate_forecast"},
     "live_accuracy": {"published_forecast"},
+    "explanations": {"published_forecast"},
 }
 
 

@@ -1,4 +1,3 @@
-import shutil
 import socket
 import subprocess
 import sys
@@ -7,17 +6,12 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from browser import needs_chromium, new_page
+from playwright.sync_api import expect
 from workspace import sales_with_a_unit_error
 
 from nightcast.pipeline.errors import BlockedError
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
 TODAY = datetime.now(UTC).date()  # the UI plots only the newest dates, by the real clock
 YESTERDAY = TODAY - timedelta(1)
 
@@ -48,13 +42,10 @@ def address(workspace):
     assert not is_listening(port), "the web server outlived the command"
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
+@needs_chromium
 def test_runs_from_the_command_line_show_with_their_lineage_chart_checks_and_accuracy(address):
     expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page(
-            viewport={"width": 1600, "height": 1200}
-        )
+    with new_page() as page:
         page.goto(f"{address}/locations/nightcast/jobs/test_forecast/runs")
         expect(page.get_by_text("Success", exact=True).first).to_be_visible()
         page.goto(f"{address}/assets/test/published_forecast?view=lineage")

@@ -26,7 +26,7 @@ def test_a_sample_is_trained_and_backtested_on_and_every_series_is_forecast(work
 def test_memory_bounds_the_processes_and_the_database(workspace, tmp_path):
     workspace.configure(memory="3 GiB", cores=16)
     project = ProjectFile(workspace.path).project
-    assert Budget.of(project) == Budget(3 * GIB, cores=2)
+    assert Budget.of(project.memory, project.cores) == Budget(3 * GIB, cores=2)
     with connect(tmp_path, project) as database:
         assert database.sql("SELECT current_setting('memory_limit')").fetchall() == [("1.0 GiB",)]
 

@@ -9,7 +9,7 @@ import pytest
 from workspace import SALES, TINY_DEEPAR, daily_sales
 
 from nightcast import api
-from nightcast.pipeline.ensemble.predictor import Ensemble
+from nightcast.pipeline.ensemble.predictor import Predictor
 from nightcast.pipeline.models.networks.deepar import DeepAR
 from nightcast.pipeline.prediction import Prediction
 from nightcast.pipeline.publication.checks import find_problems
@@ -61,7 +61,7 @@ def test_a_backfill_includes_both_ends_and_resumes(workspace):
 
 def test_a_candidate_that_fails_its_check_leaves_the_last_forecast_published(workspace, monkeypatch):
     next_night(workspace, 10)
-    monkeypatch.setattr(Ensemble, "predict", lambda *_: Prediction.normal(np.full((2, 7), np.nan), np.ones((2, 7))))
+    monkeypatch.setattr(Predictor, "__call__", lambda *_: Prediction.normal(np.full((2, 7), np.nan), np.ones((2, 7))))
     with pytest.raises(api.NightcastError, match="not sound: 14 rows with a value that is not finite"):
         next_night(workspace, 11)
     with pytest.raises(api.NightcastError, match="not published"):

@@ -1,0 +1,41 @@
+"""Starting a project."""
+
+import os
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+
+from nightcast.api.running import ProjectPath
+from nightcast.pipeline.errors import NightcastError
+from nightcast.pipeline.settings import first_problem
+
+if TYPE_CHECKING:
+    from nightcast.pipeline.drafting.writing import Drafted
+
+
+def init(
+    data: ProjectPath | Sequence[ProjectPath], output: ProjectPath = ".", *, force: bool = False, **settings: Any
+) -> "Drafted":
+    """Write a project file for some files, folders or databases. Each keyword is a flag of the command.
+
+    The result serves as the project's path. It also has the file's `text`, and says what was `found`.
+    """
+    from nightcast.pipeline.drafting.hints import Hints
+    from nightcast.pipeline.drafting.writing import write_project
+
+    try:
+        hints = Hints.model_validate(settings)
+    except ValidationError as error:
+        raise NightcastError(first_problem(error)) from None
+    paths = [data] if isinstance(data, str | os.PathLike) else data
+    return write_project([os.fspath(path) for path in paths], Path(output), hints, force)
+
+
+def write_demo(folder: ProjectPath | None = None) -> Path:
+    """Write a generated retail project that ends yesterday, and return its project file."""
+    from nightcast.pipeline import demo
+
+    return demo.write_demo(Path(folder or demo.DEMO_FOLDER), datetime.now(UTC).date())

@@ -1,0 +1,23 @@
+"""Printing a table."""
+
+from typing import Any
+
+import click
+
+
+def print_table(table: Any) -> None:
+    """Every row and column, in full."""
+    import polars as pl
+
+    shown = table.with_columns(pl.col(pl.Float32, pl.Float64).cast(pl.Float64).round_sig_figs(9))
+    with pl.Config(
+        tbl_rows=-1,
+        tbl_cols=-1,
+        tbl_width_chars=-1,
+        fmt_str_lengths=10_000,
+        fmt_float="full",
+        tbl_formatting="ASCII_MARKDOWN",
+        tbl_hide_column_data_types=True,
+        tbl_hide_dataframe_shape=True,
+    ):
+        click.echo(shown)

@@ -1,0 +1,134 @@
+"""A project file for Amazon Forecast's data sets, with that service's defaults written out."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from nightcast.pipeline.amazon.documents import ITEMS, TARGETS, Dataset, Predictor, frequency_alias, read_documents
+from nightcast.pipeline.drafting.draft import Draft, Entries
+from nightcast.pipeline.drafting.hints import OF_EVERY_TABLE, OF_TIMES, Hints
+from nightcast.pipeline.drafting.layout import Layout
+from nightcast.pipeline.drafting.profile import Profile, profiles_of
+from nightcast.pipeline.drafting.spacing import guess_frequency, period_seconds, usual_horizon
+from nightcast.pipeline.drafting.survey import Table
+from nightcast.pipeline.errors import NightcastError, counted
+from nightcast.pipeline.ingestion.files import find_files
+from nightcast.pipeline.project.project import DEFAULT_STORE
+
+DEFAULT = "Amazon Forecast's default"
+TARGET_DEFAULTS = {"aggregation": "sum", "middlefill": "zero", "backfill": "zero"}
+NUMBERS = ("integer", "float")
+
+
+def translate(data: Sequence[str], documents: Sequence[Path], hints: Hints, stack: ExitStack, scratch: Path) -> Draft:
+    datasets, predictor = read_documents(documents)
+    if len(datasets) != len(data) or not data:
+        raise NightcastError(
+            f"Give one JSON schema for each data set, in the same order: there are {counted(len(data), 'data set')} "
+            f"and {counted(len(datasets), 'schema')}."
+        )
+    profiles, _ = profiles_of(
+        [_table(*pair, hints) for pair in zip(data, datasets, strict=True)], hints, stack, scratch
+    )
+    pairs = sorted(zip(datasets, profiles, strict=True), key=lambda pair: _unlike_the_target(pair[0]))
+    (dataset, lead), others = pairs[0], pairs[1:]
+    numbers = sorted(dataset.named(*NUMBERS), key=lambda name: name not in TARGETS)
+    if not (lead.time and numbers):
+        raise NightcastError("No schema is that of a target time series, which has a timestamp and a number.")
+    target, ids = next(iter(hints.target), numbers[0]), sorted(dataset.named("string"), key=lambda n: n not in ITEMS)
+
+    draft, given = Draft(), hints.frequency or predictor.forecast_frequency or dataset.data_frequency
+    frequency = draft.project.choose("frequency", given and frequency_alias(given), _spacing(lead), "from the dates")
+    reach = {name: _periods(lead, target, other, name, frequency) for _, other in others for name in other.columns}
+    usual = usual_horizon(frequency, (lead.times[-1] - lead.times[0]).astype(int) / period_seconds(frequency))
+    horizon = draft.project.choose(
+        "horizon",
+        hints.horizon or predictor.forecast_horizon,
+        max(reach.values(), default=0) or usual,
+        "periods to forecast",
+    )
+    draft.project.put("quantiles", [float(level) for level in predictor.forecast_types if level != "mean"])
+    draft.sources.append(_target_source(lead, ids, target, predictor, hints))
+    for dataset, profile in others:
+        source = _source(profile, [name for name in ids if name in dataset.named()])
+        names = [name for name in dataset.named("string", *NUMBERS) if name not in (*ids, *hints.ignore)]
+        if profile.time:
+            covers = {
+                name for name in names if reach[name] >= horizon or "futurefill" in predictor.transformations(name)
+            }
+            known = [name for name in names if name in {*covers, *hints.known} - {*hints.past}]
+            source.put("known", known, "they cover the horizon")
+            source.put("past", [name for name in names if name not in known], "they do not cover the horizon")
+            source.put("aggregate", "mean", "over the rows of each period")
+            source.put("fill", {name: rules for name in names if (rules := _fill(predictor.transformations(name)))})
+        else:
+            source.put("static", names)
+            source.put("skip_rows", 1 if _has_header(profile, lead, ids[0]) else None, "its header")
+        source.put("categorical", [name for name in names if name in dataset.named("string")])
+        draft.sources += [source] * bool(names)
+    return draft
+
+
+def _table(path: str, dataset: Dataset, hints: Hints) -> Table:
+    names, files = tuple(dataset.named()), find_files(path, Path.cwd(), Path.cwd() / DEFAULT_STORE)
+    layout = Layout(names, None, tuple(dataset.named("timestamp")[:1]), ())
+    return Table((str(Path(path).absolute()),), tuple(files), hints.given(*OF_EVERY_TABLE) | {"names": names}, layout)
+
+
+def _unlike_the_target(dataset: Dataset) -> tuple[bool, ...]:
+    is_named = any(name in TARGETS for name in dataset.named(*NUMBERS))
+    return dataset.dataset_type != "TARGET_TIME_SERIES", not dataset.named("timestamp"), not is_named
+
+
+def _spacing(profile: Profile) -> str:
+    alias = guess_frequency(profile.times)
+    return "D" if alias in (None, "B") else str(alias)
+
+
+def _periods(lead: Profile, target: str, other: Profile, name: str, frequency: str) -> int:
+    """How far a column's values reach past the target's."""
+    end, last = lead.columns[target].last, other.columns[name].last
+    return round((last - end).total_seconds() / period_seconds(frequency)) if end and last and last > end else 0
+
+
+def _source(profile: Profile, ids: list[str]) -> Entries:
+    source = Entries({"path": profile.table.paths[0], "id": ids})
+    for key in (*OF_EVERY_TABLE, *OF_TIMES, "time", "names"):
+        source.put(key, profile.settings.get(key), "the columns, by position" * (key == "names"))
+    return source
+
+
+def _target_source(lead: Profile, ids: list[str], target: str, predictor: Predictor, hints: Hints) -> Entries:
+    source, given = _source(lead, ids), predictor.transformations(target)
+    settings = TARGET_DEFAULTS | given
+    source.put("target", target)
+    aggregate = hints.aggregate or settings["aggregation"].replace("avg", "mean")
+    source.put("aggregate", aggregate, DEFAULT * (not hints.aggregate and "aggregation" not in given))
+    if hints.absent or settings["middlefill"] == settings["backfill"] == "zero":
+        source.put("absent", hints.absent or "zero", DEFAULT * (not hints.absent))
+    else:
+        source.put("fill", {target: _fill(settings)})
+    return source
+
+
+def _fill(settings: dict[str, str]) -> dict[str, Any]:
+    rules: dict[str, Any] = {}
+    for part in ("middle", "back", "future"):
+        if method := settings.get(f"{part}fill"):
+            rules[part] = {"zero": 0, "nan": "unknown", "value": settings.get(f"{part}fill_value")}.get(method, method)
+    return rules
+
+
+def _has_header(metadata: Profile, lead: Profile, item: str) -> bool:
+    """Metadata is all text, so a first row is a header if it names no item, though the second does."""
+    if item not in metadata.columns:
+        return False
+    (first_rows,) = metadata.row(f"SELECT list(cell) FROM (SELECT {metadata.text(item)} AS cell FROM data LIMIT 2)")
+    (items,) = lead.row(f"SELECT list(DISTINCT {lead.text(item)}) FROM data")
+    return [cell in items for cell in first_rows] == [False, True] and _shape(first_rows[0]) not in map(_shape, items)
+
+
+def _shape(name: str) -> str:
+    """A new item is mostly named like an old one, but for its digits."""
+    return "".join(character for character in name or "" if not character.isdigit())

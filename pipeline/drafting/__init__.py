@@ -1,0 +1,1 @@
+"""Drafting a project file from the data itself, for `nightcast init`."""

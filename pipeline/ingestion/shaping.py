@@ -1,0 +1,75 @@
+"""From a file's fields, however they are laid out, to a long table of the source's columns."""
+
+from nightcast.pipeline.errors import NightcastError
+from nightcast.pipeline.ingestion.files import DataFile
+from nightcast.pipeline.ingestion.formats import CsvFile, ParquetFile
+from nightcast.pipeline.ingestion.headers import folded, position
+from nightcast.pipeline.project.source import Source
+from nightcast.pipeline.sql import Database, literal
+
+ZERO_DECIMALS = literal(r"[.,]0+$")
+
+
+class Shaped:
+    """One file of a source. A `record` counts its rows or, in a wide table, the cells that hold the target."""
+
+    def __init__(self, file: CsvFile | ParquetFile, member: DataFile, source: Source) -> None:
+        self.file, self._source = file, source
+        self._constants = {name: value for name, value in member.partitions.items() if name not in file.header}
+        self._constants |= {source.file_id: member.stem} if source.file_id else {}
+        named = (name for name in source.file_columns if name not in self._constants)
+        self._fields = {name: position(name, file.header, file.name) for name in named}
+        ignored = {*map(folded, source.ignore)}
+        others = (
+            i for i, name in enumerate(file.header) if i not in self._fields.values() and folded(name) not in ignored
+        )
+        self._wide = list(others) if source.wide else []
+        if source.wide and not self._wide:
+            raise NightcastError(f"{file.name} has no columns left whose headers could give '{source.wide}'.")
+
+    def load(self, database: Database, table: str) -> str:
+        """Returns SQL for `record`, and the source's columns as `c0`, `c1` and so on."""
+        self.file.load(database, table, [*self._fields.values(), *self._wide])
+        source, rows = self._source, f"(SELECT rowid AS record, * FROM {table})"
+        cells = {name: literal(value) for name, value in self._constants.items()}
+        cells |= {name: f"f{field}" for name, field in self._fields.items()}
+        if source.wide:
+            cells |= {source.wide: "heading", source.target[0]: "cell"}
+            rows = f"""(
+                FROM (
+                    SELECT rowid * {len(self._wide)} + unnest(range({len(self._wide)})) AS record, *,
+                        unnest([{", ".join(literal(self.file.header[i].strip()) for i in self._wide)}]) AS heading,
+                        unnest([{", ".join(f"f{i}::VARCHAR" for i in self._wide)}]) AS cell
+                    FROM {table})
+                WHERE trim(cell) <> '')"""
+        filled = " OR ".join(f"trim({cells[name]}::VARCHAR) <> ''" for name in cells if name not in self._constants)
+        if source.time and source.time_parts:
+            cells[source.time] = _joined_time(cells[source.time], [cells[name] for name in source.time_parts])
+        for name in source.values if source.missing else ():
+            cells[name] = _unless_missing(cells[name], source.missing)
+        columns = ", ".join(f"{cells[name]} AS c{index}" for index, name in enumerate(source.columns))
+        return f"SELECT record, {columns} FROM {rows} WHERE {filled}"
+
+    def place(self, record: int) -> str:
+        return self.file.place(record // max(len(self._wide), 1))
+
+    def heading(self, record: int, column: str) -> str:
+        """What the file itself calls the place of a value."""
+        if self._wide and column in (self._source.wide, *self._source.target):
+            return self.file.header[self._wide[record % len(self._wide)]]
+        return column
+
+
+def _joined_time(first: str, parts: list[str]) -> str:
+    """A year goes on with a month and a day. A date goes on with a time, which may be 18, 18.30 or 18:30."""
+    date = f"regexp_replace(trim({first}::VARCHAR), ' 00:00:00$', '')"
+    texts = []
+    for part in (f"trim({part}::VARCHAR)" for part in parts):
+        clock = f"if(regexp_full_match({part}, '\\d\\d?'), {part} || ':00', replace({part}, '.', ':'))"
+        texts.append(f"if(length({date}) = 4 OR {part} LIKE '%:%', {part}, {clock})")
+    return " || ' ' || ".join([date, *texts])
+
+
+def _unless_missing(cell: str, marks: tuple[str, ...]) -> str:
+    spelt = ", ".join(f"regexp_replace({literal(mark)}, {ZERO_DECIMALS}, '')" for mark in marks)
+    return f"if(regexp_replace(trim({cell}::VARCHAR), {ZERO_DECIMALS}, '') IN ({spelt}), NULL, {cell})"

@@ -1,0 +1,1 @@
+"""Questions to a published forecast: why, and what if."""
