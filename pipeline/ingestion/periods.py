@@ -16,6 +16,7 @@ from nightcast.pipeline.store.snapshots import reading_zone
 
 MAX_PERIODS = 1_000_000
 STRAY_PERIODS, STRAY_SHARE = 10_000, 0.8  # a gap past both is a mistyped year
+FEWEST_PAST_A_PAUSE = 100  # unless this many periods lie beyond it
 
 
 class TimeColumn:
@@ -106,13 +107,19 @@ class TimeColumn:
 
     def _refuse_misfit(self, periods: Periods, whole: bool, stored: tuple[int, ...]) -> None:
         distinct = np.unique(periods)
-        if len(known := np.union1d(distinct, stored)) > 1:
-            distance = np.abs(periods - np.median(stored or periods))
-            if (span := known[-1] - known[0]) > MAX_PERIODS:
-                self._refuse(distance == distance.max(initial=0), f"stretches the data past {MAX_PERIODS:,} periods.")
-            gap = np.diff(known).max() if not stored else max(stored[0] - known[0], known[-1] - stored[-1])
-            if self._source.target and gap > max(STRAY_PERIODS, STRAY_SHARE * span):
-                self._refuse(distance == distance.max(initial=0), f"lies {gap:,} periods from the rest. Correct it.")
+        if len(distinct) and len(known := np.union1d(distinct, np.array(stored, int))) > 1:
+            middle, gaps = np.median(stored or periods), np.diff(known)
+            if stored:  # only its ends are in `known`
+                gaps[(known[:-1] >= stored[0]) & (known[1:] <= stored[-1])] = 0
+            gap, edge = gaps.max(), known[gaps.argmax()]
+            if max(gap, np.ptp(distinct)) > MAX_PERIODS:  # a history that grows night by night may pass it
+                distance = np.abs(periods - middle)
+                self._refuse(distance == distance.max(), f"stretches the data past {MAX_PERIODS:,} periods.")
+            beyond = periods > edge if middle <= edge else periods <= edge
+            is_few = len(np.unique(periods[beyond])) < FEWEST_PAST_A_PAUSE
+            if self._source.target and is_few and gap > max(STRAY_PERIODS, STRAY_SHARE * np.ptp(known)):
+                advice = f"Correct it or, if the gap is real, deliver {FEWEST_PAST_A_PAUSE} periods from its side."
+                self._refuse(beyond, f"lies {gap:,} periods from the rest. {advice}")
         sampled = whole and self._source.target and not self._source.aggregate and len(distinct) > 3
         if sampled and (gap := np.diff(distinct).min()) > 1:
             raise NightcastError(

@@ -63,3 +63,13 @@ def test_a_stray_year_is_refused_by_its_row(workspace, frequency, year, delivere
     workspace.write(stray if delivered_alone else pl.concat([rows[:9], stray, rows[9:]]), "in/new.csv")
     with pytest.raises(api.NightcastError, match=f"new.csv, row {2 if delivered_alone else 11}, .*'{year}-01-01"):
         workspace.ingest()
+
+
+@pytest.mark.parametrize(("start", "minutes"), [(50, 15_000), (-15_000, 15_000), (20_000, 100), (999_950, 100)])
+def test_a_long_delivery_or_one_after_a_pause_is_no_stray(workspace, start, minutes):
+    workspace.configure({"path": "in", "mode": "upsert"}, frequency="min")
+    for first, length in ((0, 50), (start, minutes)):
+        times = [datetime(2024, 1, 1) + timedelta(minutes=first + n) for n in range(length)]
+        workspace.write(pl.DataFrame({"shop": "a", "date": times, "sales": 1}), f"in/{first}.csv")
+        workspace.ingest()
+    assert workspace.value("SELECT count(*) FROM observations") == 50 + minutes
