@@ -3,6 +3,7 @@
 The first raw number is always a location in standardised units, so a network can add a skip path to it.
 """
 
+import math
 from abc import ABC, abstractmethod
 from functools import cache
 from typing import ClassVar, Literal
@@ -66,8 +67,12 @@ class StudentT(Distribution):
     width = 3
 
     def _losses(self, raw: Tensor, actual: Tensor, batch: Batch) -> Tensor:
-        student = distributions.StudentT(self._degrees(raw), raw[..., 0], _spread(raw, batch), validate_args=False)
-        return -student.log_prob(batch.standardised(actual))
+        # torch's StudentT validates its degrees whatever it is told, which waits for the device.
+        degrees, centre, spread = self._degrees(raw), raw[..., 0], _spread(raw, batch)
+        error = (batch.standardised(actual) - centre) / spread
+        norm = spread.log() + 0.5 * degrees.log() + 0.5 * math.log(math.pi)
+        norm = norm + (0.5 * degrees).lgamma() - (0.5 * (degrees + 1)).lgamma()
+        return 0.5 * (degrees + 1) * (error**2 / degrees).log1p() + norm
 
     def sample(self, raw: Tensor, batch: Batch) -> Tensor:
         half = self._degrees(raw) / 2

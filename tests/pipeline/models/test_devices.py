@@ -7,6 +7,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from nightcast.pipeline.history import Covariate
 from nightcast.pipeline.models.networks.deepar import DeepARNetwork
+from nightcast.pipeline.models.networks.heads import DISTRIBUTIONS
 from nightcast.pipeline.models.networks.sampler import Sampler
 from nightcast.pipeline.models.networks.tensors import Tensors
 from nightcast.pipeline.models.networks.trainer import training_step
@@ -26,9 +27,11 @@ class Recording(TorchDispatchMode):
         return func(*args, **(kwargs or {}))
 
 
-@pytest.mark.parametrize("name", NETWORKS)
-def test_neither_a_training_step_nor_a_forecast_waits_for_the_device(name):
-    model = fitted(name, HISTORY, steps=1)
+@pytest.mark.parametrize(
+    ("name", "distribution"), [*((name, None) for name in NETWORKS), *(("deepar", name) for name in DISTRIBUTIONS)]
+)
+def test_neither_a_training_step_nor_a_forecast_waits_for_the_device(name, distribution):
+    model = fitted(name, HISTORY, steps=1, **({"distribution": distribution} if distribution else {}))
     data = Tensors(HISTORY, FUTURE, model.shape, torch.device("cpu"))
     step = training_step(
         model.network, Sampler(data, model.shape, joint=model.network.joint), model.settings, torch.tensor(0.01), None
