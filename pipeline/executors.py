@@ -6,10 +6,15 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+from nightcast.pipeline.errors import NightcastError
 from nightcast.pipeline.progress import deadline, until
 
 Result = TypeVar("Result")
 thread_limit = ContextVar[int | None]("thread_limit", default=None)  # None leaves it to the library
+
+
+class ClusterLostError(NightcastError):
+    """No task can finish, through no fault of its own."""
 
 
 class InlineExecutor(Executor):

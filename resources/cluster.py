@@ -3,17 +3,19 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from nightcast.pipeline.errors import NightcastError
-from nightcast.pipeline.executors import Result, Task
+from nightcast.pipeline.executors import ClusterLostError, Result, Task
 from nightcast.pipeline.progress import with_progress
 from nightcast.pipeline.store.manifest import library_versions
 from nightcast.pipeline.store.store import Store
 
 SECONDS_TO_CONNECT = 20
+SECONDS_TO_RETURN = 120  # for a cluster that has lost all its workers
+NO_SCHEDULER = "The connection to the Dask scheduler was lost."
 
 
 class ClusterExecutor(Executor):
@@ -23,14 +25,30 @@ class ClusterExecutor(Executor):
         self._client = client
 
     def map(self, fn: Callable[..., Result], *iterables: Iterable[Any], **_: Any) -> Iterator[Result]:
-        from distributed import wait
+        from distributed import KilledWorker
 
         futures = self._client.map(Task(fn), *map(list, iterables), pure=False, key="nightcast")
         try:
-            return iter([future.result() for future in with_progress(futures, "parts")])
-        except Exception:
-            wait(futures)  # the caller is about to remove the folder that the others write to
+            return iter([self._finished(future).result() for future in with_progress(futures, "parts")])
+        except ClusterLostError:
             raise
+        except Exception as error:
+            for future in futures:  # the caller is about to remove the folder that the others write to
+                self._finished(future)
+            if isinstance(error, KilledWorker):
+                raise NightcastError("Every Dask worker that took one task died. Give them more memory.") from None
+            raise
+
+    def _finished(self, future: Any) -> Any:
+        """Dask itself would wait for ever for a worker, and the run would keep the store's lock."""
+        while not future.done():
+            with suppress(TimeoutError):
+                future.exception(timeout=SECONDS_TO_CONNECT)
+            if not future.done():
+                _await_worker(self._client, SECONDS_TO_RETURN)
+        if future.cancelled():
+            raise ClusterLostError(NO_SCHEDULER)
+        return future
 
 
 @contextmanager
@@ -49,11 +67,17 @@ def cluster_executor(address: str, store: Store) -> Iterator[Executor]:
         yield ClusterExecutor(client)
 
 
-def _check_workers(client: Any, store: Store) -> None:
+def _await_worker(client: Any, seconds: float) -> None:
     try:
-        client.wait_for_workers(1, timeout=SECONDS_TO_CONNECT)
+        client.wait_for_workers(1, timeout=seconds)
     except TimeoutError:
-        raise NightcastError(f"The Dask scheduler at {client.scheduler.address} has no workers.") from None
+        raise ClusterLostError(f"The Dask scheduler at {client.scheduler.address} has no workers.") from None
+    except OSError:
+        raise ClusterLostError(NO_SCHEDULER) from None
+
+
+def _check_workers(client: Any, store: Store) -> None:
+    _await_worker(client, SECONDS_TO_CONNECT)
     with store.scratch() as probe:
         for worker, sees_it in client.run(Path.exists, probe, on_error="ignore").items():
             if not sees_it:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from functools import cache
 from logging.handlers import QueueHandler, QueueListener
+from multiprocessing.util import Finalize
 from typing import Any
 
 import loky
@@ -27,6 +28,8 @@ class Worker:
     def __init__(self) -> None:
         self._pool: Any = None
         self._starting = threading.Lock()
+        # A process of multiprocessing's, such as a run from the UI, waits for its children before loky ends them.
+        Finalize(None, lambda: self._pool and self._pool.shutdown(), exitpriority=100)
 
     @property
     def started(self) -> bool:

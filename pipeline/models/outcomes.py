@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pydantic import BaseModel
 
 from nightcast.pipeline.errors import NightcastError, is_full_disk
+from nightcast.pipeline.executors import ClusterLostError
 from nightcast.pipeline.models.lineup import publishable
 from nightcast.pipeline.progress import time_limit
 from nightcast.pipeline.project.project import Project
@@ -27,7 +28,8 @@ class Outcomes(BaseModel):
             with time_limit(project.time_limit):
                 yield
         except Exception as error:
-            if is_full_disk(error):  # no fault of the model's, and no reason to publish without it
+            # These are no fault of the model's, and no reason to publish without it.
+            if is_full_disk(error) or isinstance(error, ClusterLostError):
                 raise
             self.failed[name] = str(error) or type(error).__name__
             logger.warning("%s failed: %s", name, self.failed[name])

@@ -66,6 +66,18 @@ def test_a_script_needs_no_main_guard_and_its_helper_ends_when_it_is_killed(tmp_
     assert not helper.is_running() or helper.status() == psutil.STATUS_ZOMBIE
 
 
+def test_a_run_that_multiprocessing_started_ends_without_waiting_for_its_helper(tmp_path):
+    (script := tmp_path / "script.py").write_text(
+        "import multiprocessing\nfrom nightcast.resources.workers import worker\n"
+        "def run(): worker(0).call(int)\n"
+        "if __name__ == '__main__':\n"
+        "    (process := multiprocessing.get_context('spawn').Process(target=run)).start()\n"
+        "    process.join(20), print(process.exitcode), process.kill()"
+    )
+    ended = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)
+    assert (ended.stdout, ended.stderr) == ("0\n", "")
+
+
 def results(workspace, **settings):
     workspace.configure({"past": "promo"}, models=MODELS, store="-".join(["store", *settings]), **settings)
     workspace.run()
@@ -104,3 +116,19 @@ def test_a_scheduler_that_does_not_answer_is_named(workspace, monkeypatch):
         workspace.write(daily_sales())
         with pytest.raises(api.NightcastError, match=r"No Dask scheduler answers at tcp://127\.0\.0\.1"):
             workspace.run()
+
+
+def test_a_cluster_passes_on_a_tasks_error_and_is_given_up_without_workers(monkeypatch):
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+    with (
+        LocalCluster(n_workers=1, processes=False, **options) as workers,
+        Client(workers, set_as_default=False) as client,
+    ):
+        executor = cluster.ClusterExecutor(client)
+        with pytest.raises(ZeroDivisionError):
+            executor.map(lambda n: 1 / n, [0, 1])
+        monkeypatch.setattr(cluster, "SECONDS_TO_CONNECT", 0.1)
+        monkeypatch.setattr(cluster, "SECONDS_TO_RETURN", 0.1)
+        workers.sync(workers.workers[0].close)
+        with pytest.raises(api.NightcastError, match="has no workers"):
+            executor.map(abs, [1])
