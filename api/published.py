@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from nightcast.api.running import ProjectPath
 from nightcast.pipeline.errors import NightcastError
 from nightcast.pipeline.project.file import ProjectFile
+from nightcast.pipeline.store.catalog import open_catalog
 
 if TYPE_CHECKING:
     from nightcast.pipeline.run import Run
@@ -21,5 +22,6 @@ def published(project: ProjectPath) -> Iterator["Run"]:
     file = ProjectFile(project)
     if not file.store.record_files("forecasts"):
         raise NightcastError("Nothing has been published. Run the project first.")
+    open_catalog(file.store).close()  # after a move this rebuilds it, which needs the lock
     with file.store.locked(), executor_of(file) as executor:
         yield published_run(file, executor)

@@ -44,15 +44,12 @@ def what_if(
     from nightcast.pipeline.questions import edits
     from nightcast.pipeline.questions.what_if import what_if as answer
 
-    with published(project) as run, run.store.scratch() as scratch:
-        chosen, path = edits.selection(run, where or {}, start, end), scratch / "changes.parquet"
+    with published(project) as run:
+        chosen = edits.selection(run, where or {}, start, end)
         if isinstance(changes, pl.DataFrame):
-            changes.write_parquet(path)
-        wanted = (
-            []
-            if changes is None
-            else edits.read_edits(run, path if isinstance(changes, pl.DataFrame) else Path(changes), chosen)
-        )
+            wanted = edits.frame_edits(run, changes, chosen)
+        else:
+            wanted = [] if changes is None else edits.read_edits(run, Path(changes), chosen)
         for values, scales in ((set, False), (scale, True)):
             for name, value in (values or {}).items():
                 wanted.append(edits.edit(run, name, chosen.with_columns(value=pl.lit(as_text(value))), scales))

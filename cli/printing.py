@@ -5,11 +5,11 @@ from typing import Any
 import click
 
 
-def print_table(table: Any) -> None:
+def print_table(table: Any, digits: int = 9) -> None:
     """Every row and column, in full."""
     import polars as pl
 
-    shown = table.with_columns(pl.col(pl.Float32, pl.Float64).cast(pl.Float64).round_sig_figs(9))
+    shown = table.with_columns(pl.col(pl.Float32, pl.Float64).cast(pl.Float64).round_sig_figs(digits))
     with pl.Config(
         tbl_rows=-1,
         tbl_cols=-1,

@@ -27,9 +27,10 @@ def explain(project: str) -> None:
     from nightcast import api
 
     importance = api.explain(project)
-    print_table(importance) if len(importance) else click.echo(
-        "There is no covariate, or no backtest to measure it on."
-    )
+    if len(importance):
+        print_table(importance, digits=3)
+    else:
+        click.echo("There is no covariate, or no backtest to measure it on.")
 
 
 @click.command()
@@ -63,7 +64,7 @@ def what_if(
     )
     if output:
         api.export(project, answer.table, output)
-    print_table(answer.by_step)
+    print_table(answer.by_step, digits=6)
     for variable, before, after in answer.overall.iter_rows():
         share = f" ({after / before - 1:+.1%})" if before > 0 else ""
         click.echo(f"\n{variable} in the chosen series: {before:,.1f} becomes {after:,.1f}{share}")

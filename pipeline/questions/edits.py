@@ -1,16 +1,21 @@
 """Changes to known covariates, from flags or from a table, in one form."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
 
+from nightcast.pipeline.calendar import SECOND, Calendar
 from nightcast.pipeline.drafting.hints import Hints
 from nightcast.pipeline.drafting.survey import survey
 from nightcast.pipeline.errors import NightcastError, suggestion
-from nightcast.pipeline.history import Covariate
+from nightcast.pipeline.history import Covariate, Flags, Integers
 from nightcast.pipeline.ingestion.cells import as_text
 from nightcast.pipeline.ingestion.delivery import Delivery
 from nightcast.pipeline.ingestion.headers import folded
@@ -18,13 +23,15 @@ from nightcast.pipeline.ingestion.rows import stage_rows
 from nightcast.pipeline.panel.labels import label
 from nightcast.pipeline.panel.stage import PANEL
 from nightcast.pipeline.panel.visible import category_of
+from nightcast.pipeline.project.frequency import DAY
 from nightcast.pipeline.project.source import Source
 from nightcast.pipeline.run import Run
 from nightcast.pipeline.sql import connect, identifier
 from nightcast.pipeline.store.snapshots import Spelling, id_column, read_snapshot
 
 Where = Mapping[str, object]
-TRUTHS = {"true": "1", "false": "0", "on": "1", "off": "0"}
+TRUTHS = {"true": "1", "false": "0", "on": "1", "off": "0", "yes": "1", "no": "0"}
+OFFSET = r":\d\d(Z|[+-][\d:]+)$"
 
 
 @dataclass(frozen=True)
@@ -38,28 +45,42 @@ def selection(run: Run, where: Where, start: object = None, end: object = None) 
     """Each combination of the chosen labels, with each chosen `step`."""
     layout, calendar = PANEL.output(run).summary.layout, run.plan.calendar
     steps = np.arange(layout.gap, layout.horizon)
-    labels = calendar.labels(run.plan.cutoff + 1 + steps)
-    times = labels.to_numpy() if calendar.numbered else labels.dt.replace_time_zone(None).to_numpy()
-    for limit, within in ((start, np.greater_equal), (end, np.less_equal)):
+    for limit, is_end in ((start, False), (end, True)):
         if limit is not None:
-            moment = _moment(str(limit), calendar.numbered)
-            steps, times = (values[within(times.astype(moment.dtype), moment)] for values in (steps, times))
+            steps = steps[_within(calendar, run.plan.cutoff + 1 + steps, str(limit), is_end)]
     if not len(steps):
         raise NightcastError(f"These dates lie outside the forecast, which runs {_span(run)}.")
     rows = pl.DataFrame({"step": steps})
     for name, values in where.items():
         run.project.check_label(name)
-        texts = [as_text(value) for value in (values if isinstance(values, list | tuple | set) else [values])]
-        rows = rows.join(pl.DataFrame({label(name): list(dict.fromkeys(texts))}), how="cross")
+        listed = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+        texts = pl.Series(label(name), [as_text(value) for value in listed], pl.String)
+        rows = rows.join(texts.unique(maintain_order=True).to_frame(), how="cross")
     return rows
 
 
-def _moment(text: str, numbered: bool) -> np.generic:
-    """In the unit that it is written in, so that a date takes in all its hours."""
+def _within(calendar: Calendar, periods: Integers, limit: str, is_end: bool) -> Flags:
+    """A date takes in all its hours, and the week or month that it falls in."""
+    compare, moment = np.less_equal if is_end else np.greater_equal, _moment(limit, calendar)
+    if not isinstance(moment, np.datetime64):
+        return compare(periods, moment)
+    if calendar.unit != "business_day" and calendar.period_seconds > DAY:
+        return compare(periods, calendar.periods(np.array([moment + 1 - SECOND if is_end else moment])))
+    return compare(calendar.labels(periods).dt.replace_time_zone(None).to_numpy().astype(moment.dtype), moment)
+
+
+def _moment(text: str, calendar: Calendar) -> int | np.datetime64:
+    """On the data's own clock, and in the unit that it is written in."""
     try:
-        return np.int64(text) if numbered else np.datetime64(text)
+        if calendar.numbered:
+            return int(text)
+        if not re.search(OFFSET, text):
+            return np.datetime64(text)
+        time = datetime.fromisoformat(text)
+        return np.datetime64((time.astimezone(ZoneInfo(calendar.zone)) if calendar.zone else time).replace(tzinfo=None))
     except ValueError:
-        raise NightcastError(f"'{text}' is not a {'period number' if numbered else 'date, as YYYY-MM-DD'}.") from None
+        wanted = "period number" if calendar.numbered else "date, as YYYY-MM-DD"
+        raise NightcastError(f"'{text}' is not a {wanted}.") from None
 
 
 def _span(run: Run) -> str:
@@ -90,11 +111,22 @@ def _known(run: Run, name: str) -> Covariate:
     raise NightcastError(f"'{name}' is not a known covariate, and only those can be changed. {advice}")
 
 
+def frame_edits(run: Run, frame: pl.DataFrame, chosen: pl.DataFrame) -> list[Edit]:
+    with TemporaryDirectory() as folder:  # not the store's scratch, since no source is read from the store
+        frame.write_parquet(path := Path(folder, "changes.parquet"))
+        try:
+            return read_edits(run, path, chosen)
+        except NightcastError as error:
+            raise NightcastError(str(error).replace(str(path), "The frame")) from None
+
+
 def read_edits(run: Run, path: Path, chosen: pl.DataFrame) -> list[Edit]:
     """A table of ids, a time and new values, read as a source is. Without ids or a time, a row holds for all chosen."""
     project, time = run.project, str(run.project.lead.time)
     with run.store.scratch() as scratch, connect(scratch, project) as database:
-        table, *_ = survey([str(path)], Hints(), run.store.root, scratch)
+        if not (tables := survey([str(path)], Hints(), run.store.root, scratch)):
+            raise NightcastError(f"{path} has no rows.")
+        table = tables[0]
         names = {folded(name): name for name in table.layout.names if name}
         ids = [name for name in project.ids if names.pop(folded(name), None)]
         given_time = names.pop(folded(time), None) or names.pop(folded(next(iter(table.layout.time), "")), None)
@@ -109,12 +141,12 @@ def read_edits(run: Run, path: Path, chosen: pl.DataFrame) -> list[Edit]:
         stage_rows(delivery, project, run.plan.calendar, whole=False, stored=())
         keys = [f"{id_column(name)} AS {identifier(label(name))}" for name in ids]
         keys += [f"period - {run.plan.cutoff + 1} AS step"] * bool(given_time)
-        tables = {
+        changes = {
             c.name: database.sql(f"SELECT {', '.join(keys)}, {category_of(c.name)} AS value FROM delivered").pl()
             for c in covariates
         }
     edits = []
-    for name, rows in tables.items():
+    for name, rows in changes.items():
         shared = [column for column in chosen.columns if column in rows.columns]
         rows = rows.drop_nulls("value")
         edits.append(edit(run, name, rows.join(chosen, on=shared) if shared else rows.join(chosen, how="cross")))

@@ -39,7 +39,7 @@ class WhatIf:
 @dataclass(frozen=True)
 class _Part:
     rows: pl.DataFrame | None
-    matched: list[pl.DataFrame]  # for each edit, the labels that reached a series
+    labels: set[tuple[str, str]]  # those of the edits that some series has
     unfamiliar: dict[str, int]  # for each covariate, the series in which it is far outside its range
 
 
@@ -47,18 +47,23 @@ def what_if(run: Run, edits: Sequence[Edit]) -> WhatIf:
     files, predictor = chunk_files(PANEL.output(run), SCREENING.output(run).summary.kept), published_predictor(run)
     answer = partial(_answer, predictor, run.plan, CANDIDATE.output(run).folder, edits)
     parts = list(executor_for(run, predictor.types).map(answer, files))
-    for index, edit in enumerate(edits):
-        reached = pl.concat(part.matched[index] for part in parts)
-        for column in (column for column in edit.rows.columns if column.startswith(label(""))):
-            for value in edit.rows[column].filter(~edit.rows[column].is_in(reached[column].implode()))[:1]:
-                raise NightcastError(f"No series that was chosen has {column.removeprefix(label(''))} '{value}'.")
-    table = pl.concat(part.rows for part in parts if part.rows is not None)
+    for column, value in sorted(_labels(edits).difference(*(part.labels for part in parts)))[:1]:
+        raise NightcastError(f"No series has {column.removeprefix(label(''))} '{value}'.")
+    if not (found := [part.rows for part in parts if part.rows is not None and len(part.rows)]):
+        raise NightcastError("No series with a forecast meets all these conditions.")
+    table = pl.concat(found)
     ours = table.drop("series", strict=False)
     ids = table["series"].struct.unnest() if run.project.ids else pl.DataFrame()
     sums = pl.col("baseline_mean", "mean", "change").sum()
     by_step = ours.group_by("variable", "timestamp", maintain_order=True).agg(sums)
     ours = ours.rename({name: f"{name}_1" for name in ours.columns if name in ids.columns})
     return WhatIf(pl.DataFrame([*ids, *ours]), by_step, tuple(_notes(run, predictor, edits, parts)))
+
+
+def _labels(edits: Sequence[Edit]) -> set[tuple[str, str]]:
+    """Each column and value by which the edits choose series."""
+    columns = (column for edit in edits for column in edit.rows if column.name.startswith(label("")))
+    return {(column.name, value) for column in columns for value in column.unique()}
 
 
 def _notes(run: Run, predictor: Predictor, edits: Sequence[Edit], parts: Sequence[_Part]) -> Iterator[str]:
@@ -76,12 +81,12 @@ def _answer(predictor: Predictor, plan: Plan, candidate: Path, edits: Sequence[E
     chunk = file.load()
     history, future, labels = chunk.history(), chunk.future(), labelled(chunk).with_row_index("row")
     known, chosen, names = future.known.copy(), np.zeros(len(labels), bool), [c.name for c in chunk.layout.known]
-    matched, unfamiliar = [], dict[str, int]()
+    matched, unfamiliar = set[tuple[str, str]](), dict[str, int]()
     for edit in edits:
         keys = [column for column in edit.rows.columns if column in labels.columns]
         own = labels.select("row", *keys)
         cells = own.join(edit.rows, on=keys) if keys else own.join(edit.rows, how="cross")
-        matched.append(cells.select("row", *keys).unique())
+        matched |= {(key, value) for key in keys for value in own[key].filter(own[key].is_in(edit.rows[key].implode()))}
         rows, steps = cells["row"].to_numpy(), cells["step"].to_numpy()
         chosen[rows] = True
         if edit.covariate in names and len(rows):

@@ -1,6 +1,7 @@
 """What the report says, as data for its page."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,13 @@ import polars as pl
 
 from nightcast.pipeline.backtest.metrics import leaderboard, metrics
 from nightcast.pipeline.backtest.stage import BACKTEST, scan_scores, tested_points
+from nightcast.pipeline.calendar import Calendar
 from nightcast.pipeline.history import Floats
 from nightcast.pipeline.models.lineup import REFERENCE
 from nightcast.pipeline.panel.labels import key_columns
 from nightcast.pipeline.panel.stage import PANEL
 from nightcast.pipeline.prediction import DECILES, quantile_name
+from nightcast.pipeline.project.frequency import DAY, WEEK
 from nightcast.pipeline.publication.candidate import CANDIDATE, STATUS_PARTS, published_predictor
 from nightcast.pipeline.publication.fans import shown_steps
 from nightcast.pipeline.publication.totals import totals
@@ -26,17 +29,31 @@ from nightcast.pipeline.store.records import scan_parts
 MOST_NUMBERS = 600_000  # in the series' charts; about 4 MB
 MOST_SERIES, MOST_UNUSUAL = 2000, 200
 WORST_SHARE = 0.25
+UNITS = {
+    "second": {60: "minute", 3600: "hour", DAY: "day", WEEK: "week"},
+    "business_day": {1: "business day"},
+    "month": {1: "month", 3: "quarter", 12: "year"},
+}
 Content = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _Recent:
+    """One chunk's history of one variable."""
+
+    total: Floats
+    with_gaps: int  # series that lack a value in the stretch that the forecast is compared with
 
 
 def content(run: Run, attention: list[str]) -> Content:
     """`attention` is what the project's status has to say."""
-    panel, (past, future), sums = PANEL.output(run).summary, times(run), defaultdict[str, list[Floats]](list)
+    panel, (past, future), sums = PANEL.output(run).summary, times(run), defaultdict[str, list[_Recent]](list)
     series = _series(run, sums)
     return {
         "name": run.project.name,
         "as_of": str(run.as_of),
         "numbered": run.plan.calendar.numbered,
+        "unit": _unit(run.plan.calendar),
         "past": past,
         "future": future,
         "totals": _totals(run, sums),
@@ -52,12 +69,14 @@ def content(run: Run, attention: list[str]) -> Content:
     }
 
 
-def _series(run: Run, sums: dict[str, list[Floats]]) -> list[Content]:
+def _unit(calendar: Calendar) -> str:
+    return UNITS[calendar.unit].get(calendar.step, "period")
+
+
+def _series(run: Run, sums: dict[str, list[_Recent]]) -> list[Content]:
     """The largest and the worst. On the way, `sums` gets each chunk's history of each variable."""
-    layout, keys = (
-        PANEL.output(run).summary.layout.keeping(SCREENING.output(run).summary.kept),
-        key_columns(run.project),
-    )
+    keys = key_columns(run.project)
+    layout = PANEL.output(run).summary.layout.keeping(SCREENING.output(run).summary.kept)
     numbers = shown_steps(layout) + layout.horizon * (len(BANDS) + len(layout.known))
     most, errors = min(max(MOST_NUMBERS // numbers, 4), MOST_SERIES), _errors(run)
     worst = errors.drop_nulls("loss").top_k(int(WORST_SHARE * most), by="loss").select(*keys, worst=pl.lit(True))
@@ -65,7 +84,8 @@ def _series(run: Run, sums: dict[str, list[Floats]]) -> list[Content]:
     def narrow(rows: pl.DataFrame) -> pl.DataFrame:
         for (variable,), own in rows.group_by("variable"):
             actual = own["actual"].to_numpy()
-            sums[str(variable)].append(np.where(np.isnan(actual).all(axis=0), np.nan, np.nansum(actual, axis=0)))
+            with_gaps = np.isnan(actual[:, layout.gap - layout.horizon :]).any(axis=1).sum()
+            sums[str(variable)].append(_Recent(_sum_of_present(actual), int(with_gaps)))
         return rows.join(worst, on=keys, how="left").top_k(most, by=["worst", "size"])
 
     chosen = histories(run, narrow).top_k(most, by=["worst", "size"]).sort("size", descending=True)
@@ -78,6 +98,11 @@ def _series(run: Run, sums: dict[str, list[Floats]]) -> list[Content]:
         chosen, effects = chosen.join(each, on=keys, how="left", maintain_order="left"), pl.col("effects")
     values = (pl.col(name).cast(pl.List(pl.Float64)).list.eval(_rounded(pl.element())) for name in ("actual", *BANDS))
     return chosen.select("title", *values, _rounded(pl.col("loss", "wape")), effects).to_dicts()
+
+
+def _sum_of_present(rows: Floats) -> Floats:
+    """For each step; missing where every row is."""
+    return np.where(np.isnan(rows).all(axis=0), np.nan, np.nansum(rows, axis=0))
 
 
 def _rounded(values: pl.Expr) -> pl.Expr:
@@ -93,38 +118,40 @@ def _errors(run: Run) -> pl.DataFrame:
     return sums.group_by(keys).agg(metrics()).select(*keys, "wape", loss="sql").collect()
 
 
-def _totals(run: Run, sums: dict[str, list[Floats]]) -> list[Content]:
-    found, result = totals(run, [()], with_series=False), []
+def _totals(run: Run, sums: dict[str, list[_Recent]]) -> list[Content]:
+    found, result = totals(run, [()], with_series=False), {}
     by_step, over_horizon = pl.collect_all([found.by_step, found.over_horizon])
     for whole in over_horizon.select("variable", "mean", *BANDS).to_dicts():
-        parts = np.array(sums[whole["variable"]])
-        actual = pl.Series(np.where(np.isnan(parts).all(axis=0), np.nan, np.nansum(parts, axis=0)), nan_to_null=True)
-        bands = by_step.filter(variable=whole["variable"]).select(BANDS).to_dict(as_series=False)
-        result.append({"title": whole["variable"], "sum": whole, "actual": actual.to_list(), **bands})
-    return result
+        name, parts = whole["variable"], sums[whole["variable"]]
+        result[name] = by_step.filter(variable=name).select(BANDS).to_dict(as_series=False) | {
+            "title": name,
+            "sum": whole,
+            "actual": pl.Series(_sum_of_present(np.array([part.total for part in parts])), nan_to_null=True).to_list(),
+            "with_gaps": sum(part.with_gaps for part in parts),
+        }
+    return [result[name] for name in run.project.columns("target") if name in result]
 
 
 def _backtest(run: Run) -> Content:
     ranking, weights = leaderboard(scan_scores(run, "sums")), published_predictor(run).ensemble.blend.weights
-    # An actual that equals a quantile, as a zero often does, lies on neither side of it.
-    actual, quantiles = pl.col("actual"), [pl.col(quantile_name(level)) for level in DECILES]
-    below, up_to = (
-        tested_points(run)
-        .select(compare(quantile).mean().alias(str(i)) for i, quantile in enumerate(quantiles))
-        .collect()
-        .row(0)
-        for compare in (actual.lt, actual.le)
-    )
     return {
         "own": BACKTEST.output(run).summary.tested_as,
         "reference": REFERENCE,
         "windows": len(PANEL.output(run).summary.windows),
         "models": [row | {"weight": weights.get(row["model"])} for row in ranking.fill_nan(None).to_dicts()],
         "levels": DECILES,
-        "shares": [
-            min(max(level, low or 0), high or 0) for level, low, high in zip(DECILES, below, up_to, strict=True)
-        ],
+        "shares": _shares_below(run),
     }
+
+
+def _shares_below(run: Run) -> list[float]:
+    """For each decile. An actual that equals it, as a zero often does, counts on whichever side fits."""
+    actual, shares = pl.col("actual"), []
+    for level in DECILES:
+        quantile = pl.col(quantile_name(level))
+        below, up_to = (actual < quantile).mean(), (actual <= quantile).mean()
+        shares.append(pl.lit(level).clip(below, up_to).alias(quantile_name(level)))
+    return list(tested_points(run).select(shares).collect().row(0))
 
 
 def _live_accuracy(run: Run) -> list[Content]:

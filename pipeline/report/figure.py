@@ -5,7 +5,7 @@ import html
 import plotly.graph_objects as go
 import polars as pl
 
-from nightcast.pipeline.errors import NightcastError
+from nightcast.pipeline.errors import NightcastError, suggestion
 from nightcast.pipeline.questions.edits import Where, selection
 from nightcast.pipeline.report.series import histories, times, with_forecasts
 from nightcast.pipeline.run import Run
@@ -15,11 +15,13 @@ BLUE, BAND = "#2563c9", "rgba(37, 99, 201, 0.18)"
 
 def fan_figure(run: Run, where: Where, variable: str | None) -> go.Figure:
     """Of the largest series that matches."""
-    wanted = selection(run, where).with_columns(variable=pl.lit(variable or run.project.columns("target")[0]))
-    wanted = wanted.drop("step").unique()
+    targets = run.project.columns("target")
+    if variable and variable not in targets:
+        raise NightcastError(f"'{variable}' is not a target. {suggestion(variable, targets)}")
+    wanted = selection(run, where).with_columns(variable=pl.lit(variable or targets[0])).drop("step").unique()
     found = histories(run, lambda rows: rows.join(wanted, on=wanted.columns).top_k(1, by="size")).top_k(1, by="size")
     if found.is_empty():
-        raise NightcastError(f"No series matches {dict(where)}{f' and {variable!r}' * bool(variable)}.")
+        raise NightcastError(f"No series matches {dict(where)}.")
     series, (past, future) = with_forecasts(run, found).row(0, named=True), times(run)
     traces = [
         go.Scatter(x=past, y=series["actual"], name="actual", line_color="#222222"),

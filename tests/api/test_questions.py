@@ -6,6 +6,8 @@ import pytest
 from workspace import TINY_DEEPAR, Workspace, daily_sales
 
 from nightcast import api
+from nightcast.pipeline.calendar import Calendar
+from nightcast.pipeline.questions.edits import _within
 
 LIFT, LAST = 20, date(2024, 3, 9)
 
@@ -60,6 +62,28 @@ def test_flags_and_a_file_choose_the_same_series_and_dates(planted):
     assert flags.notes == ()
 
 
+def test_a_frame_is_read_as_a_file_is_and_where_narrows_it(planted):
+    frame = pl.DataFrame({"shop": ["a", "f"], "date": date(2024, 3, 12), "price": 9.5})
+    table = api.what_if(planted.path, frame, where={"region": pl.Series(["true"])}).table
+    assert table.filter(pl.col("change").abs() > 1e-3).select("shop", pl.col("timestamp").dt.day()).rows() == [
+        ("a", 12)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("calendar", "limit", "label"),
+    [
+        (Calendar(unit="second", step=3600, zone="America/New_York"), "2024-03-10T09:00Z", "2024-03-10 05:00:00-04:00"),
+        (Calendar(unit="month", step=1, label_day=31), "2024-04-01", "2024-04-30"),
+        (Calendar(unit="second", step=7 * 86400), "2024-04-06", "2024-04-04"),
+    ],
+)
+def test_a_limit_names_the_period_that_it_falls_in(calendar, limit, label):
+    periods = calendar.periods(np.array(["2024-03-10"], "M8[s]")) + np.arange(24)
+    chosen = periods[_within(calendar, periods, limit, False) & _within(calendar, periods, limit, True)]
+    assert [calendar.name(period) for period in chosen] == [label]
+
+
 @pytest.mark.parametrize(
     ("change", "note"),
     [({"set": {"noise": 1}}, "No model uses noise"), ({"scale": {"price": 3}}, "far outside the range")],
@@ -74,6 +98,8 @@ def test_a_change_that_cannot_be_answered_well_says_so(planted, change, note):
         ({"set": {"prize": 1}}, "Did you mean 'price'"),
         ({"set": {"price": "low"}}, "takes a number"),
         ({"where": {"shop": ["a", "z"]}}, "has shop 'z'"),
+        ({"where": {"shop": "f", "region": "true"}}, "No series with a forecast"),
+        ({"where": {"shop": []}}, "No series with a forecast"),
         ({"where": {"price": 1}}, "neither an id nor a static column"),
         ({"start": "2025-01-01"}, "from 2024-03-10 to 2024-03-16"),
     ],
@@ -86,6 +112,8 @@ def test_a_mistake_in_a_question_is_named(planted, change, message):
 def test_a_plot_shows_the_published_forecast_of_the_chosen_series(planted):
     figure = api.plot(planted.path, {"shop": "c"})
     assert figure.layout.title.text == "shop c"
+    with pytest.raises(api.NightcastError, match="Did you mean 'sales'"):
+        api.plot(planted.path, variable="sale")
     assert (
         list(figure.data[-1].y)
         == planted.query("FROM latest_forecast WHERE shop = 'c' ORDER BY timestamp")["p50"].to_list()

@@ -52,3 +52,14 @@ def test_a_large_project_shows_its_largest_and_worst_series_and_the_total_of_all
     data = json.loads(data_of(api.report(workspace.path)))
     assert ([series["title"][-1] for series in data["series"]], data["series_count"]) == ([*"8761"], 8)
     assert data["totals"][0]["actual"][-1] == table.filter(date=date(2024, 3, 9))["sales"].sum()
+
+
+def test_a_moved_store_is_reported_with_its_first_target_first_and_its_gaps_counted(workspace):
+    workspace.configure({"target": ["sales", "cost"]}, backtest_windows=0)
+    is_gap = (pl.col("shop") == "a") & (pl.col("date") == date(2024, 3, 8))
+    workspace.night(10, daily_sales().with_columns(cost=pl.when(~is_gap).then("sales")))
+    workspace.store.root.rename(workspace.folder / "moved")
+    workspace.configure({"target": ["sales", "cost"]}, backtest_windows=0, store="moved")
+    data = json.loads(data_of(api.report(workspace.path)))
+    assert [(total["title"], total["with_gaps"]) for total in data["totals"]] == [("sales", 0), ("cost", 1)]
+    assert data["unit"] == "day"
