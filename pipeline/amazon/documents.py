@@ -42,7 +42,7 @@ def _in_either(name: str) -> Any:
 class Predictor(BaseModel, alias_generator=to_pascal):
     forecast_horizon: int | None = None
     forecast_frequency: str | None = Field(None, validation_alias=_in_either("ForecastFrequency"))
-    forecast_types: list[str] = []
+    forecast_types: list[float | Literal["mean"]] = []
     attribute_configs: list[dict[str, Any]] = Field([], validation_alias=AliasPath("DataConfig", "AttributeConfigs"))
     featurizations: list[dict[str, Any]] = Field([], validation_alias=_in_either("Featurizations"))
 

@@ -5,19 +5,24 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from nightcast.pipeline.amazon.documents import ITEMS, TARGETS, Dataset, Predictor, frequency_alias, read_documents
+from nightcast.pipeline.calendar import Calendar
 from nightcast.pipeline.drafting.draft import Draft, Entries
 from nightcast.pipeline.drafting.hints import OF_EVERY_TABLE, OF_TIMES, Hints
 from nightcast.pipeline.drafting.layout import Layout
 from nightcast.pipeline.drafting.profile import Profile, profiles_of
 from nightcast.pipeline.drafting.spacing import guess_frequency, period_seconds, usual_horizon
 from nightcast.pipeline.drafting.survey import Table
-from nightcast.pipeline.errors import NightcastError, counted
+from nightcast.pipeline.errors import NightcastError, counted, suggestion
 from nightcast.pipeline.ingestion.files import find_files
+from nightcast.pipeline.project.frequency import parse_frequency
 from nightcast.pipeline.project.project import DEFAULT_STORE
 
 DEFAULT = "Amazon Forecast's default"
 TARGET_DEFAULTS = {"aggregation": "sum", "middlefill": "zero", "backfill": "zero"}
+FIRST_MONDAY = np.array(["1970-01-05"], "M8[s]")
 NUMBERS = ("integer", "float")
 
 
@@ -34,34 +39,25 @@ def translate(data: Sequence[str], documents: Sequence[Path], hints: Hints, stac
     pairs = sorted(zip(datasets, profiles, strict=True), key=lambda pair: _unlike_the_target(pair[0]))
     (dataset, lead), others = pairs[0], pairs[1:]
     numbers = sorted(dataset.named(*NUMBERS), key=lambda name: name not in TARGETS)
-    if not (lead.time and numbers):
-        raise NightcastError("No schema is that of a target time series, which has a timestamp and a number.")
+    if not (lead.time and numbers and dataset.named("string")):
+        raise NightcastError("No schema is that of a target time series, which has an item, a timestamp and a number.")
     target, ids = next(iter(hints.target), numbers[0]), sorted(dataset.named("string"), key=lambda n: n not in ITEMS)
+    if target not in numbers:
+        raise NightcastError(f"The target time series has no number '{target}'. {suggestion(target, numbers)}")
 
     draft, given = Draft(), hints.frequency or predictor.forecast_frequency or dataset.data_frequency
     frequency = draft.project.choose("frequency", given and frequency_alias(given), _spacing(lead), "from the dates")
-    reach = {name: _periods(lead, target, other, name, frequency) for _, other in others for name in other.columns}
     usual = usual_horizon(frequency, (lead.times[-1] - lead.times[0]).astype(int) / period_seconds(frequency))
-    horizon = draft.project.choose(
-        "horizon",
-        hints.horizon or predictor.forecast_horizon,
-        max(reach.values(), default=0) or usual,
-        "periods to forecast",
-    )
-    draft.project.put("quantiles", [float(level) for level in predictor.forecast_types if level != "mean"])
+    reach = {name: _periods(lead, target, other, name, frequency) for _, other in others for name in other.columns}
+    guess = max(reach.values(), default=0) or usual
+    horizon = draft.project.choose("horizon", hints.horizon or predictor.forecast_horizon, guess, "periods to forecast")
+    draft.project.put("quantiles", [level for level in predictor.forecast_types if level != "mean"])
     draft.sources.append(_target_source(lead, ids, target, predictor, hints))
     for dataset, profile in others:
         source = _source(profile, [name for name in ids if name in dataset.named()])
         names = [name for name in dataset.named("string", *NUMBERS) if name not in (*ids, *hints.ignore)]
         if profile.time:
-            covers = {
-                name for name in names if reach[name] >= horizon or "futurefill" in predictor.transformations(name)
-            }
-            known = [name for name in names if name in {*covers, *hints.known} - {*hints.past}]
-            source.put("known", known, "they cover the horizon")
-            source.put("past", [name for name in names if name not in known], "they do not cover the horizon")
-            source.put("aggregate", "mean", "over the rows of each period")
-            source.put("fill", {name: rules for name in names if (rules := _fill(predictor.transformations(name)))})
+            _add_related(source, {name: reach[name] >= horizon for name in names}, predictor, hints)
         else:
             source.put("static", names)
             source.put("skip_rows", 1 if _has_header(profile, lead, ids[0]) else None, "its header")
@@ -89,7 +85,10 @@ def _spacing(profile: Profile) -> str:
 def _periods(lead: Profile, target: str, other: Profile, name: str, frequency: str) -> int:
     """How far a column's values reach past the target's."""
     end, last = lead.columns[target].last, other.columns[name].last
-    return round((last - end).total_seconds() / period_seconds(frequency)) if end and last and last > end else 0
+    if not (end and last and last > end):
+        return 0
+    calendar = Calendar.infer(parse_frequency(frequency), FIRST_MONDAY, False, None)
+    return int(np.ptp(calendar.periods(np.array([end, last], "M8[s]"))))
 
 
 def _source(profile: Profile, ids: list[str]) -> Entries:
@@ -110,6 +109,18 @@ def _target_source(lead: Profile, ids: list[str], target: str, predictor: Predic
     else:
         source.put("fill", {target: _fill(settings)})
     return source
+
+
+def _add_related(source: Entries, covers_horizon: dict[str, bool], predictor: Predictor, hints: Hints) -> None:
+    fills = {name: _fill(predictor.transformations(name)) for name in covers_horizon}
+    known = [
+        name for name, covers in covers_horizon.items() if covers or "future" in fills[name] or name in hints.known
+    ]
+    known = [name for name in known if name not in hints.past]
+    source.put("known", known, "they cover the horizon")
+    source.put("past", [name for name in covers_horizon if name not in known], "they do not cover the horizon")
+    source.put("aggregate", "mean", "over the rows of each period")
+    source.put("fill", {name: rules for name, rules in fills.items() if rules})
 
 
 def _fill(settings: dict[str, str]) -> dict[str, Any]:

@@ -6,13 +6,14 @@ from itertools import takewhile
 
 import numpy as np
 
+from nightcast.pipeline.calendar import Times
 from nightcast.pipeline.drafting import guesses, words
 from nightcast.pipeline.drafting.draft import Draft, Entries
 from nightcast.pipeline.drafting.hints import Hints
 from nightcast.pipeline.drafting.profile import FILE, TIME, WIDE_TARGET, Profile, steps_between
 from nightcast.pipeline.drafting.spacing import guess_frequency, period_seconds, usual_horizon
 from nightcast.pipeline.errors import NightcastError, suggestion
-from nightcast.pipeline.ingestion.headers import folded
+from nightcast.pipeline.ingestion.headers import folded, is_total
 from nightcast.pipeline.project.frequency import DAY, WEEK
 
 SERIES = "series"
@@ -38,6 +39,9 @@ def compose(profiles: Sequence[Profile], hints: Hints) -> Draft:
         return not has_target, rank, -profile.rows * len(profile.columns)
 
     lead = min(dated, key=promise)
+    for name in (*hints.target[:1], *(hints.id or ())):
+        if name and not lead.find(name):
+            raise NightcastError(f"'{name}' is the time of {lead.table.label}, or is not in it. Name another column.")
     return _Composer(lead, [profile for profile in profiles if profile is not lead], hints).draft
 
 
@@ -62,9 +66,17 @@ class _Composer:
         self._shared, self._roles = Entries(), dict[str, tuple[str, str]]()
         self._said = {folded(n): role for role in (*COVARIATE_ROLES, "ignore") for n in getattr(hints, role)}
         self._own_frequency = self._spacing(lead)
-        self._identify_series()
+        self._targets = list(lead.settings.get("target") or (lead.find(name) or name for name in hints.target))
+        self._wide: list[str] = []  # the columns, if each is a series
+        taken = [name for name in lead.columns if folded(name) in self._said]
+        self._choose_ids(taken)
+        if not self._targets:
+            self._guess_targets(taken)
         self._choose_frequency()
         tables = [lead, *(profile for profile in others if self._joins(profile))]
+        with_target = [profile for profile in tables if self._targets_in(profile)]
+        self._times = np.unique(np.concatenate([profile.times for profile in with_target or [lead]]))
+        self._side_by_side = any(self._repeats_the_lead(profile) for profile in with_target[1:])
         self._end = max(p.columns[own].last or lead.times[0].item() for p in tables for own in self._targets_in(p))
         self._reach = {
             folded(name): reach
@@ -81,23 +93,30 @@ class _Composer:
             return next((words.PERIODS[word] for word in words.words(str(profile.time)) if word in words.PERIODS), "D")
         return guess_frequency(profile.times)
 
-    def _identify_series(self) -> None:
+    def _choose_ids(self, taken: list[str]) -> None:
         lead, hints = self._lead, self._hints
         given_ids = None if hints.id is None else [lead.find(name) or name for name in hints.id if name]
-        taken = [name for name in lead.columns if folded(name) in self._said]
-        self._targets = list(lead.settings.get("target") or (lead.find(name) or name for name in hints.target))
         likeliest = self._targets or [n for n in guesses.measures(lead, taken)[:1] if words.names_a_target(n)]
         ids = given_ids if given_ids is not None else guesses.series_ids(lead, [*taken, *likeliest])
-        is_key = ids is not None and lead.distinct(*ids, TIME) >= (1 - guesses.REPEATED_SHARE) * lead.rows
+        is_key = ids is not None and guesses.is_key(lead, ids)
         self._transactions = not is_key or (not self._own_frequency and len(lead.times) > 1)
         if self._transactions and given_ids is None:
+            if not is_key and (merged := guesses.merged_label(lead, taken)):
+                raise NightcastError(
+                    f"{lead.table.label}: '{merged}' is blank in some rows, as under merged cells, so series cannot "
+                    "be told apart. Fill it in, or add its rows up with --ignore."
+                )
             ids = guesses.transaction_ids(lead, [*taken, *likeliest])
-        self._ids, self._wide = ids or [], list[str]()
+        self._ids = ids or []
         why = "what the rows are added up by" if self._transactions else "they leave one row for each time"
         self._shared.comments["id"] = f"guess: {why}" * (given_ids is None)
-        if self._targets:
-            return
-        if not (measures := guesses.measures(lead, [*taken, *self._ids])):
+        for total in guesses.totals(lead, [name for name in self._ids if name in lead.columns]):
+            self.draft.remarks.append(f"'{total}' is read as a series like any other, so sums count it too.")
+
+    def _guess_targets(self, taken: list[str]) -> None:
+        lead = self._lead
+        measures = [name for name in guesses.measures(lead, [*taken, *self._ids]) if not words.names_a_receipt(name)]
+        if not measures:
             raise NightcastError(f"{lead.table.label} has no column of numbers left to forecast. Use --target.")
         peers = list(takewhile(lambda n: words.target_rank(n)[0] == words.target_rank(measures[0])[0], measures))
         peers = [name for name in peers if lead.columns[name].distinct > 2] or peers
@@ -108,7 +127,7 @@ class _Composer:
             self._targets = [min(unnamed, key=lambda name: lead.columns[name].last or datetime.max)]
             self._shared.comments["target"] = "guess: the likeliest column of numbers" * (len(measures) > 1)
         else:
-            self._targets = self._wide = measures
+            self._targets = self._wide = [name for name in measures if not is_total(name)] or measures
 
     def _choose_frequency(self) -> None:
         hints, own, shared = self._hints, self._own_frequency, self._shared
@@ -140,6 +159,17 @@ class _Composer:
     def _targets_in(self, profile: Profile) -> list[str]:
         return [own for name in self._targets if (own := profile.find(name))]
 
+    def _repeats_the_lead(self, profile: Profile) -> bool:
+        """As a sheet for each shop does, unlike a sheet for each year."""
+
+        def keys(table: Profile) -> set[int]:
+            ids = [table.text(table.find(name) or name) for name in self._ids]
+            cells, target = ", ".join([*ids, "time"]), table.number(self._targets_in(table)[0])
+            return set(table.row(f"SELECT list(DISTINCT hash({cells})) FROM data WHERE {target} IS NOT NULL")[0] or ())
+
+        lead, own = keys(self._lead), keys(profile)
+        return len(lead & own) > min(len(lead), len(own)) / 2
+
     def _joins(self, profile: Profile) -> bool:
         ids = [profile.find(name) or name for name in self._ids_in(profile)]
         keys = profile.distinct(*ids, *[TIME] * bool(profile.time))
@@ -157,18 +187,12 @@ class _Composer:
         return False
 
     def _add_sources(self, profile: Profile) -> None:
-        source, ids, targets = (
-            Entries(comments=dict(self._shared.comments)),
-            self._ids_in(profile),
-            self._targets_in(profile),
-        )
+        ids, targets = self._ids_in(profile), self._targets_in(profile)
+        comments = self._shared.comments | {key: f"guess: {why}" for key, why in profile.guesses.items()}
+        source = Entries(comments=dict(comments))
         for key, value in (profile.settings | (self._shared.values if profile.time else {})).items():
-            source.put(
-                key, value, f"guess: {profile.guesses[key]}" if key in profile.guesses else source.comments.get(key, "")
-            )
-        source.put(
-            "id", [SERIES if name == FILE else name for name in ids], source.comments["id"] * (profile is self._lead)
-        )
+            source.put(key, value, comments.get(key, ""))
+        source.put("id", [SERIES if name == FILE else name for name in ids], comments["id"] * (profile is self._lead))
         source.put("file_id", SERIES if FILE in ids else None, "each file is a series, named after it")
         unused = self._add_covariates(source, profile, [profile.find(name) or name for name in ids], targets)
         if targets:
@@ -218,6 +242,12 @@ class _Composer:
         if self._wide:
             source.put("id", [SERIES])
             source.put("wide", SERIES, "guess: each column is a series. To forecast one from the others, use --target")
+        if self._side_by_side:
+            if "table" in source.values:
+                raise NightcastError("The tables have the same ids and times. Combine them with --query.")
+            part = "sheet" if "sheet" in source.values else "file"
+            source.put("id", [part, *source.values.get("id", ())])
+            source.put(f"{part}_id", part, f"guess: the {part}s cover the same times, so each has series of its own")
         named = [name for name in self._targets if profile.find(name)]
         source.put("target", [WIDE_TARGET] if self._wide else named, source.comments.get("target", ""))
         if self._aggregated:
@@ -226,13 +256,12 @@ class _Composer:
             absent = ("zero", "a period without a transaction had none")
             if not self._transactions or source.values["aggregate"] != "sum":
                 ids = [] if self._wide else [profile.find(name) or name for name in self._ids]
-                absent = guesses.absent_rows(profile, ids, targets[0], self._span(self._own_frequency))
+                absent = guesses.absent_rows(profile, ids, targets[0], self._span(self._own_frequency, profile.times))
             self._absent = absent
         source.choose("absent", hints.absent, *self._absent)
 
-    def _span(self, alias: str | None) -> int:
-        """The lead table's length in periods of `alias`."""
-        times = self._lead.times
+    def _span(self, alias: str | None, times: Times) -> int:
+        """In periods of `alias`."""
         if alias == "B":
             return int(np.busday_count(*times[[0, -1]].astype("M8[D]"))) + 1
         seconds = DAY if self._lead.numbered else period_seconds(alias or "D")
@@ -241,7 +270,7 @@ class _Composer:
     def _choose_horizon(self) -> None:
         frequency = self.draft.project.values["frequency"]
         known = [self._reach.get(name, 0) for name, (_, role) in self._roles.items() if role == "known"]
-        steps, reach = self._span(frequency), int(max(known, default=0))
+        steps, reach = self._span(frequency, self._times), int(max(known, default=0))
         guess, why = usual_horizon(frequency, steps), "periods to forecast"
         if 0 < reach <= max(steps / 3, guess):
             guess, why = reach, "as far as the known columns reach"

@@ -4,10 +4,12 @@ import re
 from collections.abc import Collection, Sequence
 
 from nightcast.pipeline.drafting import words
-from nightcast.pipeline.drafting.profile import FILE, TIME, Profile
+from nightcast.pipeline.drafting.profile import FILE, MOSTLY, TIME, Profile
+from nightcast.pipeline.ingestion.headers import TOTAL, is_total
 
 REPEATED_SHARE = 0.02  # fewer repeats are mistakes or clock changes, which the run names
 FEWEST_ROWS_OF_A_SERIES = 2
+REPEATED_SHARE_OF_A_FULL_TABLE = 0.2  # transactions that leave no period empty repeat far more
 MOST_CATEGORIES = 1000
 ROUND_MARK = r"-(99+|\d+00)"
 RARE_ZEROS = 0.001
@@ -28,10 +30,32 @@ def series_ids(profile: Profile, taken: Collection[str]) -> list[str] | None:
     tiers = [(likely, REPEATED_SHARE), ([*likely, FILE], REPEATED_SHARE), ([*likely, *numbers], 0)]
     for candidates, repeats in tiers:
         ids = _telling_apart(profile, candidates)
-        is_key = profile.distinct(*ids, TIME) >= (1 - repeats) * profile.rows
-        if is_key and (not ids or profile.rows >= FEWEST_ROWS_OF_A_SERIES * profile.distinct(*ids)):
+        is_unique = profile.distinct(*ids, TIME) >= (1 - repeats) * profile.rows
+        if is_unique and (not ids or profile.rows >= FEWEST_ROWS_OF_A_SERIES * profile.distinct(*ids)):
             return ids
-    return None
+    ids = _telling_apart(profile, likely)
+    return ids if is_key(profile, ids) else None
+
+
+def is_key(profile: Profile, ids: Sequence[str]) -> bool:
+    """Whether rows that share these and a time are mistakes, rather than transactions."""
+    keys = profile.distinct(*ids, TIME)
+    if keys >= MOSTLY * profile.distinct(*ids) * len(profile.times) and len(profile.times) > 1:
+        return keys >= (1 - REPEATED_SHARE_OF_A_FULL_TABLE) * profile.rows
+    return keys >= (1 - REPEATED_SHARE) * profile.rows and not any(map(words.names_a_receipt, profile.columns))
+
+
+def merged_label(profile: Profile, taken: Collection[str]) -> str | None:
+    """A column that names only the first row of each group, in a table where every time has as many rows."""
+    (even,) = profile.row("SELECT min(rows) = max(rows) FROM (SELECT count(*) AS rows FROM data GROUP BY written)")
+    sparse = (name for name, c in profile.columns.items() if not c.numeric and c.distinct > 1 and c.blanks)
+    return next((name for name in sparse if even and name not in taken), None)
+
+
+def totals(profile: Profile, ids: Sequence[str]) -> list[str]:
+    """Ids such as `Total`."""
+    lists = (f"list(DISTINCT {text}) FILTER ({text} SIMILAR TO '{TOTAL}')" for text in map(profile.text, ids))
+    return sorted({total for cells in lists for total in profile.row(f"SELECT {cells} FROM data")[0] or ()})
 
 
 def transaction_ids(profile: Profile, taken: Collection[str]) -> list[str]:
@@ -85,6 +109,8 @@ def why_useless(profile: Profile, name: str, ids: Sequence[str]) -> str | None:
         return "constant"
     if is_calendar(profile, name):
         return "part of the date"
+    if is_total(name) or (profile.table.layout.periods and column.numeric and words.names_a_sum(name)):
+        return "a total"
     is_label = not column.numeric or (column.whole and words.names_a_key(name))
     if is_label and (column.distinct > MOST_CATEGORIES or column.distinct == profile.rows > 2):
         return "too many different values"

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nightcast.pipeline.drafting.words import PERIODS, is_blank, is_date, is_figure, is_period, words
+from nightcast.pipeline.drafting.words import PERIODS, is_blank, is_date, is_figure, is_month, is_period, words
 from nightcast.pipeline.ingestion.headers import DELIMITERS, fields_of, folded
 
 Grid = Sequence[Sequence[str]]
 FEWEST_PERIOD_COLUMNS = 3
+WEEKS_IN_A_MONTH = 6
 CLOCK = re.compile(r"(?i)\d\d?(:\d\d(:\d\d)?( ?[AP]M)?|\.\d\d\.\d\d)")
 
 
@@ -48,9 +49,16 @@ def find_layout(grid: Grid, time: str | None) -> Layout:
     names = tuple(above[-1]) if is_plain else _names(above, width)
     by_name = {name: cells for name, cells in zip(names, columns, strict=True) if name}
     times = _time_columns(by_name, time)
-    periods = tuple(name for name in names if is_period(name))
-    periods *= not times and len(periods) >= FEWEST_PERIOD_COLUMNS
+    by_year = [*map(words, times)] == [["year"]]
+    periods = tuple(filter(is_month, names)) if by_year else _finest([*filter(is_period, names)])
+    periods *= (by_year or not times) and len(periods) >= FEWEST_PERIOD_COLUMNS
     return Layout(names, None if is_plain else start, times, periods)
+
+
+def _finest(periods: list[str]) -> tuple[str, ...]:
+    """Quarters and years among months are their totals."""
+    within_years = [name for name in periods if len(name) > len("2024")]
+    return tuple([name for name in within_years if "q" not in name.lower()] or within_years or periods)
 
 
 def _first_data_row(grid: Grid, filled: Sequence[int]) -> int:
@@ -91,7 +99,10 @@ def _time_columns(columns: dict[str, list[str]], given: str | None) -> tuple[str
         hours = [name for name in called("hour") if all(cell.isdigit() for cell in columns[name])]
         has_clock = any(re.search(r":(?!00)|[1-9]:|[12]0:", cell) for cell in columns[first[0]])
         return (*first, *([] if has_clock else clocks or hours)[:1])
-    quarters = [name for name in called("quarter") if not columns[name][0].isdigit()]  # 2020 1 would be January
-    if (year := called("year")) and (within := (called("month") or quarters)[:1]):
-        return (year[0], *within, *called("day")[: len(called("month"))])
+    if (year := called("year")) and (month := called("month")) and (day := called("day")):
+        return year[0], month[0], day[0]
+    weeks = [name for name in called("week") if all(map(str.isdigit, columns[name]))]
+    weeks = [name for name in weeks if not called("month") or max(map(int, columns[name])) > WEEKS_IN_A_MONTH]
+    if year and (within := weeks or called("month", "quarter")):
+        return year[0], within[0]
     return tuple(name for name in called(*PERIODS) if all(cell.isdigit() for cell in columns[name]))[:1]

@@ -15,6 +15,7 @@ import polars as pl
 from nightcast.pipeline.calendar import Times
 from nightcast.pipeline.drafting.hints import OF_TIMES, Hints, reader
 from nightcast.pipeline.drafting.survey import Table
+from nightcast.pipeline.drafting.words import names_a_key, words
 from nightcast.pipeline.errors import NightcastError
 from nightcast.pipeline.ingestion.dates import distinct_values, parse_times
 from nightcast.pipeline.ingestion.delivery import FILE_SHIFT, Delivery
@@ -26,6 +27,7 @@ from nightcast.pipeline.store.snapshots import Spelling
 FILE, TIME, WIDE_TIME, WIDE_TARGET = "(file)", "(time)", "period", "value"
 MOSTLY = 0.9
 UNEVEN_MONTHS = 1.15
+FEWEST_MONTHS = 6
 
 
 @dataclass(frozen=True)
@@ -52,18 +54,23 @@ class Profile:
         if layout.time or layout.periods:
             time, *parts = layout.time or (WIDE_TIME,)
             self.settings |= {"time": time, "time_parts": tuple(parts)} | hints.given(*OF_TIMES)
+        if [*map(words, layout.time)] == [["year"], ["week"]] and not hints.time_format:
+            self.settings["time_format"], self.guesses["time_format"] = "%G %V", "ISO weeks, which start on Monday"
         if layout.periods:
             self.settings |= {"wide": WIDE_TIME, "target": (hints.target or (WIDE_TARGET,))[:1]}
+            self.settings["time_parts"] = (WIDE_TIME,) * bool(layout.time)
         self._names = [*self.settings.get("target", ()), *names]
         self._load(scratch)
         if any(file.footer_rows for file in self._delivery.files):
-            self.settings["footer"], self.guesses["footer"] = True, "the last rows have no date, so they are no data"
+            self.settings["footer"], self.guesses["footer"] = True, "the last rows are a total or a note"
         self.numbered, self.times = False, np.array([], "M8[s]")
         self._make_data()
         self.rows = count(database, "data")
         if not self.rows:
             raise NightcastError(f"{table.label} has a header but no rows.")
         self.columns = {name: self._column(name) for name in self._names}
+        if self.time and not self.numbered and not hints.frequency:
+            self._round_to_months()
 
     @property
     def time(self) -> str | None:
@@ -92,7 +99,7 @@ class Profile:
         roles = {key: self.settings[key] for key in ("wide", "target", "time") if key in self.settings}
         others = tuple(name for name in self._names if name not in roles.get("target", ()))
         source = reader(path=self.table.paths[0], **reading).model_copy(update=roles | {"past": others})
-        self._source = source.model_copy(update={"footer": bool(self.table.layout.time)})
+        self._source = source.model_copy(update={"footer": bool(self.time)})
         self._delivery = Delivery(self._database, self._source, self.table.files, Spelling(), scratch)
 
     def _make_data(self) -> None:
@@ -102,7 +109,10 @@ class Profile:
             times = self._read_times(self.time)
             self.times = np.unique(times["clock"].to_numpy().astype("M8[s]"))
             self._database.register("times", times.select("value", "clock"))
-            columns[1], join = "clock AS time, value AS written", f"JOIN times ON value = {delivery.column(self.time)}"
+            columns[1], join = (
+                "clock AS time, value::VARCHAR AS written",
+                f"JOIN times ON value = {delivery.column(self.time)}",
+            )
         for name in self._names:
             cell = f"trim({delivery.column(name)}::VARCHAR)"
             columns.append(f"if(lower({cell}) IN {MISSING}, NULL, {cell}) AS {self.text(name)}")
@@ -136,6 +146,25 @@ class Profile:
                 readings += [(time_format, times)] * bool(len(gaps) and gaps.max() <= UNEVEN_MONTHS * gaps.min())
         self._delivery.source = self._source
         return readings
+
+    def _round_to_months(self) -> None:
+        """If each series has one row a month, the day on which it was booked says nothing."""
+        months = np.unique(self.times.astype("M8[M]"))
+        if len(months) < FEWEST_MONTHS or np.array_equal(months, self.times):
+            return
+        labels = [
+            name
+            for name, column in self.columns.items()
+            if (names_a_key(name) or not column.numeric) and column.distinct * FEWEST_MONTHS <= self.rows
+        ]
+        month, span = "date_trunc('month', time)", (months[-1] - months[0]).astype(int) + 1
+        if MOSTLY * span * self.distinct(*labels) > self.rows or self.rows > span * self.distinct(*labels):
+            return
+        keys = f"(SELECT DISTINCT {', '.join([month, *map(self.text, labels)])} FROM data)"
+        if count(self._database, keys) == self.rows:
+            self._database.execute(f"UPDATE data SET time = {month}, written = {month}")
+            self.times = months.astype("M8[s]")
+            self.columns = {name: self._column(name) for name in self._names}
 
     def _column(self, name: str) -> Column:
         text, number = self.text(name), self.number(name)

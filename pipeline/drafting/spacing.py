@@ -21,6 +21,8 @@ def guess_frequency(times: Times) -> str | None:
         months = int(np.gcd.reduce(np.diff(times.astype("M8[M]")).astype(np.int64)))
         if months:
             return {1: "MS", 3: "QS", 12: "YS"}.get(months, f"{months}MS")
+    if np.median(gaps) == WEEK and gaps.min() > WEEK / 2 and (gaps % WEEK).any():  # a holiday moved a date
+        return "W"
     step = int(np.gcd.reduce(gaps))
     if step < DAY and (gaps == step).mean() < 0.5:
         return None

@@ -1,14 +1,17 @@
 """What the names and cells of a table suggest."""
 
 import re
+from calendar import month_name
 from collections.abc import Collection
 
 from nightcast.pipeline.ingestion.numbers import MISSING_WORDS
 
 # The likeliest first.
 FLOWS = ("sales", "demand", "units", "quantity", "qty", "sold", "orders", "revenue", "shipments", "visits", "views")
-TARGETS = ("target", "y", *FLOWS, "close", "load", "consumption", "value", "count", "amount")
+TARGETS = ("target", "y", *FLOWS, "actual", "actuals", "close", "load", "consumption", "value", "count", "amount")
 THINGS = {"store", "shop", "site", "location", "branch", "product", "item", "sku", "article", "dept", "department"}
+THINGS |= {"material", "warehouse"}
+PLANS = {"budget", "plan", "planned", "forecast", "goal"}
 KEYS = {"id", "code", "key", "no", "nr", "series"}
 RECEIPTS = {"order", "invoice", "transaction", "receipt", "ticket", "row"}
 PERIODS = {"date": "D", "day": "D", "week": "W", "month": "MS", "quarter": "QS", "year": "YS"}
@@ -37,7 +40,8 @@ def mentions(name: str, vocabulary: Collection[str]) -> bool:
 def target_rank(name: str) -> tuple[int, int]:
     """Lower is likelier: by the word, and then by how little else the name says."""
     ranks = [TARGETS.index(word) for word in words(name) if word in TARGETS]
-    is_other = not ranks or mentions(name, {"price", "cost", "id"})
+    is_plan = mentions(name, PLANS) or (mentions(name, {"target"}) and mentions(name, FLOWS))
+    is_other = not ranks or is_plan or mentions(name, {"price", "cost", "id"})
     return (len(TARGETS), 0) if is_other else (min(ranks), len(words(name)))
 
 
@@ -48,6 +52,19 @@ def names_a_target(name: str) -> bool:
 def names_a_key(name: str) -> bool:
     last = "".join(words(name)[-1:])
     return last in THINGS | KEYS or (len(last) == 3 and last.endswith("id") and last != "bid")
+
+
+def names_a_receipt(name: str) -> bool:
+    return mentions(name, RECEIPTS - {"row"}) and len(words(name)) == 2 and mentions(name, KEYS | {"number"})
+
+
+def is_month(cell: str) -> bool:
+    return len(cell) >= 3 and any(month.lower().startswith(cell.lower()) for month in month_name)
+
+
+def names_a_sum(name: str) -> bool:
+    """Of a column that stands among those of the periods, such as `Q1`, `FY23` or `YTD`."""
+    return is_period(name) or mentions(name, {"total", "ytd", "q", "h", "fy", "average", "avg"})
 
 
 def is_date(cell: str) -> bool:

@@ -97,6 +97,8 @@ def end_label_lag(values: pl.DataFrame, zone: str) -> timedelta:
 
 
 def _strptime(text: str, time_format: str) -> tuple[datetime | None, timedelta | None]:
+    if "%V" in time_format and "%u" not in time_format:  # a week with no day is its Monday
+        text, time_format = f"{text} 1", f"{time_format} %u"
     try:
         time = datetime.strptime(text, time_format)
     except (ValueError, re.error):

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from nightcast.pipeline.errors import NightcastError
 from nightcast.pipeline.ingestion.files import DataFile
-from nightcast.pipeline.ingestion.headers import HEADER_LINES, fields_of, find_header, position
+from nightcast.pipeline.ingestion.headers import HEADER_LINES, fields_of, find_header, is_total, position
 from nightcast.pipeline.project.source import Source
 from nightcast.pipeline.sql import Database, identifier, literal, path_literal, read_parquet
 
@@ -51,10 +51,11 @@ class CsvFile:
             self._header_line, self.delimiter, self.header = find_header(top, source)
             lines: Iterable[str] = chain(top[self._header_line :], rest)
             if source.footer and source.time:
-                lines = self._without_footer(lines, position(source.time, self.header, self.name))
+                time = None if source.wide == source.time else position(source.time, self.header, self.name)
+                lines = self._without_footer(lines, time)
             body.writelines("\n" if line.isspace() else line for line in lines)
 
-    def _without_footer(self, lines: Iterable[str], time: int) -> Iterator[str]:
+    def _without_footer(self, lines: Iterable[str], time: int | None) -> Iterator[str]:
         last = deque[str]()
         for line in lines:
             last.append(line)
@@ -100,9 +101,12 @@ class CsvFile:
         return None
 
 
-def _is_row(cells: Sequence[str], time: int) -> bool:
-    """As opposed to a total or a note, which has no time."""
-    return len(cells) > max(time, 1) and bool(re.search(r"\d", cells[time]))
+def _is_row(cells: Sequence[str], time: int | None) -> bool:
+    """As opposed to a total or a note. Where the headers give the time, no cell does."""
+    if time is None:
+        filled = [cell for cell in cells if cell.strip()]
+        return len(filled) > 1 and not is_total(filled[0])
+    return len(cells) > max(time, 1) and bool(re.search(r"\d", cells[time])) and not is_total(cells[time])
 
 
 class ParquetFile:

@@ -9,10 +9,15 @@ from nightcast.pipeline.project.source import Source
 
 DELIMITERS = ",;\t|"
 HEADER_LINES = 50  # how far down a header is looked for
+TOTAL = r"(?i)(grand |sub)?(totals?|sum)( \d{4})?:?"
 
 
 def folded(name: str) -> str:
     return " ".join(name.split()).casefold()
+
+
+def is_total(cell: str) -> bool:
+    return bool(re.fullmatch(TOTAL, cell.strip()))
 
 
 def fields_of(line: str, delimiter: str) -> list[str]:

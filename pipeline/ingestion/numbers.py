@@ -10,6 +10,9 @@ SPELLINGS = {
     ".": r"[+-]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][+-]?\d+)?",
     ",": r"[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?",
 }
+CURRENCIES = "$€£¥₹"
+SIGNS = f"{CURRENCIES}% "
+ACCOUNTING_ZERO = f"[{CURRENCIES}] *-|- *[{CURRENCIES}]"
 LARGEST = 1e18  # squares must fit the 32-bit floats that models compute in
 MOST_NUMBERS_IN_A_CATEGORY = 10
 
@@ -45,14 +48,19 @@ def _as_typed(cell: str) -> str:
 
 
 def _spelt_with(cell: str, decimal: str) -> str:
-    return f"regexp_full_match({_as_typed(cell)}, {literal(SPELLINGS[decimal])})"
+    """A number format may add a currency or percent sign, and write a minus as brackets."""
+    number = f"[{SIGNS}]*{SPELLINGS[decimal]}[{SIGNS}]*"
+    pattern = rf"(-[{CURRENCIES}])?{number}|[{SIGNS}]*\({number}\)[{SIGNS}]*"
+    return f"regexp_full_match({_as_typed(cell)}, {literal(pattern)})"
 
 
 def text_as_number(cell: str, decimal: str) -> str:
     thousands = "," if decimal == "." else "."
-    plain = f"replace(replace({_as_typed(cell)}, '{thousands}', ''), ',', '.')"
+    plain = f"translate({_as_typed(cell)}, '({decimal}{thousands}){SIGNS}', '-.')"
+    number = f"try_cast({plain} AS DOUBLE) / if(contains({cell}, '%'), 100, 1)"
+    number = f"coalesce({number}, if(regexp_full_match(trim({cell}), '{ACCOUNTING_ZERO}'), 0, NULL))"
     quick = f"coalesce(try_cast({cell} AS DOUBLE), {_truth(cell)})" if decimal == "." else _truth(cell)
-    return f"coalesce({quick}, if({_spelt_with(cell, decimal)}, try_cast({plain} AS DOUBLE), NULL))"
+    return f"coalesce({quick}, if({_spelt_with(cell, decimal)}, {number}, NULL))"
 
 
 def _truth(cell: str) -> str:

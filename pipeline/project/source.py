@@ -65,6 +65,7 @@ class Source(Settings):
     wide: str | None = None
     ignore: Names = ()
     file_id: str | None = None
+    sheet_id: str | None = None
 
     @property
     def label(self) -> str:
@@ -91,8 +92,8 @@ class Source(Settings):
     @property
     def file_columns(self) -> tuple[str, ...]:
         """The columns that a file has under their own names."""
-        implied = {self.file_id, *((self.wide, *self.target) if self.wide else ())}
-        return tuple(name for name in self.columns if name not in implied) + self.time_parts
+        implied = {self.file_id, self.sheet_id, *((self.wide, *self.target) if self.wide else ())}
+        return tuple(name for name in self.columns + self.time_parts if name not in implied)
 
     def rules(self, column: str) -> FillRules | None:
         return rules if isinstance(rules := self.fill.get(column), FillRules) else None
@@ -143,8 +144,10 @@ class Source(Settings):
     def _layout_makes_sense(self) -> Self:
         if (self.table and self.query) or (self.is_on_server and not (self.table or self.query)):
             raise ValueError("a database needs either `table` or `query`.")
-        if self.wide and (self.wide not in (*self.id, self.time) or len(self.target) != 1):
+        if self.wide and (self.wide not in (*self.id, self.time, *self.time_parts) or len(self.target) != 1):
             raise ValueError("`wide` names the id or time that the headers give, and needs one `target` for the cells.")
         if self.file_id and self.file_id not in self.id:
             raise ValueError(f"file_id names '{self.file_id}', which is not under id.")
+        if self.sheet_id and not (self.sheet and self.sheet_id in self.id):
+            raise ValueError("`sheet_id` names one of the ids, and needs a `sheet`.")
         return self

@@ -97,3 +97,15 @@ def test_a_missing_schema_is_named(workspace):
         api.init(
             [workspace.folder / name for name in ("target.csv", "items.csv", "target.json")], workspace.path, force=True
         )
+
+
+def test_a_related_series_reaches_as_far_as_the_period_of_its_last_row(workspace):
+    init(workspace, False)
+    workspace.write("a,2024-03-04,0,1\na,2024-03-11,1,\n", "related.csv")  # the target ends on Saturday the 9th
+    files = [workspace.folder / f"{name}.{kind}" for name in ("target", "related") for kind in ("csv", "json")]
+    assert "known: [promo]" in api.init(files, workspace.path, force=True, frequency="W", horizon=1).text
+
+
+def test_a_forecast_type_that_is_no_quantile_is_refused(workspace):
+    with pytest.raises(api.NightcastError, match="ForecastTypes"):
+        init(workspace, False, {"ForecastHorizon": 2, "ForecastTypes": ["p10"]})

@@ -4,6 +4,7 @@ import forms
 import numpy as np
 import polars as pl
 import pytest
+import xlsxwriter
 from workspace import daily_sales
 
 from nightcast import api
@@ -108,3 +109,70 @@ def test_awkward_column_names_stay_names(workspace):
     workspace.write(daily_sales().rename(names).with_columns(pl.lit(1).alias("a\nhorizon: 9")), "sales.parquet")
     project = init(workspace, "sales.parquet")
     assert (project.ids, project.lead.target, project.lead.past) == tuple((name,) for name in names.values())
+
+
+MONTHS = [datetime(2024, month, 1) for month in range(1, 7)]
+BY_SHOP = [(shop, month, month.month) for shop in "ab" for month in MONTHS]
+
+
+def lines(header, spelling, rows=BY_SHOP):
+    return "\n".join([header, *(spelling.format(*row) for row in rows)]) + "\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "shop,Jan 2024,Feb 2024,Mar 2024,Q1 2024,Apr 2024,May 2024,Jun 2024,Total\n"
+        "a,1,2,3,6,4,5,6,21\nb,1,2,3,6,4,5,6,21\nTotal,2,4,6,12,8,10,12,42\n",
+        "shop,Year,Jan,Feb,Mar,Apr,May,June\na,2024,1,2,3,4,5,6\nb,2024,1,2,3,4,5,6\n",
+        lines("month,a,b,Total", "{1:%F},{2},{2},1{2}", BY_SHOP[:6]) + "Total 2024,21,21,42\n",
+        lines("shop,month,Sales target,Actual sales", "{0},{1:%F},1{2},{2}"),
+    ],
+    ids=["totals of periods", "a row a year", "total of series", "plan"],
+)
+def test_totals_and_plans_are_not_forecast(workspace, text):
+    workspace.write(text)
+    assert "Total" not in init(workspace).lead.columns
+    assert workspace.observations() == BY_SHOP
+
+
+def test_sheets_that_cover_the_same_times_are_series(workspace):
+    with xlsxwriter.Workbook(workspace.folder / "sales.xlsx") as book:
+        for shop in "ab":
+            pl.DataFrame({"month": MONTHS, "sales": range(1, 7)}).write_excel(book, shop)
+    init(workspace, "sales.xlsx")
+    assert workspace.observations() == BY_SHOP
+
+
+def test_one_row_a_month_is_monthly_on_whichever_day(workspace):
+    workspace.write(lines("shop,date,sales", "{0},{1:%Y-%m}-1{2},{2}").replace("b,2024-03-13", "b,2024-03-02"))
+    project = init(workspace)
+    assert (project.frequency, project.ids, project.lead.absent) == ("MS", ("shop",), "unknown")
+
+
+@pytest.mark.parametrize(("part", "second"), [("Quarter", datetime(2024, 4, 1)), ("Week", datetime(2024, 1, 8))])
+def test_a_year_goes_with_a_numbered_quarter_or_week(workspace, part, second):
+    workspace.write(f"Year,{part},sales\n2024,1,5\n2024,2,6\n2024,3,7\n2024,4,8\n")
+    init(workspace)
+    assert workspace.observations()[1] == (second, 6)
+
+
+def test_number_formats_are_read_as_a_spreadsheet_means_them(workspace):
+    cells = {"$1,200.50": 1200.5, "-$3": -3, "$(5.00)": -5, " $-  ": 0, "15%": 0.15, "7 €": 7}
+    workspace.write(lines("month,sales", '{0:%F},"{1}"', zip(MONTHS, cells, strict=True)))
+    init(workspace)
+    assert [value for _, value in workspace.observations()] == list(cells.values())
+
+
+@pytest.mark.parametrize(
+    ("rows", "flags", "problem"),
+    [
+        (BY_SHOP + BY_SHOP[-1:], {}, "has the same series"),
+        ([(shop * (value == 1), month, value) for shop, month, value in BY_SHOP], {}, "merged cells"),
+        (BY_SHOP, {"target": "month"}, "is the time of"),
+    ],
+)
+def test_a_faulty_table_is_not_taken_for_transactions(workspace, rows, flags, problem):
+    workspace.write(lines("shop,month,sales", "{0},{1:%F},{2}", rows))
+    with pytest.raises(api.NightcastError, match=problem):
+        init(workspace, **flags)
