@@ -81,7 +81,7 @@ def _names(above: Grid, width: int) -> tuple[str, ...]:
     names: list[str] = []
     for index in range(width):
         cells = [row[index] for row in rows if row[index]]
-        own = [row[index] for row in rows if row[index] and row.count(row[index]) == 1]
+        own = [row[index] for row in rows if not is_blank(row[index]) and row.count(row[index]) == 1]
         name = own[-1] if own else " ".join(cells)
         names.append(name if name and folded(name) not in map(folded, names) else f"column{index + 1}")
     return tuple(names)

@@ -127,10 +127,11 @@ def lines(header, spelling, rows=BY_SHOP):
         "shop,Year,Jan,Feb,Mar,Apr,May,June\na,2024,1,2,3,4,5,6\nb,2024,1,2,3,4,5,6\n",
         lines("month,a,b,Total", "{1:%F},{2},{2},1{2}", BY_SHOP[:6]) + "Total 2024,21,21,42\n",
         lines("shop,month,Sales target,Actual sales", "{0},{1:%F},1{2},{2}"),
+        lines("shop,month,sales\n,,-", "{0},{1:%F},{2}"),
     ],
-    ids=["totals of periods", "a row a year", "total of series", "plan"],
+    ids=["totals of periods", "a row a year", "total of series", "plan", "units"],
 )
-def test_totals_and_plans_are_not_forecast(workspace, text):
+def test_totals_plans_and_units_are_not_forecast(workspace, text):
     workspace.write(text)
     assert "Total" not in init(workspace).lead.columns
     assert workspace.observations() == BY_SHOP
