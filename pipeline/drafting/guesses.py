@@ -13,6 +13,7 @@ REPEATED_SHARE_OF_A_FULL_TABLE = 0.2  # transactions that leave no period empty 
 MOST_CATEGORIES = 1000
 ROUND_MARK = r"-(99+|\d+00)"
 RARE_ZEROS = 0.001
+LONG_SILENCE = 24  # periods; a series that has stopped selling is a gap too
 
 
 def measures(profile: Profile, taken: Collection[str]) -> list[str]:
@@ -134,8 +135,9 @@ def marks_for_missing(profile: Profile) -> list[str]:
 def absent_rows(profile: Profile, ids: Sequence[str], target: str, periods: int) -> tuple[str, str]:
     """Whether an absent row means zero or unknown, and why. The table's times span `periods`."""
     value, series = profile.number(target), ", ".join([*map(profile.text, ids), "true"])
+    ended = f"last < {len(profile.times) - LONG_SILENCE}"
     zeros, gaps = profile.row(f"""
-        SELECT sum(zeros), sum(last + 1 - first - rows) FROM (
+        SELECT sum(zeros), sum(last + 1 - first - rows) + count(*) FILTER ({ended}) FROM (
             SELECT count(*) FILTER ({value} = 0) AS zeros, min(step) AS first, max(step) AS last, count(*) AS rows
             FROM data JOIN (SELECT time, row_number() OVER (ORDER BY time) AS step FROM data GROUP BY time) USING (time)
             GROUP BY ({series}))

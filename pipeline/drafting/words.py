@@ -50,7 +50,7 @@ def names_a_target(name: str) -> bool:
 
 
 def names_a_key(name: str) -> bool:
-    last = "".join(words(name)[-1:])
+    last = "".join(words(name)[-1:]) * (not re.search(r"\d\W*$", name))  # NO2 is a gas, and no number
     return last in THINGS | KEYS or (len(last) == 3 and last.endswith("id") and last != "bid")
 
 

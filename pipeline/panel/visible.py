@@ -16,6 +16,7 @@ from nightcast.pipeline.store.store import Store
 from nightcast.pipeline.timing import Viewpoint
 
 MOST_ID_CATEGORIES = 5000
+EXACT_FLOATS = 2**24
 
 
 class Visible:
@@ -102,7 +103,10 @@ class Visible:
         rows = " UNION ALL ".join(
             f"SELECT {columns} FROM {self._tables[source.label]} WHERE {where}" for source in sources
         )
-        if self._is_category(name, rows):
+        # Long codes would be rounded as numbers, and groups would merge.
+        is_grouping = any(name in level for level in self._project.totals)
+        is_code = is_grouping and count(self._database, f"({rows}) WHERE abs({number_column(name)}) > {EXACT_FLOATS}")
+        if is_code or self._is_category(name, rows):
             if any(source.rules(name) for source in sources):
                 raise NightcastError(f"The column '{name}' is a category, so its `fill` must be one value.")
             seen = self._distinct(f"SELECT {category_of(name)} FROM ({rows}) WHERE early")

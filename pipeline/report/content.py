@@ -145,27 +145,23 @@ def _backtest(run: Run) -> Content:
 
 
 def _shares_below(run: Run) -> list[float]:
-    """For each decile. An actual that equals it, as a zero often does, counts on whichever side fits."""
+    """For each decile, where the forecast had a range at all. An actual that equals it counts on the side that fits."""
     actual, shares = pl.col("actual"), []
     for level in DECILES:
         quantile = pl.col(quantile_name(level))
         below, up_to = (actual < quantile).mean(), (actual <= quantile).mean()
-        shares.append(pl.lit(level).clip(below, up_to).alias(quantile_name(level)))
-    return list(tested_points(run).select(shares).collect().row(0))
+        shares.append(pl.max_horizontal(below, pl.min_horizontal(up_to, level)).alias(quantile_name(level)))
+    return list(tested_points(run).filter(pl.col("p90") > pl.col("p10")).select(shares).collect().row(0))
 
 
 def _live_accuracy(run: Run) -> list[Content]:
     means = (f"sum({name} * points) / sum(points) AS {name}" for name in ("loss", "naive_loss", "promised_loss"))
     with open_catalog(run.store) as database:
-        return (
-            database.sql(f"""
+        rows = database.sql(f"""
             SELECT as_of::VARCHAR AS as_of, {", ".join(means)} FROM live_accuracy
             GROUP BY as_of, kind QUALIFY kind = max(kind) OVER (PARTITION BY live_accuracy.as_of) ORDER BY 1
         """)
-            .pl()
-            .fill_nan(None)
-            .to_dicts()
-        )
+        return rows.pl().fill_nan(None).to_dicts()
 
 
 def _unusual(run: Run) -> Content:

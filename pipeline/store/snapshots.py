@@ -19,18 +19,9 @@ from nightcast.pipeline.sql import identifier, literal, read_parquet
 from nightcast.pipeline.store.store import FORMAT_VERSION, Store
 
 MANIFEST = "manifest.json"
-READING_SETTINGS = {
-    "time",
-    "known_at",
-    "available",
-    "aggregate",
-    "time_format",
-    "time_label",
-    "timezone",
-    "encoding",
-    "decimal",
-    *("sheet", "table", "query", "time_parts", "missing", "names", "skip_rows", "footer", "wide", "ignore", "file_id"),
-}
+READING_SETTINGS = {"sheet", "table", "query", "encoding", "names", "skip_rows", "footer", "wide", "ignore"}
+READING_SETTINGS |= {"file_id", "sheet_id", "time", "time_parts", "time_format", "time_label", "timezone"}
+READING_SETTINGS |= {"known_at", "available", "aggregate", "decimal", "missing"}
 # Over lists of values. These have a state of fixed size, so they can spill to disk.
 COMBINATIONS = {
     "sum": "fsum(list_sum({0}))",

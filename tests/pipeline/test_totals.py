@@ -13,7 +13,7 @@ def run(workspace, shared):
     table, random = daily_sales(days=400, shops=SHOPS), np.random.default_rng(0)
     noise = shared**0.5 * np.tile(random.normal(size=400), 16) + (1 - shared) ** 0.5 * random.normal(size=len(table))
     workspace.write(table.with_columns(sales=100 + 10 * noise))
-    workspace.write(pl.DataFrame({"shop": SHOPS, "region": [1, 2] * 7 + [3, None]}), "shops.csv")
+    workspace.write(pl.DataFrame({"shop": SHOPS, "region": [123456788, 2] * 7 + [123456789, None]}), "shops.csv")
     sources = [SALES, {"path": "shops.csv", "id": "shop", "static": "region"}]
     workspace.configure(sources=sources, totals=["all", "region"], quantiles=[0.05, 0.95])
     workspace.stages()
@@ -29,7 +29,7 @@ def test_means_add_up_and_a_group_of_one_keeps_its_quantiles(workspace):
         )
     alone, own = (
         workspace.query(f"SELECT p5, p95 FROM {rows} ORDER BY timestamp").to_numpy()
-        for rows in ("total_forecasts WHERE region = '3'", "latest_forecast WHERE shop = '14'")
+        for rows in ("total_forecasts WHERE region = '123456789'", "latest_forecast WHERE shop = '14'")
     )
     np.testing.assert_allclose(alone, own)
     assert "p50" not in workspace.query("FROM total_forecasts").columns + workspace.query("FROM forecasts").columns
