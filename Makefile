@@ -15,7 +15,7 @@ demo: install
 	$(BIN)/nightcast demo
 
 test: install
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 gpu: install
 	$(BIN)/pytest tests/pipeline/models/test_gpu.py

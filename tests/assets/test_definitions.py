@@ -62,6 +62,7 @@ def test_a_tick_that_is_made_up_after_downtime_runs_the_present_local_day(worksp
 
 
 def test_every_asset_reports_a_schema_and_a_row_count(workspace):
+    workspace.configure(explain=True)
     workspace.write(daily_sales())
     workspace.run()
     with instance_of(workspace) as instance:
