@@ -119,7 +119,12 @@ def test_a_scheduler_that_does_not_answer_is_named(workspace, monkeypatch):
 
 
 def test_a_cluster_passes_on_a_tasks_error_and_is_given_up_without_workers(monkeypatch):
-    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0", "silence_logs": logging.CRITICAL}
+    options = {
+        "host": "127.0.0.1",
+        "protocol": "tcp",
+        "dashboard_address": "127.0.0.1:0",
+        "silence_logs": logging.CRITICAL,
+    }
     with (
         LocalCluster(n_workers=1, processes=False, **options) as workers,
         Client(workers, set_as_default=False) as client,
