@@ -21,7 +21,7 @@ def execute(
     publish_anyway: bool = False,
     only_explain: bool = False,
 ) -> None:
-    """The whole graph; or, to publish anyway, only what comes after the candidate's checks."""
+    """The nightly graph; only what follows the candidate's checks, to publish anyway; or only the explanations."""
     definitions, name = build_definitions(file.path, reaching=as_of), slug(file.project.name)
     job = definitions.resolve_job_def(job_name(file, "explain" if only_explain else "forecast"))
     ops = {f"{name}__observations": {"config": {"allow_removal": allow_removal}}}

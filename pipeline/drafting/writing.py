@@ -10,7 +10,7 @@ from pathlib import Path
 
 from nightcast.pipeline.amazon.translation import translate
 from nightcast.pipeline.drafting.compose import compose
-from nightcast.pipeline.drafting.draft import Draft, Entries
+from nightcast.pipeline.drafting.draft import Draft
 from nightcast.pipeline.drafting.hints import Hints
 from nightcast.pipeline.drafting.profile import profiles_of
 from nightcast.pipeline.drafting.survey import survey
@@ -87,7 +87,7 @@ def _with_flags() -> Iterator[None]:
 def _try_out(draft: Draft, scratch: Path) -> str:
     """Ingest into a store that is thrown away, and say what is in it."""
     (folder := scratch / "trial").mkdir()
-    (folder / DEFAULT_NAME).write_text(Draft(Entries(draft.project.values), draft.sources).text(), "utf-8")
+    (folder / DEFAULT_NAME).write_text(draft.text(), "utf-8")
     try:
         file = ProjectFile(folder)
     except NightcastError as error:

@@ -137,7 +137,6 @@ def _backtest(run: Run) -> Content:
     return {
         "own": BACKTEST.output(run).summary.tested_as,
         "reference": REFERENCE,
-        "windows": len(PANEL.output(run).summary.windows),
         "models": [row | {"weight": weights.get(row["model"])} for row in ranking.fill_nan(None).to_dicts()],
         "levels": DECILES,
         "shares": _shares_below(run),
