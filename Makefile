@@ -25,6 +25,7 @@ gpu: install
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	mkdir -p .venv/links/nightcast
 	for folder in $(FOLDERS); do ln -sfn "$(CURDIR)/$$folder" .venv/links/nightcast/$$folder; done
 	cd .venv/links && ../bin/mypy --config-file ../../pyproject.toml --package nightcast

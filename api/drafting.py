@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
-from nightcast.api.running import ProjectPath
-from nightcast.pipeline.errors import NightcastError
-from nightcast.pipeline.settings import first_problem
+from ..pipeline.core.errors import NightcastError
+from ..pipeline.core.settings import first_problem
+from .running import ProjectPath
 
 if TYPE_CHECKING:
-    from nightcast.pipeline.drafting.writing import Drafted
+    from ..pipeline.scaffold.drafting.writing import Drafted
 
 
 def init(
@@ -23,8 +23,8 @@ def init(
 
     The result serves as the project's path. It also has the file's `text`, and says what was `found`.
     """
-    from nightcast.pipeline.drafting.hints import Hints
-    from nightcast.pipeline.drafting.writing import write_project
+    from ..pipeline.ingestion.hints import Hints
+    from ..pipeline.scaffold.drafting.writing import write_project
 
     try:
         hints = Hints.model_validate(settings)
@@ -36,6 +36,6 @@ def init(
 
 def write_demo(folder: ProjectPath | None = None) -> Path:
     """Write a generated retail project that ends yesterday, and return its project file."""
-    from nightcast.pipeline import demo
+    from ..pipeline.scaffold import demo
 
     return demo.write_demo(Path(folder or demo.DEMO_FOLDER), datetime.now(UTC).date())

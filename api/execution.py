@@ -5,13 +5,13 @@ from datetime import date
 import dagster as dg
 from filelock import FileLock
 
-from nightcast.api.instance import LOCATION, dagster_home
-from nightcast.assets.definitions import build_definitions, job_name
-from nightcast.assets.graph import OVERRIDE_TAG, slug
-from nightcast.pipeline.errors import BlockedError, NightcastError
-from nightcast.pipeline.models.lineup import check_model_settings
-from nightcast.pipeline.monitoring.alarm import raise_alarm
-from nightcast.pipeline.project.file import ProjectFile
+from ..assets.definitions import build_definitions, job_name
+from ..assets.graph import OVERRIDE_TAG, slug
+from ..pipeline.config.file import ProjectFile
+from ..pipeline.core.errors import BlockedError, NightcastError
+from ..pipeline.outputs.alarm import raise_alarm
+from ..pipeline.stages.training.selection import check_model_settings
+from .instance import LOCATION, dagster_home
 
 
 def execute(

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from nightcast.pipeline.project.file import ProjectFile
+from ..pipeline.config.file import ProjectFile
 
 LOCATION = "nightcast"
 CONFIGURATION = """\

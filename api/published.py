@@ -4,24 +4,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from nightcast.api.running import ProjectPath
-from nightcast.pipeline.errors import NightcastError
-from nightcast.pipeline.project.file import ProjectFile
-from nightcast.pipeline.store.catalog import open_catalog
+from ..pipeline.config.file import ProjectFile
+from ..pipeline.core.errors import NightcastError
+from ..pipeline.store.catalog import open_catalog
+from ..pipeline.store.store import Store
+from .running import ProjectPath
 
 if TYPE_CHECKING:
-    from nightcast.pipeline.run import Run
+    from ..pipeline.store.run import Run
 
 
 @contextmanager
 def published(project: ProjectPath) -> Iterator["Run"]:
     """It takes the store's lock, since a run would clear the cache from under it."""
-    from nightcast.pipeline.publication.published import published_run
-    from nightcast.resources.executors import executor_of
+    from ..pipeline.outputs.publication import published_run
+    from ..resources.executors import executor_of
 
     file = ProjectFile(project)
-    if not file.store.record_files("forecasts"):
+    if not Store.of(file).record_files("forecasts"):
         raise NightcastError("Nothing has been published. Run the project first.")
-    open_catalog(file.store).close()  # after a move this rebuilds it, which needs the lock
-    with file.store.locked(), executor_of(file) as executor:
+    open_catalog(Store.of(file)).close()  # after a move this rebuilds it, which needs the lock
+    with Store.of(file).locked(), executor_of(file) as executor:
         yield published_run(file, executor)

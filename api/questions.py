@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from nightcast.api.published import published
-from nightcast.api.running import ProjectPath
-from nightcast.api.status import status
-from nightcast.api.views import query
-from nightcast.pipeline.errors import NightcastError
-from nightcast.pipeline.export import refuse_own_file, replacing
-from nightcast.pipeline.project.file import ProjectFile
+from ..pipeline.config.file import ProjectFile
+from ..pipeline.core.errors import NightcastError
+from ..pipeline.outputs.export import refuse_own_file, replacing
+from .published import published
+from .running import ProjectPath
+from .status import status
+from .views import query
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-    from nightcast.pipeline.embedding import Embedding
-    from nightcast.pipeline.questions.what_if import WhatIf
+    from ..pipeline.outputs.embedding import Embedding
+    from ..pipeline.outputs.what_if.forecast import WhatIf
 
 logger = logging.getLogger(__name__)
 
@@ -40,9 +40,9 @@ def what_if(
     `changes` is a table of ids, times and new values. `set` and `scale` apply after it.
     All are limited to the series whose ids or static columns match `where`, from `start` through `end`.
     """
-    from nightcast.pipeline.ingestion.cells import as_text
-    from nightcast.pipeline.questions import edits
-    from nightcast.pipeline.questions.what_if import what_if as answer
+    from ..pipeline.ingestion.cells import as_text
+    from ..pipeline.outputs.what_if import edits
+    from ..pipeline.outputs.what_if.forecast import what_if as answer
 
     with published(project) as run:
         chosen = edits.selection(run, where or {}, start, end)
@@ -61,7 +61,7 @@ def what_if(
 
 def explain(project: ProjectPath) -> pl.DataFrame:
     """Fill the views `covariate_importance` and `covariate_effects`, and return the first."""
-    from nightcast.api.execution import execute
+    from .execution import execute
 
     with published(project) as run:
         as_of = run.as_of
@@ -72,10 +72,10 @@ def explain(project: ProjectPath) -> pl.DataFrame:
 
 def report(project: ProjectPath, file: ProjectPath | None = None) -> Path:
     """Write one HTML page, by default `report.html` beside the project file. It explains first, unless that is slow."""
-    from nightcast.pipeline.panel.stage import PANEL
-    from nightcast.pipeline.questions.explanations import EXPLANATIONS
-    from nightcast.pipeline.report.content import content
-    from nightcast.pipeline.report.html import render
+    from ..pipeline.outputs.report.content import content
+    from ..pipeline.outputs.report.html import render
+    from ..pipeline.stages.explanations import EXPLANATIONS
+    from ..pipeline.stages.panel.stage import PANEL
 
     path = Path(file or os.path.relpath(ProjectFile(project).folder / "report.html"))
     refuse_own_file(ProjectFile(project), path)
@@ -94,7 +94,7 @@ def report(project: ProjectPath, file: ProjectPath | None = None) -> Path:
 
 def plot(project: ProjectPath, where: Mapping[str, object] | None = None, variable: str | None = None) -> "Figure":
     """A Plotly fan chart of the largest series whose ids or static columns match `where`."""
-    from nightcast.pipeline.report.figure import fan_figure
+    from ..pipeline.outputs.report.figure import fan_figure
 
     with published(project) as run:
         return fan_figure(run, where or {}, variable)
@@ -104,7 +104,7 @@ def windows(
     project: ProjectPath, variables: str | Sequence[str] = (), lags: int | None = None, horizon: int | None = None
 ) -> "Embedding":
     """The windows of the newest published date. By default: all targets, and the project's lags and horizon."""
-    from nightcast.pipeline.embedding import embed
+    from ..pipeline.outputs.embedding import embed
 
     with published(project) as run:
         settings, names = run.project, [variables] if isinstance(variables, str) else variables

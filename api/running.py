@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import takewhile
 
-from nightcast.pipeline import clock
-from nightcast.pipeline.errors import BlockedError, NightcastError
-from nightcast.pipeline.monitoring.findings import Review
-from nightcast.pipeline.project.file import ProjectFile
+from ..pipeline.config import clock
+from ..pipeline.config.file import ProjectFile
+from ..pipeline.core.errors import BlockedError, NightcastError
+from ..pipeline.store.check_report import CheckReport
+from ..pipeline.store.store import Store
 
 ProjectPath = str | os.PathLike[str]
 logger = logging.getLogger(__name__)
@@ -35,8 +36,8 @@ def backfill(
 
     A date that fails a check does not stop the others: the error is raised at the end.
     """
-    from nightcast.pipeline.publication.publish import is_published
-    from nightcast.pipeline.timing import has_cutoff
+    from ..pipeline.stages.publish.stage import is_published
+    from ..pipeline.store.point_in_time import has_cutoff
 
     file = ProjectFile(project)
     start, end = _valid_date(file, start), _valid_date(file, end)
@@ -46,11 +47,11 @@ def backfill(
     ingest_now(file, allow_removal)  # so that a date is not passed over if the data behind it has changed
     results, blocked = [], []
     # The last date is run in any case, so that a range with nothing to forecast from is an error.
-    for as_of in takewhile(lambda day: not has_cutoff(file.project, file.store, day), dates[:-1]):
+    for as_of in takewhile(lambda day: not has_cutoff(file.project, Store.of(file), day), dates[:-1]):
         logger.info("%s is passed over: no period with a target had ended and become known by then", as_of)
         results.append(RunResult(as_of, published=False))
     for number, as_of in enumerate(dates[len(results) :], len(results) + 1):
-        done = as_of < clock.today(file.project) and is_published(file.project, file.store, as_of)
+        done = as_of < clock.today(file.project) and is_published(file.project, Store.of(file), as_of)
         logger.info("%s (%d of %d)%s", as_of, number, len(dates), " is done already" * done)
         try:
             results.append(RunResult(as_of, published=False) if done else _run(file, as_of, allow_removal))
@@ -64,31 +65,31 @@ def backfill(
 def publish(project: ProjectPath, as_of: date | str | None = None) -> RunResult:
     """Publish a candidate that a check has blocked: by default, that of the newest live run."""
     file = ProjectFile(project)
-    review = next(Review.live(file.store), None)
+    review = next(CheckReport.live(Store.of(file)), None)
     if as_of:
         day = _valid_date(file, as_of)
-        review = max(Review.of_date(file.store, day), key=lambda review: bool(review.refusal), default=None)
+        review = max(CheckReport.of_date(Store.of(file), day), key=lambda review: bool(review.refusal), default=None)
     if not review or not review.refusal:
         raise NightcastError(f"No blocked candidate is waiting{f' for {as_of}' if as_of else ''}.")
-    if not (file.store.date_folder(review.as_of) / "run").exists():  # later dates have pushed it out of the cache
+    if not (Store.of(file).date_folder(review.as_of) / "run").exists():  # later dates have pushed it out of the cache
         with suppress(BlockedError):
             return _run(file, review.as_of)
     return _run(file, review.as_of, publish_anyway=True)
 
 
 def ingest_now(file: ProjectFile, allow_removal: bool = False) -> None:
-    from nightcast.pipeline.ingestion.ingest import ingest
+    from ..pipeline.ingestion.ingest import ingest
 
-    with file.store.locked():
+    with Store.of(file).locked():
         ingest(file, allow_removal)
 
 
 def _run(file: ProjectFile, as_of: date, allow_removal: bool = False, publish_anyway: bool = False) -> RunResult:
     # Imported here, so that reading a view does not wait for Dagster.
-    from nightcast.api.execution import execute
-    from nightcast.pipeline.store.records import list_records
+    from ..pipeline.store.records import list_records
+    from .execution import execute
 
-    store = file.store
+    store = Store.of(file)
     before = set(list_records(store, "forecasts"))
     execute(file, as_of, allow_removal, publish_anyway)
     return RunResult(as_of, any(record.as_of == as_of for record in set(list_records(store, "forecasts")) - before))

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from nightcast.api.running import ProjectPath
-from nightcast.pipeline import clock
-from nightcast.pipeline.monitoring.alarm import failure_note
-from nightcast.pipeline.monitoring.findings import AFTER_PUBLICATION, BLOCKING, WARNINGS, Review
-from nightcast.pipeline.project.file import ProjectFile
-from nightcast.pipeline.store.store import record_name
+from ..pipeline.config import clock
+from ..pipeline.config.file import ProjectFile
+from ..pipeline.outputs.alarm import failure_note
+from ..pipeline.store.check_report import AFTER_PUBLICATION, BLOCKING, WARNINGS, CheckReport
+from ..pipeline.store.store import Store, record_name
+from .running import ProjectPath
 
 OVERDUE = timedelta(hours=26)  # a day, and some room for the clocks to change
 
@@ -24,12 +24,12 @@ class Status:
 
 def status(project: ProjectPath) -> Status:
     file = ProjectFile(project)
-    newest = file.store.record_files("forecasts")[-1:]
+    newest = Store.of(file).record_files("forecasts")[-1:]
     published = record_name(newest[0])[0] if newest else None
     attention, checks = ["Nothing has been published."] * (not published), dict[str, str]()
     if failure_note(file).exists():
         attention.append(f"The last run failed. {failure_note(file).read_text('utf-8')}")
-    if not (review := next(Review.live(file.store), None)):
+    if not (review := next(CheckReport.live(Store.of(file)), None)):
         return Status(published, None, checks, {}, [*attention, "No live run has reached its checks yet."])
     if clock.now(file.project) - review.moment > OVERDUE:
         attention.append(
@@ -40,5 +40,5 @@ def status(project: ProjectPath) -> Status:
         checks[name] = failed if name in review.findings else "passed"
         if checks[name] in ("warned", "blocked") and not any(review.findings[name] in line for line in attention):
             attention.append(review.findings[name])
-    accuracy = next((each.accuracy for each in Review.live(file.store) if not each.refusal), {})
+    accuracy = next((each.accuracy for each in CheckReport.live(Store.of(file)) if not each.refusal), {})
     return Status(published, review.as_of, checks, accuracy, attention)

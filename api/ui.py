@@ -9,11 +9,12 @@ from contextlib import suppress
 
 import yaml
 
-from nightcast.api.instance import LOCATION, dagster_home
-from nightcast.api.running import ProjectPath, ingest_now
-from nightcast.pipeline.errors import NightcastError
-from nightcast.pipeline.project.file import ProjectFile
-from nightcast.pipeline.store.snapshots import newest_snapshot
+from ..pipeline.config.file import ProjectFile
+from ..pipeline.core.errors import NightcastError
+from ..pipeline.store.snapshots import newest_snapshot
+from ..pipeline.store.store import Store
+from .instance import LOCATION, dagster_home
+from .running import ProjectPath, ingest_now
 
 SECONDS_TO_STOP = 20
 logger = logging.getLogger(__name__)
@@ -22,7 +23,7 @@ logger = logging.getLogger(__name__)
 def ui(project: ProjectPath, host: str = "127.0.0.1", port: int = 3000) -> None:
     """Serve until interrupted, with the nightly schedule on. The UI has no login."""
     file = ProjectFile(project)
-    if not newest_snapshot(file.store):
+    if not newest_snapshot(Store.of(file)):
         ingest_now(file)  # the data decides which dates can be backfilled
     home = dagster_home(file)
     location = {"module_name": "nightcast.assets.location", "location_name": LOCATION}

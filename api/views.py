@@ -7,13 +7,14 @@ from pathlib import Path
 import duckdb
 import polars as pl
 
-from nightcast.api.published import published
-from nightcast.api.running import ProjectPath
-from nightcast.pipeline.errors import NightcastError, suggestion
-from nightcast.pipeline.export import refuse_own_file, write_table
-from nightcast.pipeline.project.file import ProjectFile
-from nightcast.pipeline.sql import Database, identifier, literal
-from nightcast.pipeline.store.catalog import open_catalog
+from ..pipeline.config.file import ProjectFile
+from ..pipeline.core.errors import NightcastError, suggestion
+from ..pipeline.core.sql import Database, identifier, literal
+from ..pipeline.outputs.export import refuse_own_file, write_table
+from ..pipeline.store.catalog import open_catalog
+from ..pipeline.store.store import Store
+from .published import published
+from .running import ProjectPath
 
 
 def query(project: ProjectPath, sql: str) -> pl.DataFrame:
@@ -34,7 +35,7 @@ def export(project: ProjectPath, view: str | pl.DataFrame, file: ProjectPath) ->
     if isinstance(view, pl.DataFrame):
         write_table(view.lazy(), Path(file))
     elif view.startswith("amazon"):
-        from nightcast.pipeline.amazon.exports import amazon_table
+        from ..pipeline.outputs.amazon_exports import amazon_table
 
         with published(project) as run:
             write_table(amazon_table(run, view), Path(file))
@@ -46,7 +47,7 @@ def export(project: ProjectPath, view: str | pl.DataFrame, file: ProjectPath) ->
 @contextmanager
 def _catalog(project: ProjectPath) -> Iterator[Database]:
     file = ProjectFile(project)
-    with open_catalog(file.store) as database:
+    with open_catalog(Store.of(file)) as database:
         database.execute(f"SET TimeZone = {literal(file.project.lead.timezone or file.project.timezone)}")
         try:
             yield database

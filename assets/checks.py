@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 
 import dagster as dg
 
-from nightcast.assets.graph import Graph
-from nightcast.pipeline.monitoring.alarm import clear_alarm, raise_alarm
-from nightcast.pipeline.monitoring.findings import AFTER_PUBLICATION, BLOCKING, WARNINGS, Review
-from nightcast.pipeline.monitoring.review import review_candidate, stored_review
-from nightcast.pipeline.run import Run
+from ..pipeline.outputs.alarm import clear_alarm, raise_alarm
+from ..pipeline.stages.checks.stage import review_candidate, stored_review
+from ..pipeline.store.check_report import AFTER_PUBLICATION, BLOCKING, WARNINGS, CheckReport
+from ..pipeline.store.run import Run
+from .graph import Graph
 
 
 def asset_checks(graph: Graph) -> list[dg.AssetChecksDefinition]:
@@ -20,7 +20,7 @@ def asset_checks(graph: Graph) -> list[dg.AssetChecksDefinition]:
 
 
 def _checks_of(
-    graph: Graph, asset: str, descriptions: dict[str, str], review_of: Callable[[Run], Review]
+    graph: Graph, asset: str, descriptions: dict[str, str], review_of: Callable[[Run], CheckReport]
 ) -> dg.AssetChecksDefinition:
     # Partitioned checks are a preview. Without them, a backfill's passes would hide today's failure.
     with warnings.catch_warnings(action="ignore", category=dg.PreviewWarning):

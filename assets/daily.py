@@ -3,23 +3,23 @@
 import dagster as dg
 import polars as pl
 
-from nightcast.assets.graph import Graph
-from nightcast.assets.metadata import Metadata, describe, picture, schema, table
-from nightcast.pipeline.backtest.metrics import leaderboard, metric_table
-from nightcast.pipeline.backtest.stage import run_backtest, scan_scores
-from nightcast.pipeline.ensemble.stage import build_ensemble
-from nightcast.pipeline.models.stage import WEIGHTS, fit_models
-from nightcast.pipeline.monitoring.live_accuracy import track_accuracy
-from nightcast.pipeline.monitoring.review import stored_review
-from nightcast.pipeline.panel.stage import PANEL, build_panel
-from nightcast.pipeline.prediction import LEVELS
-from nightcast.pipeline.publication.candidate import CANDIDATE, CHART, as_published, build_candidate, candidate_rows
-from nightcast.pipeline.publication.publish import publish
-from nightcast.pipeline.questions.explanations import explain, verdicts
-from nightcast.pipeline.run import Run
-from nightcast.pipeline.screening.stage import screen
-from nightcast.pipeline.store.catalog import window_columns
-from nightcast.pipeline.windows import build_windows
+from ..pipeline.core.prediction import LEVELS
+from ..pipeline.evaluation.metrics import leaderboard, metric_table
+from ..pipeline.stages.backtest.stage import run_backtest, scan_scores
+from ..pipeline.stages.candidate.stage import CANDIDATE, CHART, as_published, build_candidate, candidate_rows
+from ..pipeline.stages.checks.stage import stored_review
+from ..pipeline.stages.ensemble.stage import build_ensemble
+from ..pipeline.stages.explanations import explain, verdicts
+from ..pipeline.stages.live_accuracy import track_accuracy
+from ..pipeline.stages.panel.stage import PANEL, build_panel
+from ..pipeline.stages.publish.stage import publish
+from ..pipeline.stages.screening.stage import screen
+from ..pipeline.stages.training.stage import WEIGHTS, fit_models
+from ..pipeline.stages.windows import build_windows
+from ..pipeline.store.catalog import window_columns
+from ..pipeline.store.run import Run
+from .graph import Graph
+from .metadata import Metadata, describe, picture, schema, table
 
 
 def daily_assets(graph: Graph) -> list[dg.AssetsDefinition]:
@@ -103,8 +103,8 @@ def ensemble(run: Run) -> Metadata:
     """The predictor to publish: the models continued to the cutoff, weighted and calibrated by the backtest."""
     summary = build_ensemble(run).summary
     weights = pl.DataFrame(list(summary.blend.weights.items()), ["model", "weight"], orient="row")
-    stretches = pl.DataFrame({"quantile": LEVELS, "stretch": summary.blend.stretches})
-    return describe(weights.lazy()) | {"weights": table(weights), "calibration": table(stretches)}
+    calibration_factors = pl.DataFrame({"quantile": LEVELS, "stretch": summary.blend.calibration_factors})
+    return describe(weights.lazy()) | {"weights": table(weights), "calibration": table(calibration_factors)}
 
 
 def candidate_forecast(run: Run) -> Metadata:
@@ -128,7 +128,7 @@ def live_accuracy(run: Run) -> Metadata:
 
 def explanations(run: Run) -> Metadata:
     """How much each covariate improves the backtest, and what each known one does to each step of each forecast."""
-    from nightcast.pipeline.publication.chart import importance_chart  # slow to import
+    from ..pipeline.stages.candidate.chart import importance_chart  # slow to import
 
     importance, rows = explain(run).summary.table(), verdicts(run)
     chart = {"chart": picture(importance_chart(rows), "Importance")} if len(rows) else {}

@@ -6,18 +6,19 @@ from functools import partial
 
 import dagster as dg
 
-from nightcast.assets.checks import asset_checks
-from nightcast.assets.daily import daily_assets, explanations_asset
-from nightcast.assets.graph import Graph, slug
-from nightcast.assets.ingestion import observations_asset, source_specs
-from nightcast.assets.schedule import files_sensor, nightly_schedule
-from nightcast.pipeline import clock
-from nightcast.pipeline.project.file import ProjectFile
-from nightcast.pipeline.store.snapshots import newest_snapshot
-from nightcast.resources.compute import ComputeResource
-from nightcast.resources.forecasting import Forecasting
-from nightcast.resources.project import ProjectResource
-from nightcast.resources.store import StoreResource
+from ..pipeline.config import clock
+from ..pipeline.config.file import ProjectFile
+from ..pipeline.store.snapshots import newest_snapshot
+from ..pipeline.store.store import Store
+from ..resources.compute import ComputeResource
+from ..resources.forecasting import Forecasting
+from ..resources.project import ProjectResource
+from ..resources.store import StoreResource
+from .checks import asset_checks
+from .daily import daily_assets, explanations_asset
+from .graph import Graph, slug
+from .ingestion import observations_asset, source_specs
+from .schedule import files_sensor, nightly_schedule
 
 
 def job_name(file: ProjectFile, purpose: str = "forecast") -> str:
@@ -27,7 +28,7 @@ def job_name(file: ProjectFile, purpose: str = "forecast") -> str:
 def build_definitions(path: str | os.PathLike[str], reaching: date = date.max) -> dg.Definitions:
     """A project's definitions. Partitions start with the ingested data, or at `reaching` if that is earlier."""
     file = ProjectFile(path)
-    snapshot = newest_snapshot(file.store)
+    snapshot = newest_snapshot(Store.of(file))
     graph = Graph(file.project, min(clock.today(file.project), reaching, snapshot.first_date if snapshot else date.max))
     nightly, explanations = [observations_asset(graph), *daily_assets(graph)], explanations_asset(graph)
     # A step in its own process costs seconds, and the store's lock must span the run.

@@ -9,13 +9,13 @@ from datetime import date, datetime
 
 import dagster as dg
 
-from nightcast.assets.metadata import Metadata
-from nightcast.pipeline import clock
-from nightcast.pipeline.errors import NightcastError
-from nightcast.pipeline.monitoring.alarm import clear_alarm, raise_alarm
-from nightcast.pipeline.project.project import Project
-from nightcast.pipeline.run import Run
-from nightcast.resources.forecasting import Forecasting
+from ..pipeline.config import clock
+from ..pipeline.config.project import Project
+from ..pipeline.core.errors import NightcastError
+from ..pipeline.outputs.alarm import clear_alarm, raise_alarm
+from ..pipeline.store.run import Run
+from ..resources.forecasting import Forecasting
+from .metadata import Metadata
 
 OVERRIDE_TAG = "nightcast/publish_anyway"
 

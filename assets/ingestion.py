@@ -3,11 +3,11 @@
 import dagster as dg
 import polars as pl
 
-from nightcast.assets.graph import Graph, slug
-from nightcast.assets.metadata import schema, table
-from nightcast.pipeline.ingestion.ingest import ingest
-from nightcast.pipeline.project.project import ROLES
-from nightcast.pipeline.project.source import Source
+from ..pipeline.config.project import ROLES
+from ..pipeline.config.source import Source
+from ..pipeline.ingestion.ingest import ingest
+from .graph import Graph, slug
+from .metadata import schema, table
 
 
 class IngestionConfig(dg.Config):

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 import dagster as dg
 
-from nightcast.assets.definitions import build_definitions
-from nightcast.pipeline.demo import DEMO_FOLDER, write_demo
+from ..pipeline.scaffold.demo import DEMO_FOLDER, write_demo
+from .definitions import build_definitions
 
 
 @dg.definitions

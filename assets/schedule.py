@@ -5,12 +5,12 @@ from contextlib import suppress
 
 import dagster as dg
 
-from nightcast.pipeline import clock
-from nightcast.pipeline.errors import NightcastError
-from nightcast.pipeline.fingerprint import fingerprint
-from nightcast.pipeline.ingestion.files import find_files
-from nightcast.pipeline.project.file import ProjectFile
-from nightcast.pipeline.project.project import Project
+from ..pipeline.config import clock
+from ..pipeline.config.file import ProjectFile
+from ..pipeline.config.project import Project
+from ..pipeline.core.errors import NightcastError
+from ..pipeline.core.fingerprint import fingerprint
+from ..pipeline.ingestion.files import find_files
 
 SECONDS_BETWEEN_LOOKS = 60
 

@@ -17,9 +17,9 @@ import pandas as pd
 from peers import run_peer
 from workbench import DATA, print_table
 
-from nightcast.pipeline.history import Future, History, Layout, changes, mean_of_present
+from nightcast.pipeline.core.history import Future, History, Layout, changes, mean_of_present
+from nightcast.pipeline.core.prediction import DECILES
 from nightcast.pipeline.models.registry import ModelSpec
-from nightcast.pipeline.prediction import DECILES
 
 TASK = DATA / "tasks/m4_hourly"
 SPEC = json.loads((TASK / "task.json").read_text())

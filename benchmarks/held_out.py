@@ -11,9 +11,9 @@ from replay import Replay
 from workbench import DATA, Result, run_command, write_project
 
 from nightcast import api
-from nightcast.pipeline.history import Floats
+from nightcast.pipeline.core.history import Floats
+from nightcast.pipeline.core.prediction import MEDIAN
 from nightcast.pipeline.models.registry import ModelSpec
-from nightcast.pipeline.prediction import MEDIAN
 
 PUBLISHED_CNN = {"type": "cnn", "context": 90, "kernel_height": 14, "stride": 7, "filters": 300}
 ARIMA_WINDOWS = 200

@@ -17,10 +17,11 @@ from held_out import read_rossmann
 from workbench import Result, cached, print_table, run_command, write_project
 
 from nightcast import api
-from nightcast.pipeline.executors import InlineExecutor
-from nightcast.pipeline.panel.stage import build_panel
-from nightcast.pipeline.project.file import ProjectFile
-from nightcast.pipeline.run import Run
+from nightcast.pipeline.config.file import ProjectFile
+from nightcast.pipeline.core.executors import InlineExecutor
+from nightcast.pipeline.stages.panel.stage import build_panel
+from nightcast.pipeline.store.run import Run
+from nightcast.pipeline.store.store import Store
 
 FIRST, NIGHTS, HORIZON = date(2015, 6, 15), 30, 14
 LATE, CORRECTION, TRUNCATED, WRONG_UNIT = 5, 11, 17, 24  # nights; each fault is put right on the next
@@ -111,9 +112,9 @@ def replay(work: Path, stores: int) -> Result:
 def backfill(folder: Path, seen: dict[date, Result]) -> int:
     """The panel's fingerprint covers every value that a run is handed."""
     os.environ["NIGHTCAST_NOW"], file = f"{FIRST + timedelta(NIGHTS + 10)} 12:00", ProjectFile(folder)
-    shutil.rmtree(file.store.cache)
+    shutil.rmtree(Store.of(file).cache)
     for day in seen:
-        build_panel(Run(file.project, file.store, day, InlineExecutor()))
+        build_panel(Run(file.project, Store.of(file), day, InlineExecutor()))
     keys = ("moment", "snapshot", "cutoff", "fingerprint")
     return sum(all(plan_of(folder, day)[key] == plan[key] for key in keys) for day, plan in seen.items())
 

@@ -18,16 +18,17 @@ from held_out import read_rossmann
 from workbench import Result, cached, print_table, write_project
 
 from nightcast.api.running import ingest_now
-from nightcast.pipeline import clock
-from nightcast.pipeline.executors import InlineExecutor
-from nightcast.pipeline.models.networks.sampler import Sampler
-from nightcast.pipeline.models.networks.shape import Shape
-from nightcast.pipeline.models.networks.tensors import Tensors
-from nightcast.pipeline.panel.chunk import Chunk
-from nightcast.pipeline.panel.stage import PANEL, build_panel, chunk_files
-from nightcast.pipeline.project.file import ProjectFile
-from nightcast.pipeline.run import Run
-from nightcast.pipeline.screening.stage import screen
+from nightcast.pipeline.config import clock
+from nightcast.pipeline.config.file import ProjectFile
+from nightcast.pipeline.core.executors import InlineExecutor
+from nightcast.pipeline.models.features.sampler import Sampler
+from nightcast.pipeline.models.features.shape import Shape
+from nightcast.pipeline.models.features.tensors import Tensors
+from nightcast.pipeline.stages.panel.chunk import Chunk
+from nightcast.pipeline.stages.panel.stage import PANEL, build_panel, chunk_files
+from nightcast.pipeline.stages.screening.stage import screen
+from nightcast.pipeline.store.run import Run
+from nightcast.pipeline.store.store import Store
 
 SERIES, STEPS, COVARIATES = 3600, 127, 7
 WINDOW = 90
@@ -38,7 +39,7 @@ def panel_of(folder: Path, table: pl.DataFrame, source: dict[str, object], **set
     sources = [{"path": "data.parquet", **source}]
     file = ProjectFile(write_project(folder, frequency="D", horizon=1, backtest_windows=0, sources=sources, **settings))
     ingest_now(file)
-    build_panel(run := Run(file.project, file.store, clock.today(file.project), InlineExecutor()))
+    build_panel(run := Run(file.project, Store.of(file), clock.today(file.project), InlineExecutor()))
     return run
 
 

@@ -13,7 +13,7 @@ from tasks import task_spec, write_cutoffs
 from workbench import DATA, NIGHTCAST, WORK, Result, cached, measure, print_table, run_command, write_project
 
 from nightcast import api
-from nightcast.pipeline.prediction import DECILES, quantile_name
+from nightcast.pipeline.core.prediction import DECILES, quantile_name
 
 LEVELS = {"rossmann": ["all", "StoreType"], "walmart_dept": ["all", "Type", "Store"]}
 QUANTILES = [*map(quantile_name, DECILES)]

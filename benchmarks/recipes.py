@@ -16,8 +16,8 @@ from tasks import task_spec
 from workbench import DATA, Result, cached, print_table, run_command, write_project
 
 from nightcast import api
-from nightcast.pipeline.backtest.metrics import quantile_loss
-from nightcast.pipeline.prediction import DECILES, quantile_name
+from nightcast.pipeline.core.prediction import DECILES, quantile_name
+from nightcast.pipeline.evaluation.metrics import quantile_loss
 
 
 def run_table(folder: Path, table: pl.DataFrame, roles: Result, *others: Result, **settings: object) -> Path:

@@ -13,9 +13,9 @@ from replay import Replay
 from workbench import DATA, NIGHTCAST, Result, cached, measure, write_project
 
 from nightcast import api
-from nightcast.pipeline.fingerprint import fingerprint
-from nightcast.pipeline.forecast_rows import forecast_rows
-from nightcast.pipeline.prediction import DECILES
+from nightcast.pipeline.core.fingerprint import fingerprint
+from nightcast.pipeline.core.forecast_rows import forecast_rows
+from nightcast.pipeline.core.prediction import DECILES
 
 TASKS = sorted(path.name for path in (DATA / "tasks").iterdir())
 

@@ -53,7 +53,7 @@ def init(data: tuple[str, ...], output: str, force: bool, **flags: Any) -> None:
 
     DATA is files, folders, globs or a postgresql:// address. For Amazon Forecast's data sets, add their JSON schemas.
     """
-    from nightcast import api
+    from .. import api
 
     drafted = api.init(data, output, force=force, **{name: value for name, value in flags.items() if value})
     where = "" if output == "nightcast.yaml" else f" {shlex.quote(str(drafted.path))}"

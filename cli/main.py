@@ -10,10 +10,10 @@ from typing import Any
 
 import click
 
-from nightcast.cli.init import init
-from nightcast.cli.printing import print_table
-from nightcast.cli.questions import explain, project_argument, report, what_if
-from nightcast.pipeline.errors import NightcastError, is_full_disk
+from ..pipeline.core.errors import NightcastError, is_full_disk
+from .init import init
+from .printing import print_table
+from .questions import explain, project_argument, report, what_if
 
 allow_removal_option = click.option(
     "--allow-removal", is_flag=True, help="Load the sources even if much of the stored history would go."
@@ -58,7 +58,7 @@ for command in (init, explain, report, what_if):
 @click.argument("folder", metavar="[DIR]", required=False)
 def demo(folder: str | None) -> None:
     """Write a generated retail project and run it."""
-    from nightcast import api
+    from .. import api
 
     project = api.write_demo(folder)
     api.run(project)
@@ -77,7 +77,7 @@ def demo(folder: str | None) -> None:
 @allow_removal_option
 def run(project: str, as_of: str | None, allow_removal: bool) -> None:
     """Run the whole graph for one date."""
-    from nightcast import api
+    from .. import api
 
     api.run(project, as_of, allow_removal=allow_removal)
 
@@ -90,7 +90,7 @@ def run(project: str, as_of: str | None, allow_removal: bool) -> None:
 @allow_removal_option
 def backfill(project: str, start: str, end: str, every: int, allow_removal: bool) -> None:
     """Run for past dates, resuming where it stopped."""
-    from nightcast import api
+    from .. import api
 
     api.backfill(project, start, end, every, allow_removal=allow_removal)
 
@@ -100,7 +100,7 @@ def backfill(project: str, start: str, end: str, every: int, allow_removal: bool
 @click.option("--as-of", metavar="DATE", help="The candidate's date. The default is that of the newest live run.")
 def publish(project: str, as_of: str | None) -> None:
     """Publish a candidate that a check has blocked."""
-    from nightcast import api
+    from .. import api
 
     api.publish(project, as_of)
 
@@ -109,7 +109,7 @@ def publish(project: str, as_of: str | None) -> None:
 @project_argument
 def status(project: str) -> None:
     """Print the newest forecast, checks and live accuracy. Exits with 1 if anything needs attention."""
-    from nightcast import api
+    from .. import api
 
     found = api.status(project)
     click.echo(f"Newest published date: {found.published or 'none'}")
@@ -129,7 +129,7 @@ def status(project: str) -> None:
 @click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
 def ui(project: str, host: str, port: int) -> None:
     """Serve the Dagster UI, with the nightly schedule on."""
-    from nightcast import api
+    from .. import api
 
     for ending in (signal.SIGTERM, signal.SIGHUP):  # unwind as Ctrl-C does, so that the servers stop too
         signal.signal(ending, lambda *_: sys.exit())
@@ -141,7 +141,7 @@ def ui(project: str, host: str, port: int) -> None:
 @click.argument("sql")
 def query(project: str, sql: str) -> None:
     """Print a query over the views."""
-    from nightcast import api
+    from .. import api
 
     print_table(api.query(project, sql))
 
@@ -152,6 +152,6 @@ def query(project: str, sql: str) -> None:
 @click.argument("file", type=click.Path(dir_okay=False))
 def export(project: str, view: str, file: str) -> None:
     """Write a view, or an export of Amazon Forecast's, as .csv, .parquet or .xlsx."""
-    from nightcast import api
+    from .. import api
 
     api.export(project, view, file)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from nightcast.cli.printing import print_table
+from .printing import print_table
 
 project_argument = click.argument("project", type=click.Path(), default=".")
 
@@ -24,7 +24,7 @@ def _pairs_option(name: str, text: str) -> Callable[[Callable[..., None]], Calla
 @project_argument
 def explain(project: str) -> None:
     """Work out what each covariate does, and print how much it improves the backtest."""
-    from nightcast import api
+    from .. import api
 
     importance = api.explain(project)
     if len(importance):
@@ -38,7 +38,7 @@ def explain(project: str) -> None:
 @click.option("-o", "--output", metavar="FILE", help="The default is report.html, beside the project file.")
 def report(project: str, output: str | None) -> None:
     """Write one HTML page about the newest forecast, which works offline."""
-    from nightcast import api
+    from .. import api
 
     click.echo(f"Wrote {api.report(project, output)}")
 
@@ -56,7 +56,7 @@ def what_if(
     project: str, file: str | None, start: str | None, end: str | None, output: str | None, **pairs: Any
 ) -> None:
     """Print the forecast under changed covariates, beside the baseline. Nothing is published."""
-    from nightcast import api
+    from .. import api
 
     where = {name: [value for other, value in pairs["where_"] if other == name] for name, _ in pairs["where_"]}
     answer = api.what_if(

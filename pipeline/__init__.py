@@ -1,1 +1,4 @@
-"""The forecasting itself, one module or folder a stage. Nothing here imports Dagster."""
+"""The forecasting itself, which never imports Dagster.
+
+Each folder imports only those before it: core, models, evaluation, config, store, ingestion, stages, outputs, scaffold.
+"""

@@ -7,11 +7,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from nightcast.pipeline.errors import NightcastError
-from nightcast.pipeline.executors import ClusterLostError, Result, Task
-from nightcast.pipeline.progress import with_progress
-from nightcast.pipeline.store.manifest import library_versions
-from nightcast.pipeline.store.store import Store
+from ..pipeline.core.errors import NightcastError
+from ..pipeline.core.executors import ClusterLostError, Result, Task
+from ..pipeline.core.progress import with_progress
+from ..pipeline.store.manifest import library_versions
+from ..pipeline.store.store import Store
 
 SECONDS_TO_CONNECT = 20
 SECONDS_TO_RETURN = 120  # for a cluster that has lost all its workers

@@ -8,8 +8,8 @@ from typing import Self
 import dagster as dg
 from pydantic import PrivateAttr
 
-from nightcast.pipeline.project.file import ProjectFile
-from nightcast.resources.executors import executor_of
+from ..pipeline.config.file import ProjectFile
+from .executors import executor_of
 
 
 class ComputeResource(dg.ConfigurableResource["ComputeResource"]):

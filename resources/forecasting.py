@@ -4,10 +4,10 @@ from datetime import date
 
 import dagster as dg
 
-from nightcast.pipeline.run import Run
-from nightcast.resources.compute import ComputeResource
-from nightcast.resources.project import ProjectResource
-from nightcast.resources.store import StoreResource
+from ..pipeline.store.run import Run
+from .compute import ComputeResource
+from .project import ProjectResource
+from .store import StoreResource
 
 
 class Forecasting(dg.ConfigurableResource[None]):

@@ -8,9 +8,9 @@ from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from nightcast.pipeline.executors import Result, Task
-from nightcast.pipeline.progress import with_progress
-from nightcast.resources.workers import Worker, worker
+from ..pipeline.core.executors import Result, Task
+from ..pipeline.core.progress import with_progress
+from .workers import Worker, worker
 
 HEAD_START = 0.15  # seconds; work that is done by then is not worth starting a process for
 

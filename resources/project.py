@@ -4,7 +4,7 @@ from functools import cached_property
 
 import dagster as dg
 
-from nightcast.pipeline.project.file import ProjectFile
+from ..pipeline.config.file import ProjectFile
 
 
 class ProjectResource(dg.ConfigurableResource[None]):

@@ -7,7 +7,7 @@ from typing import Self
 
 import dagster as dg
 
-from nightcast.pipeline.store.store import Store
+from ..pipeline.store.store import Store
 
 
 class StoreResource(dg.ConfigurableResource["StoreResource"]):

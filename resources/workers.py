@@ -14,7 +14,7 @@ from typing import Any
 
 import loky
 
-from nightcast.pipeline.executors import Result
+from ..pipeline.core.executors import Result
 
 IDLE_SECONDS = 600
 ENVIRONMENT = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"], "1") | {

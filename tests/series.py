@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from nightcast.pipeline.history import Future, History, Layout
+from nightcast.pipeline.core.history import Future, History, Layout
+from nightcast.pipeline.models.postprocessing import postprocess
 from nightcast.pipeline.models.registry import ModelSpec
-from nightcast.pipeline.models.safeguards import safeguarded
 
 
 def inputs(target, horizon=7, season=7, known=None, past=None, static=None, **layout):
@@ -51,4 +51,4 @@ def fitted(name, history, device="cpu", seed=0, **settings):
 
 
 def forecast(name, history, future, **settings):
-    return safeguarded(fitted(name, history, **settings).predict(history, future, 0), history)
+    return postprocess(fitted(name, history, **settings).predict(history, future, 0), history)

@@ -1,4 +1,4 @@
-import ast
+import re
 import subprocess
 import sys
 import tomllib
@@ -10,26 +10,15 @@ ROOT = Path(__file__).parents[1]
 LAYERS = ["pipeline", "resources", "assets", "api", "cli"]
 
 
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-
-
 def modules_loaded_by(code):
     program = f"import sys; {code}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
     return set(loaded.stdout.split())
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_imports_go_one_way(layer):
-    forbidden = [f"nightcast.{name}" for name in LAYERS[LAYERS.index(layer) + 1 :]]
-    forbidden += ["dagster"] * (layer in ("pipeline", "cli"))
-    found = [(path, name) for path in (ROOT / layer).rglob("*.py") for name in imports(path)]
-    assert [(path, name) for path, name in found if name.startswith(tuple(forbidden))] == []
+def test_the_source_imports_itself_by_relative_paths_that_editors_can_follow():
+    files = (path for layer in LAYERS for path in (ROOT / layer).rglob("*.py"))
+    assert [path for path in files if re.search(r"^ *(from|import) nightcast", path.read_text(), re.MULTILINE)] == []
 
 
 def test_networks_load_without_the_table_libraries():

@@ -11,9 +11,9 @@ from click.testing import CliRunner
 from workspace import daily_sales
 
 from nightcast.cli.main import main
+from nightcast.pipeline.config.project import Project, ScreeningSettings
+from nightcast.pipeline.config.source import Source
 from nightcast.pipeline.models.registry import MODEL_TYPES, ModelSpec
-from nightcast.pipeline.project.project import Project, ScreeningSettings
-from nightcast.pipeline.project.source import Source
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -8,21 +8,22 @@ import yaml
 
 from nightcast import api
 from nightcast.api.running import ingest_now
-from nightcast.pipeline import clock
-from nightcast.pipeline.backtest.stage import run_backtest
-from nightcast.pipeline.ensemble.stage import build_ensemble
-from nightcast.pipeline.executors import InlineExecutor
-from nightcast.pipeline.models.stage import fit_models
-from nightcast.pipeline.monitoring.findings import Review
-from nightcast.pipeline.monitoring.live_accuracy import track_accuracy
-from nightcast.pipeline.monitoring.review import review_candidate
-from nightcast.pipeline.panel.stage import PANEL, build_panel, chunk_files
-from nightcast.pipeline.project.file import ProjectFile
-from nightcast.pipeline.publication.candidate import build_candidate
-from nightcast.pipeline.publication.publish import publish
-from nightcast.pipeline.run import Run
-from nightcast.pipeline.screening.stage import screen
-from nightcast.pipeline.windows import build_windows
+from nightcast.pipeline.config import clock
+from nightcast.pipeline.config.file import ProjectFile
+from nightcast.pipeline.core.executors import InlineExecutor
+from nightcast.pipeline.stages.backtest.stage import run_backtest
+from nightcast.pipeline.stages.candidate.stage import build_candidate
+from nightcast.pipeline.stages.checks.stage import review_candidate
+from nightcast.pipeline.stages.ensemble.stage import build_ensemble
+from nightcast.pipeline.stages.live_accuracy import track_accuracy
+from nightcast.pipeline.stages.panel.stage import PANEL, build_panel, chunk_files
+from nightcast.pipeline.stages.publish.stage import publish
+from nightcast.pipeline.stages.screening.stage import screen
+from nightcast.pipeline.stages.training.stage import fit_models
+from nightcast.pipeline.stages.windows import build_windows
+from nightcast.pipeline.store.check_report import CheckReport
+from nightcast.pipeline.store.run import Run
+from nightcast.pipeline.store.store import Store
 
 SALES = {"path": "sales.csv", "id": ["shop"], "time": "date", "target": "sales"}
 TINY_DEEPAR = {"deepar": {"steps": 5, "hidden": 8, "paths": 20}}
@@ -74,7 +75,7 @@ class Workspace:
 
     @property
     def store(self):
-        return ProjectFile(self.path).store
+        return Store.of(ProjectFile(self.path))
 
     def ingest(self, **options):
         ingest_now(ProjectFile(self.path), **options)
@@ -131,4 +132,4 @@ class Workspace:
         return api.RunResult(run.as_of, published=bool(publication))
 
     def findings(self):
-        return next(Review.live(self.store)).findings
+        return next(CheckReport.live(self.store)).findings

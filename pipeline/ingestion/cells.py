@@ -7,7 +7,7 @@ from datetime import datetime, time
 from decimal import Decimal
 from pathlib import Path
 
-from nightcast.pipeline.project.source import Source
+from ..config.source import Source
 
 LARGEST_WHOLE = 1e16  # a float beyond this no longer holds every digit
 

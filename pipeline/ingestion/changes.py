@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from nightcast.pipeline.project.source import Source
-from nightcast.pipeline.sql import Database, count, literal
-from nightcast.pipeline.store.snapshots import key_columns, time_columns, value_columns
+from ..config.source import Source
+from ..core.sql import Database, count, literal
+from ..store.snapshots import key_columns, time_columns, value_columns
 
 
 class RepeatedKeyError(Exception):

@@ -10,11 +10,11 @@ from typing import Any
 import duckdb
 import polars as pl
 
-from nightcast.pipeline.errors import NightcastError
-from nightcast.pipeline.ingestion.cells import write_cells
-from nightcast.pipeline.ingestion.files import DataFile, find_files
-from nightcast.pipeline.project.source import Source
-from nightcast.pipeline.sql import identifier, literal
+from ..config.source import Source
+from ..core.errors import NightcastError
+from ..core.sql import identifier, literal
+from .cells import write_cells
+from .files import DataFile, find_files
 
 SECONDS_TO_CONNECT = 20
 ROWS_AT_ONCE = 20_000

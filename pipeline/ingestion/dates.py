@@ -6,8 +6,8 @@ from itertools import product
 
 import polars as pl
 
-from nightcast.pipeline.ingestion.delivery import Delivery
-from nightcast.pipeline.sql import literal
+from ..core.sql import literal
+from .delivery import Delivery
 
 # Formats are tried after every run of separators has become a hyphen.
 DATE_FORMATS = (

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from nightcast.pipeline.errors import NightcastError
-from nightcast.pipeline.ingestion.files import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, DataFile
-from nightcast.pipeline.ingestion.formats import CsvFile, ParquetFile
-from nightcast.pipeline.ingestion.shaping import Shaped
-from nightcast.pipeline.ingestion.workbooks import sheet_as_text
-from nightcast.pipeline.project.source import Source
-from nightcast.pipeline.sql import Database
-from nightcast.pipeline.store.snapshots import Spelling
+from ..config.source import Source
+from ..core.errors import NightcastError
+from ..core.sql import Database
+from ..store.snapshots import Spelling
+from .files import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, DataFile
+from .formats import CsvFile, ParquetFile
+from .shaping import Shaped
+from .workbooks import sheet_as_text
 
 FILE_SHIFT = 40  # a position is a file's index in the high bits and a record's in the low ones
 

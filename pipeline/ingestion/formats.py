@@ -13,11 +13,11 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from nightcast.pipeline.errors import NightcastError
-from nightcast.pipeline.ingestion.files import DataFile
-from nightcast.pipeline.ingestion.headers import HEADER_LINES, fields_of, find_header, is_total, position
-from nightcast.pipeline.project.source import Source
-from nightcast.pipeline.sql import Database, identifier, literal, path_literal, read_parquet
+from ..config.source import Source
+from ..core.errors import NightcastError
+from ..core.sql import Database, identifier, literal, path_literal, read_parquet
+from .files import DataFile
+from .headers import HEADER_LINES, fields_of, find_header, is_total, position
 
 
 @contextmanager

@@ -4,8 +4,8 @@ import csv
 import re
 from collections.abc import Iterable, Sequence
 
-from nightcast.pipeline.errors import NightcastError, suggestion
-from nightcast.pipeline.project.source import Source
+from ..config.source import Source
+from ..core.errors import NightcastError, suggestion
 
 DELIMITERS = ",;\t|"
 HEADER_LINES = 50  # how far down a header is looked for

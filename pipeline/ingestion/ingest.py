@@ -5,22 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from nightcast.pipeline import clock
-from nightcast.pipeline.calendar import Calendar
-from nightcast.pipeline.errors import counted
-from nightcast.pipeline.fingerprint import fingerprint
-from nightcast.pipeline.ingestion.changes import RepeatedKeyError, stage_changes, write_changes
-from nightcast.pipeline.ingestion.databases import source_files
-from nightcast.pipeline.ingestion.delivery import Delivery
-from nightcast.pipeline.ingestion.files import DataFile
-from nightcast.pipeline.ingestion.receipts import issue_receipts
-from nightcast.pipeline.ingestion.removal import refuse_large_removal, refuse_stranded_upserts, removes_targets
-from nightcast.pipeline.ingestion.rows import stage_rows
-from nightcast.pipeline.project.file import ProjectFile
-from nightcast.pipeline.project.source import Source
-from nightcast.pipeline.sql import connect, count
-from nightcast.pipeline.store.catalog import rebuild_catalog
-from nightcast.pipeline.store.snapshots import (
+from ..config import clock
+from ..config.file import ProjectFile
+from ..config.source import Source
+from ..core.calendar import Calendar
+from ..core.errors import counted
+from ..core.fingerprint import fingerprint
+from ..core.sql import connect, count
+from ..store.catalog import rebuild_catalog
+from ..store.snapshots import (
     MANIFEST,
     Receipt,
     Snapshot,
@@ -32,6 +25,14 @@ from nightcast.pipeline.store.snapshots import (
     snapshot_folder,
     table_rows,
 )
+from ..store.store import Store
+from .changes import RepeatedKeyError, stage_changes, write_changes
+from .databases import source_files
+from .delivery import Delivery
+from .file_manifest import issue_receipts
+from .files import DataFile
+from .removal import refuse_large_removal, refuse_stranded_upserts, removes_targets
+from .rows import stage_rows
 
 ADVANCES_KEPT = 30
 logger = logging.getLogger(__name__)
@@ -45,7 +46,7 @@ class Ingested:
 
 def ingest(file: ProjectFile, allow_removal: bool = False) -> Ingested:
     """Commit a snapshot if any source has changed. The caller holds the store's lock."""
-    project, store = file.project, file.store
+    project, store = file.project, Store.of(file)
     with store.scratch() as folder:
         ingestion = _Ingestion(file, folder, allow_removal)
         for source in sorted(project.sources, key=lambda source: source != project.lead):
@@ -74,7 +75,7 @@ class _Ingestion:
 
     def __init__(self, file: ProjectFile, folder: Path, allow_removal: bool) -> None:
         self._folder, self._allow_removal = folder, allow_removal
-        self._project, self._store = file.project, file.store
+        self._project, self._store = file.project, Store.of(file)
         self.previous = newest_snapshot(self._store)
         self._number = self.previous.number + 1 if self.previous else 1
         same_frequency = self.previous and self.previous.frequency == self._project.frequency
@@ -120,7 +121,7 @@ class _Ingestion:
                 span = tuple(period for period in (before.first_period, before.last_period) if period is not None)
         elif source == self._project.lead:
             calendar = None  # a whole history decides its own calendar, but one more day cannot
-        with self._store.scratch() as scratch, connect(scratch, self._project) as database:
+        with self._store.scratch() as scratch, connect(scratch, self._project.budget) as database:
             calendar = stage_rows(
                 Delivery(database, source, files, spelling, scratch),
                 self._project,

@@ -1,8 +1,8 @@
 """Reading targets and covariates: which values are numbers, which are categories and which are missing."""
 
-from nightcast.pipeline.ingestion.delivery import Delivery
-from nightcast.pipeline.sql import literal
-from nightcast.pipeline.store.snapshots import number_column, text_column
+from ..core.sql import literal
+from ..store.snapshots import number_column, text_column
+from .delivery import Delivery
 
 MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 MISSING = f"({', '.join(map(literal, MISSING_WORDS))})"

@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from nightcast.pipeline.calendar import EPOCH_WEEKDAY, SECOND, Calendar, Periods, Times
-from nightcast.pipeline.errors import NightcastError
-from nightcast.pipeline.ingestion.dates import distinct_values, end_label_lag, parse_times, to_utc
-from nightcast.pipeline.ingestion.delivery import Delivery
-from nightcast.pipeline.project.frequency import DAY, WEEKDAYS, parse_frequency
-from nightcast.pipeline.project.project import Project
-from nightcast.pipeline.store.snapshots import reading_zone
+from ..config.project import Project
+from ..core.calendar import EPOCH_WEEKDAY, SECOND, Calendar, Periods, Times
+from ..core.errors import NightcastError
+from ..core.frequency import DAY, WEEKDAYS, parse_frequency
+from ..store.snapshots import reading_zone
+from .dates import distinct_values, end_label_lag, parse_times, to_utc
+from .delivery import Delivery
 
 MAX_PERIODS = 1_000_000
 STRAY_PERIODS, STRAY_SHARE = 10_000, 0.8  # a gap past both is a mistyped year

@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from nightcast.pipeline.calendar import Calendar
-from nightcast.pipeline.errors import NightcastError, counted
-from nightcast.pipeline.project.source import Source
-from nightcast.pipeline.sql import Database, count
-from nightcast.pipeline.store.snapshots import Snapshot, by_period, id_column, number_column
-from nightcast.pipeline.store.store import Store
+from ..config.source import Source
+from ..core.calendar import Calendar
+from ..core.errors import NightcastError, counted
+from ..core.sql import Database, count
+from ..store.snapshots import Snapshot, by_period, id_column, number_column
+from ..store.store import Store
 
 MOST_REMOVED = 0.2  # of a source's targets, in one full load
 OVERRIDE = "run again with --allow-removal (in the UI: `allow_removal: true`)"

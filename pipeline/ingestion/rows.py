@@ -2,14 +2,14 @@
 
 import logging
 
-from nightcast.pipeline.calendar import Calendar
-from nightcast.pipeline.errors import NightcastError, counted
-from nightcast.pipeline.ingestion.delivery import FILE_SHIFT, Delivery
-from nightcast.pipeline.ingestion.numbers import value_expressions
-from nightcast.pipeline.ingestion.periods import TimeColumn, known_at_lookup
-from nightcast.pipeline.project.project import Project
-from nightcast.pipeline.sql import count
-from nightcast.pipeline.store.snapshots import id_column, key_columns, time_columns, value_columns
+from ..config.project import Project
+from ..core.calendar import Calendar
+from ..core.errors import NightcastError, counted
+from ..core.sql import count
+from ..store.snapshots import id_column, key_columns, time_columns, value_columns
+from .delivery import FILE_SHIFT, Delivery
+from .numbers import value_expressions
+from .periods import TimeColumn, known_at_lookup
 
 logger = logging.getLogger(__name__)
 

@@ -1,11 +1,11 @@
 """From a file's fields, however they are laid out, to a long table of the source's columns."""
 
-from nightcast.pipeline.errors import NightcastError
-from nightcast.pipeline.ingestion.files import DataFile
-from nightcast.pipeline.ingestion.formats import CsvFile, ParquetFile
-from nightcast.pipeline.ingestion.headers import folded, position
-from nightcast.pipeline.project.source import Source
-from nightcast.pipeline.sql import Database, literal
+from ..config.source import Source
+from ..core.errors import NightcastError
+from ..core.sql import Database, literal
+from .files import DataFile
+from .formats import CsvFile, ParquetFile
+from .headers import folded, position
 
 ZERO_DECIMALS = literal(r"[.,]0+$")
 

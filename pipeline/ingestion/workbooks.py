@@ -6,11 +6,11 @@ from pathlib import Path
 
 from python_calamine import CalamineError, CalamineWorkbook
 
-from nightcast.pipeline.errors import NightcastError, suggestion
-from nightcast.pipeline.ingestion.cells import as_text, write_cells
-from nightcast.pipeline.ingestion.files import DataFile
-from nightcast.pipeline.ingestion.headers import HEADER_LINES, matches
-from nightcast.pipeline.project.source import Source
+from ..config.source import Source
+from ..core.errors import NightcastError, suggestion
+from .cells import as_text, write_cells
+from .files import DataFile
+from .headers import HEADER_LINES, matches
 
 Sheet = Sequence[Sequence[object]]
 

@@ -10,14 +10,14 @@ import torch
 from pydantic import BaseModel, Field
 from torch import Tensor
 
-from nightcast.pipeline.executors import thread_limit
-from nightcast.pipeline.history import Floats, History, Integers
-from nightcast.pipeline.models.networks.sampler import Sampler, time_folds
-from nightcast.pipeline.models.networks.step_inputs import StepInputs
-from nightcast.pipeline.models.networks.tensors import Batch, Tensors
-from nightcast.pipeline.models.networks.windowed import WindowedModel, WindowedSettings
-from nightcast.pipeline.prediction import LEVEL_WEIGHTS, LEVELS
-from nightcast.pipeline.progress import check_time_limit
+from ..core.executors import thread_limit
+from ..core.history import Floats, History, Integers
+from ..core.prediction import LEVEL_WEIGHTS, LEVELS
+from ..core.progress import check_time_limit
+from .features.sampler import Sampler, time_folds
+from .features.step_inputs import StepInputs
+from .features.tensors import Batch, Tensors
+from .windowed import WindowedModel, WindowedSettings
 
 RECENT_LAGS = 6
 STEPS_FROM_A_WINDOW = 6  # the steps of one window are much alike, so more windows teach more

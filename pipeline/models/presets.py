@@ -4,7 +4,7 @@ import logging
 import math
 from typing import Any
 
-from nightcast.pipeline.history import History
+from ..core.history import History
 
 Lineup = dict[str, dict[str, Any]]
 
@@ -43,7 +43,7 @@ def preset(effort: str, training: History, forecasts: int, device: str) -> Lineu
 
 def _chronos(training: History, forecasts: int, length: int, device: str) -> Lineup:
     """The longest context that the device can afford. Short series learn more from each other than from covariates."""
-    from nightcast.pipeline.models.networks.device import torch_device  # torch is slow to import
+    from .device import torch_device  # torch is slow to import
 
     layout, short = training.layout, length < SHORT_SERIES and len(training.target) > 1
     variates = 1 if short else 1 + len(layout.known) + len(layout.past)

@@ -8,14 +8,14 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from nightcast.pipeline.errors import NightcastError
-from nightcast.pipeline.executors import thread_limit
-from nightcast.pipeline.history import Covariate, Floats, Future, History
-from nightcast.pipeline.models.networks.device import seeded, torch_device
-from nightcast.pipeline.models.protocol import Model
-from nightcast.pipeline.prediction import DECILES, LEVEL_WEIGHTS, LEVELS, Prediction, interpolate_quantiles
-from nightcast.pipeline.progress import with_progress
-from nightcast.pipeline.settings import Settings
+from ..core.errors import NightcastError
+from ..core.executors import thread_limit
+from ..core.history import Covariate, Floats, Future, History
+from ..core.prediction import DECILES, LEVEL_WEIGHTS, LEVELS, Prediction, interpolate_quantiles
+from ..core.progress import with_progress
+from ..core.settings import Settings
+from .device import seeded, torch_device
+from .protocol import Model
 
 VARIATES_AT_ONCE = 100  # the largest groups that Chronos-2 was trained on
 logger = logging.getLogger(__name__)

@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import ClassVar, Generic, Self, TypeVar
 
-from nightcast.pipeline.history import Future, History
-from nightcast.pipeline.prediction import Prediction
-from nightcast.pipeline.settings import Settings
+from ..core.history import Future, History
+from ..core.prediction import Prediction
+from ..core.settings import Settings
 
 SettingsType = TypeVar("SettingsType", bound=Settings)
 

@@ -3,10 +3,10 @@
 import numpy as np
 from pydantic import Field
 
-from nightcast.pipeline.history import Floats, Future, History
-from nightcast.pipeline.models.protocol import Model
-from nightcast.pipeline.prediction import LEVELS, Prediction
-from nightcast.pipeline.settings import Settings
+from ..core.history import Floats, Future, History
+from ..core.prediction import LEVELS, Prediction
+from ..core.settings import Settings
+from .protocol import Model
 
 
 class RandomWalkSettings(Settings):

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationInfo, field_validator, model_validator
 
-from nightcast.pipeline.errors import suggestion
-from nightcast.pipeline.models.protocol import Model
+from ..core.errors import suggestion
+from .protocol import Model
 
 # Named rather than imported, so that reading a project file does not load torch.
 MODEL_TYPES = {
@@ -57,7 +57,7 @@ class ModelSpec(BaseModel, frozen=True):
         return name
 
     def create(self, device: str = "auto") -> Model[Any]:
-        model_type = resolve_name(f"nightcast.pipeline.models.{MODEL_TYPES[self.type]}")
+        model_type = resolve_name(f"{__package__}.{MODEL_TYPES[self.type]}")
         return model_type(model_type.settings_type.model_validate(self.settings), device)
 
 

@@ -8,13 +8,13 @@ from pydantic import Field
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from nightcast.pipeline.history import History
-from nightcast.pipeline.models.networks.sampler import Sampler
-from nightcast.pipeline.models.networks.step_inputs import StepInputs
-from nightcast.pipeline.models.networks.tensors import INPUT_LIMIT, Batch, Tensors
-from nightcast.pipeline.models.networks.windowed import WindowedModel, WindowedSettings
-from nightcast.pipeline.prediction import LEVELS
-from nightcast.pipeline.progress import with_progress
+from ..core.history import History
+from ..core.prediction import LEVELS
+from ..core.progress import with_progress
+from .features.sampler import Sampler
+from .features.step_inputs import StepInputs
+from .features.tensors import INPUT_LIMIT, Batch, Tensors
+from .windowed import WindowedModel, WindowedSettings
 
 PENALTIES = tuple(10 ** (exponent / 2) for exponent in range(-8, 3))  # for each window
 FOLDS = 4

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from nightcast.pipeline.history import Floats, Future, History, by_season, changes, last_present, mean_of_present
-from nightcast.pipeline.models.protocol import Model
-from nightcast.pipeline.prediction import Prediction
-from nightcast.pipeline.settings import Settings
+from ..core.history import Floats, Future, History, by_season, changes, last_present, mean_of_present
+from ..core.prediction import Prediction
+from ..core.settings import Settings
+from .protocol import Model
 
 
 class SeasonalNaive(Model[Settings]):

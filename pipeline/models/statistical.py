@@ -9,11 +9,11 @@ import numpy as np
 from pydantic import Field
 from statsforecast.models import AutoARIMA, AutoETS, AutoTheta
 
-from nightcast.pipeline.history import Floats, Future, History
-from nightcast.pipeline.models.protocol import Model
-from nightcast.pipeline.prediction import LEVELS, Prediction
-from nightcast.pipeline.progress import with_progress
-from nightcast.pipeline.settings import Settings
+from ..core.history import Floats, Future, History
+from ..core.prediction import LEVELS, Prediction
+from ..core.progress import with_progress
+from ..core.settings import Settings
+from .protocol import Model
 
 WIDTHS = sorted({round(abs(200 * level - 100)) for level in LEVELS} - {0})
 COLUMNS = [

@@ -1,1 +1,1 @@
-"""Where outputs are kept, and how each becomes visible in one atomic step."""
+"""What is kept on disk, and the atomic steps by which it enters. Code here reads and writes, and forecasts nothing."""

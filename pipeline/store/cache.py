@@ -7,11 +7,11 @@ from typing import Generic, TypeVar
 
 from pydantic import BaseModel
 
-from nightcast.pipeline.errors import NightcastError
-from nightcast.pipeline.fingerprint import fingerprint
-from nightcast.pipeline.run import PLAN, Run
-from nightcast.pipeline.store.manifest import Manifest
-from nightcast.pipeline.store.store import Store
+from ..core.errors import NightcastError
+from ..core.fingerprint import fingerprint
+from .manifest import Manifest
+from .run import PLAN, Run
+from .store import Store
 
 Summary = TypeVar("Summary", bound=BaseModel)
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import duckdb
 
-from nightcast.pipeline.errors import NightcastError
-from nightcast.pipeline.project.source import Source
-from nightcast.pipeline.sql import Database, identifier, literal, read_parquet
-from nightcast.pipeline.store.scoring import ACCURACY, YARDSTICKS, scored_points
-from nightcast.pipeline.store.snapshots import (
+from ..config.source import Source
+from ..core.errors import NightcastError
+from ..core.sql import Database, identifier, literal, read_parquet
+from .scoring import ACCURACY, SCORING_BASELINES, scored_points
+from .snapshots import (
     Snapshot,
     by_period,
     id_column,
@@ -18,7 +18,7 @@ from nightcast.pipeline.store.snapshots import (
     number_column,
     table_rows,
 )
-from nightcast.pipeline.store.store import Store
+from .store import Store
 
 Views = dict[str, str]
 Types = dict[tuple[str, ...], str]
@@ -61,11 +61,11 @@ def _catalog_root(store: Store) -> Path | None:
 def _views(database: Database, store: Store) -> Views:
     snapshot = newest_snapshot(store)
     views = {"observations": _observations(store, snapshot)} if snapshot else {}
-    if snapshot and {YARDSTICKS, "forecasts"} <= set(store.record_views):
+    if snapshot and {SCORING_BASELINES, "forecasts"} <= set(store.record_views):
         sources = [table.source for table in snapshot.tables.values()]
         points = scored_points(store, snapshot.calendar, sources, partial(_current_rows, store, snapshot))
         views["live_accuracy"] = f"SELECT as_of, kind, step, {ACCURACY} FROM {points} GROUP BY ALL"
-    for view in (view for view in store.record_views if view != YARDSTICKS):
+    for view in (view for view in store.record_views if view != SCORING_BASELINES):
         files = read_parquet(store.records / view, "*.parquet")
         newest = _types(database, read_parquet(store.record_files(view)[-1]))
         every = _types(database, files) | newest

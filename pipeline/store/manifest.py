@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 from pydantic import BaseModel, Field
 
-from nightcast.pipeline.store.store import FORMAT_VERSION
+from .store import FORMAT_VERSION
 
 
 @cache

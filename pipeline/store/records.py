@@ -6,11 +6,11 @@ from pathlib import Path
 
 import polars as pl
 
-from nightcast.pipeline.run import Run
-from nightcast.pipeline.store.catalog import rebuild_catalog
-from nightcast.pipeline.store.manifest import Manifest
-from nightcast.pipeline.store.store import Store, record_name
-from nightcast.pipeline.timing import Kind
+from .catalog import rebuild_catalog
+from .manifest import Manifest
+from .point_in_time import Kind
+from .run import Run
+from .store import Store, record_name
 
 MANIFEST_KEY = "nightcast"
 STAMPS = ("kind", "version", "reconstructed", "withdrawn")

@@ -6,14 +6,14 @@ its own and seasonal naive's 10%, 50% and 90% quantiles, each series' scale, and
 
 from collections.abc import Callable, Sequence
 
-from nightcast.pipeline.calendar import Calendar
-from nightcast.pipeline.fingerprint import fingerprint
-from nightcast.pipeline.project.source import Source
-from nightcast.pipeline.sql import literal, read_parquet
-from nightcast.pipeline.store.snapshots import id_column, number_column, period_columns
-from nightcast.pipeline.store.store import Store
+from ..config.source import Source
+from ..core.calendar import Calendar
+from ..core.fingerprint import fingerprint
+from ..core.sql import literal, read_parquet
+from .snapshots import id_column, number_column, period_columns
+from .store import Store
 
-YARDSTICKS = "yardsticks"
+SCORING_BASELINES = "yardsticks"
 SCORED_LEVELS = {"p10": 0.1, "p50": 0.5, "p90": 0.9}
 COVERAGE = "avg((actual BETWEEN p10 AND p90)::INT)"
 
@@ -58,7 +58,9 @@ def scored_points(store: Store, calendar: Calendar, sources: Sequence[Source], r
     zeros = ", ".join(literal(name) for source in sources if source.absent == "zero" for name in source.target)
     if_absent = f"if(key[-1] IN ({zeros}), 0, NULL)" if zeros else "NULL"
     key = ", ".join([*map(id_column, ids), "variable"])
-    yardsticks, forecasts = (read_parquet(store.records / view, "*.parquet") for view in (YARDSTICKS, "forecasts"))
+    yardsticks, forecasts = (
+        read_parquet(store.records / view, "*.parquet") for view in (SCORING_BASELINES, "forecasts")
+    )
     # The last period may be unfinished, unless a run has taken it for its cutoff.
     return f"""(
         WITH actuals AS (

@@ -12,11 +12,11 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from nightcast.pipeline.calendar import Calendar
-from nightcast.pipeline.project.project import Project
-from nightcast.pipeline.project.source import Source
-from nightcast.pipeline.sql import identifier, literal, read_parquet
-from nightcast.pipeline.store.store import FORMAT_VERSION, Store
+from ..config.project import Project
+from ..config.source import Source
+from ..core.calendar import Calendar
+from ..core.sql import identifier, literal, read_parquet
+from .store import FORMAT_VERSION, Store
 
 MANIFEST = "manifest.json"
 READING_SETTINGS = {"sheet", "table", "query", "encoding", "names", "skip_rows", "footer", "wide", "ignore"}

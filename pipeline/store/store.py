@@ -9,11 +9,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+from typing import Self
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
-from nightcast.pipeline.errors import NightcastError
+from ..config.file import ProjectFile
+from ..core.errors import NightcastError
 
 FORMAT_VERSION = 1
 logger = logging.getLogger(__name__)
@@ -34,6 +36,10 @@ def record_name(path: Path) -> tuple[date, str, int]:
 class Store:
     root: Path
     project: str | None = None  # if given, the store must be this project's, and a new one becomes so
+
+    @classmethod
+    def of(cls, file: ProjectFile) -> Self:
+        return cls(file.store_root, file.project.name)
 
     def __post_init__(self) -> None:
         if not (header := self._read_header()):

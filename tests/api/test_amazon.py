@@ -7,7 +7,7 @@ import pytest
 from workspace import daily_sales
 
 from nightcast import api
-from nightcast.pipeline.project.file import ProjectFile
+from nightcast.pipeline.config.file import ProjectFile
 
 SCHEMAS = {
     "target": {"timestamp": "timestamp", "location": "string", "demand": "float", "item_id": "string"},

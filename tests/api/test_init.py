@@ -8,7 +8,7 @@ import xlsxwriter
 from workspace import daily_sales
 
 from nightcast import api
-from nightcast.pipeline.project.file import ProjectFile
+from nightcast.pipeline.config.file import ProjectFile
 
 NEED_NO_FLAG = [form for form in forms.FORMS if form not in (forms.year_month_and_day, forms.marked_missing)]
 

@@ -6,8 +6,8 @@ import pytest
 from workspace import TINY_DEEPAR, Workspace, daily_sales
 
 from nightcast import api
-from nightcast.pipeline.calendar import Calendar
-from nightcast.pipeline.questions.edits import _within
+from nightcast.pipeline.core.calendar import Calendar
+from nightcast.pipeline.outputs.what_if.edits import _within
 
 LIFT, LAST = 20, date(2024, 3, 9)
 

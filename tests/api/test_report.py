@@ -7,7 +7,7 @@ from browser import needs_chromium, new_page
 from workspace import daily_sales
 
 from nightcast import api
-from nightcast.pipeline.report import content
+from nightcast.pipeline.outputs.report import content
 
 IDS = ["<img src=x onerror=alert(1)>", "=1+1", "o'brien/../x", "</script><b>"]
 COVARIATE = "<a href='x'>promo</a>"

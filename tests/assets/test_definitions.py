@@ -11,8 +11,8 @@ from workspace import daily_sales, sales_with_a_unit_error
 from nightcast import api
 from nightcast.api.instance import dagster_home
 from nightcast.assets.definitions import build_definitions
-from nightcast.pipeline.errors import BlockedError
-from nightcast.pipeline.project.file import ProjectFile
+from nightcast.pipeline.config.file import ProjectFile
+from nightcast.pipeline.core.errors import BlockedError
 
 PARENTS = {
     "sales_csv": set(),

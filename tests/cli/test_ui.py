@@ -10,7 +10,7 @@ from browser import needs_chromium, new_page
 from playwright.sync_api import expect
 from workspace import sales_with_a_unit_error
 
-from nightcast.pipeline.errors import BlockedError
+from nightcast.pipeline.core.errors import BlockedError
 
 TODAY = datetime.now(UTC).date()  # the UI plots only the newest dates, by the real clock
 YESTERDAY = TODAY - timedelta(1)

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nightcast.pipeline.calendar import Calendar
-from nightcast.pipeline.project.frequency import parse_frequency
+from nightcast.pipeline.core.calendar import Calendar
+from nightcast.pipeline.core.frequency import parse_frequency
 
 ALIASES = [
     "15min",

@@ -7,18 +7,18 @@ from series import inputs, waves
 from workspace import SALES, TINY_DEEPAR, daily_sales
 
 from nightcast import api
-from nightcast.pipeline.backtest.blending import cross_fit
-from nightcast.pipeline.backtest.schedule import Window
-from nightcast.pipeline.ensemble.blend import Blend
-from nightcast.pipeline.ensemble.fitting import Evidence, fit_blend
+from nightcast.pipeline.core.prediction import LEVELS, NORMAL_SCORES
+from nightcast.pipeline.evaluation.blend import Blend
+from nightcast.pipeline.evaluation.fitting import BacktestPredictions, fit_blend
+from nightcast.pipeline.evaluation.splits import Window
 from nightcast.pipeline.models.presets import preset
-from nightcast.pipeline.prediction import LEVELS, NORMAL_SCORES
+from nightcast.pipeline.stages.backtest.blending import cross_fit
 
 
 def evidence(members, windows, points=6000):
     """Standard normal actuals. Each member is a normal, given as (mean, deviation)."""
     window, step = np.arange(points) % windows, np.arange(points) // windows % 10
-    return Evidence(
+    return BacktestPredictions(
         quantiles=np.tile([mean + deviation * NORMAL_SCORES for mean, deviation in members], (points, 1, 1)),
         means=np.tile([mean for mean, _ in members], (points, 1)),
         actual=np.random.default_rng(0).normal(size=points),
@@ -41,8 +41,8 @@ def test_one_window_moves_the_weights_less_than_many():
 
 
 def test_calibration_widens_intervals_that_are_too_narrow():
-    stretches = fit_blend(["narrow"], evidence([(0, 0.5)], windows=40), calibrate=True).stretches
-    assert [stretches[LEVELS.index(level)] for level in (0.1, 0.5, 0.9)] == pytest.approx([2, 1, 2], rel=0.05)
+    calibration_factors = fit_blend(["narrow"], evidence([(0, 0.5)], windows=40), calibrate=True).calibration_factors
+    assert [calibration_factors[LEVELS.index(level)] for level in (0.1, 0.5, 0.9)] == pytest.approx([2, 1, 2], rel=0.05)
 
 
 @pytest.mark.parametrize(("backs", "changed"), [([10], "series"), ([30, 20, 10], "window")])
@@ -121,11 +121,13 @@ def test_the_mean_of_lumpy_demand_is_calibrated_to_add_up():
     given = replace(
         evidence([(0, 0)], windows=40), means=np.full((6000, 1), 2.0), actual=(np.arange(6000) % 10 == 0) * 10.0
     )
-    assert fit_blend(["high"], given, calibrate=True).mean_stretch == pytest.approx(0.5, abs=0.03)
+    assert fit_blend(["high"], given, calibrate=True).mean_factor == pytest.approx(0.5, abs=0.03)
 
 
 def test_a_new_series_is_forecast_by_a_model_that_has_no_weight(workspace, monkeypatch):
-    monkeypatch.setattr("nightcast.pipeline.backtest.stage.fit_blend", lambda *_: Blend.equal(["seasonal_naive"]))
+    monkeypatch.setattr(
+        "nightcast.pipeline.stages.backtest.stage.fit_blend", lambda *_: Blend.equal(["seasonal_naive"])
+    )
     workspace.configure(
         models=["seasonal_naive", "ridge"], sources=[SALES, {"path": "shops.csv", "id": "shop", "static": "size"}]
     )

@@ -4,8 +4,8 @@ import pytest
 from series import inputs
 from utilsforecast import losses
 
-from nightcast.pipeline.backtest.metrics import INTERVALS, error_sums, metrics, naive_error
-from nightcast.pipeline.prediction import DECILES, LEVELS, Prediction, quantile_name
+from nightcast.pipeline.core.prediction import DECILES, LEVELS, Prediction, quantile_name
+from nightcast.pipeline.evaluation.metrics import INTERVALS, error_sums, metrics, naive_error
 
 
 def test_metrics_agree_with_a_loop():

@@ -4,7 +4,7 @@ import pytest
 from workspace import SALES
 
 from nightcast.api import NightcastError
-from nightcast.pipeline.project.file import ProjectFile
+from nightcast.pipeline.config.file import ProjectFile
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ import pytest
 from workspace import daily_sales
 
 from nightcast import api
-from nightcast.pipeline.budget import GIB, Budget
-from nightcast.pipeline.panel import sizing
-from nightcast.pipeline.project.file import ProjectFile
-from nightcast.pipeline.sql import connect
+from nightcast.pipeline.config.file import ProjectFile
+from nightcast.pipeline.core.budget import GIB, Budget
+from nightcast.pipeline.core.sql import connect
+from nightcast.pipeline.stages.panel import sizing
 
 
 def test_a_sample_is_trained_and_backtested_on_and_every_series_is_forecast(workspace, monkeypatch):
@@ -27,7 +27,7 @@ def test_memory_bounds_the_processes_and_the_database(workspace, tmp_path):
     workspace.configure(memory="3 GiB", cores=16)
     project = ProjectFile(workspace.path).project
     assert Budget.of(project.memory, project.cores) == Budget(3 * GIB, cores=2)
-    with connect(tmp_path, project) as database:
+    with connect(tmp_path, project.budget) as database:
         assert database.sql("SELECT current_setting('memory_limit')").fetchall() == [("1.0 GiB",)]
 
 

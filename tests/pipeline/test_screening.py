@@ -4,8 +4,8 @@ import pytest
 import statsmodels.api as sm
 from workspace import daily_sales
 
-from nightcast.pipeline.screening.stage import screen
-from nightcast.pipeline.screening.statistics import moments, regress
+from nightcast.pipeline.stages.screening.stage import screen
+from nightcast.pipeline.stages.screening.statistics import moments, regress
 
 SHOPS = [f"s{number}" for number in range(40)]
 

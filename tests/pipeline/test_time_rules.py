@@ -8,11 +8,11 @@ import pytest
 from workspace import SALES, TINY_DEEPAR, daily_sales
 
 from nightcast.api import NightcastError
-from nightcast.pipeline.backtest.schedule import Window, plan_windows
-from nightcast.pipeline.models.stage import WEIGHTS, fit_models
-from nightcast.pipeline.panel.stage import PANEL
-from nightcast.pipeline.screening.stage import screen
-from nightcast.pipeline.windows import build_windows
+from nightcast.pipeline.evaluation.splits import Window, plan_windows
+from nightcast.pipeline.stages.panel.stage import PANEL
+from nightcast.pipeline.stages.screening.stage import screen
+from nightcast.pipeline.stages.training.stage import WEIGHTS, fit_models
+from nightcast.pipeline.stages.windows import build_windows
 
 PLAN = {"path": "plan.csv", "id": ["shop"], "time": "date", "known": ["promo"]}
 

@@ -5,8 +5,8 @@ import pytest
 from workspace import TINY_DEEPAR, sales_before
 
 from nightcast import api
-from nightcast.pipeline.models.stage import WEIGHTS, fit_models
-from nightcast.pipeline.screening.stage import SCREENING
+from nightcast.pipeline.stages.screening.stage import SCREENING
+from nightcast.pipeline.stages.training.stage import WEIGHTS, fit_models
 
 MODELS = TINY_DEEPAR | {"lightgbm": {"rows": 1000, "trees": 5}}
 

@@ -4,7 +4,7 @@ import pytest
 from workspace import daily_sales
 
 from nightcast import api
-from nightcast.pipeline.windows import build_windows, complete_windows
+from nightcast.pipeline.stages.windows import build_windows, complete_windows
 
 
 @pytest.mark.parametrize(("lags", "horizon"), [(1, 1), (3, 2), (10, 20), (25, 6)])

@@ -14,8 +14,8 @@ from distributed import Client, LocalCluster
 from workspace import TINY_DEEPAR, daily_sales
 
 from nightcast import api
-from nightcast.pipeline.panel import sizing
-from nightcast.pipeline.progress import check_time_limit, time_limit
+from nightcast.pipeline.core.progress import check_time_limit, time_limit
+from nightcast.pipeline.stages.panel import sizing
 from nightcast.resources import cluster
 from nightcast.resources.local import LocalExecutor
 from nightcast.resources.workers import worker

@@ -7,17 +7,17 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from nightcast.pipeline.history import History
-from nightcast.pipeline.models.networks.direct import (
+from ...core.history import History
+from ..features.shape import Shape
+from ..features.tensors import Batch
+from .direct import (
     TARGET_FEATURES,
     DirectModel,
     DirectNetwork,
     DirectSettings,
     image_width,
 )
-from nightcast.pipeline.models.networks.network import Network
-from nightcast.pipeline.models.networks.shape import Shape
-from nightcast.pipeline.models.networks.tensors import Batch
+from .network import Network
 
 DENSE_WIDTH = 128
 STATE_WIDTH = 16

@@ -6,19 +6,19 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from nightcast.pipeline.history import History
-from nightcast.pipeline.models.networks.heads import (
+from ...core.history import History
+from ..features.shape import Shape
+from ..features.tensors import INPUT_LIMIT, Batch, squashed
+from .heads import (
     DISTRIBUTIONS,
     DistributionName,
     checked_head,
     choose_distribution,
     summarise_paths,
 )
-from nightcast.pipeline.models.networks.layers import MixingOutput, Profile, StepDecoder
-from nightcast.pipeline.models.networks.model import NetworkModel
-from nightcast.pipeline.models.networks.network import Network, NetworkSettings
-from nightcast.pipeline.models.networks.shape import Shape
-from nightcast.pipeline.models.networks.tensors import INPUT_LIMIT, Batch, squashed
+from .layers import MixingOutput, Profile, StepDecoder
+from .model import NetworkModel
+from .network import Network, NetworkSettings
 
 State = tuple[Tensor, Tensor]
 LONGEST_WARM_UP = 16  # the lags carry the long memory, so the state needs only the recent past

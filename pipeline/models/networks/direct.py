@@ -7,13 +7,13 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from nightcast.pipeline.history import History
-from nightcast.pipeline.models.networks.heads import DISTRIBUTIONS, DistributionName, Quantiles, checked_head
-from nightcast.pipeline.models.networks.layers import Profile, StepDecoder
-from nightcast.pipeline.models.networks.model import NetworkModel
-from nightcast.pipeline.models.networks.network import Network, NetworkSettings
-from nightcast.pipeline.models.networks.shape import Shape
-from nightcast.pipeline.models.networks.tensors import Batch, squashed
+from ...core.history import History
+from ..features.shape import Shape
+from ..features.tensors import Batch, squashed
+from .heads import DISTRIBUTIONS, DistributionName, Quantiles, checked_head
+from .layers import Profile, StepDecoder
+from .model import NetworkModel
+from .network import Network, NetworkSettings
 
 TARGET_FEATURES = 3
 

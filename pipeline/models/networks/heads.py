@@ -13,10 +13,10 @@ import torch
 from torch import Tensor, distributions
 from torch.nn.functional import softplus
 
-from nightcast.pipeline.errors import NightcastError
-from nightcast.pipeline.history import History, changes, mean_of_present
-from nightcast.pipeline.models.networks.tensors import Batch
-from nightcast.pipeline.prediction import LEVEL_WEIGHTS, LEVELS, MEDIAN, NORMAL_SCORES
+from ...core.errors import NightcastError
+from ...core.history import History, changes, mean_of_present
+from ...core.prediction import LEVEL_WEIGHTS, LEVELS, MEDIAN, NORMAL_SCORES
+from ..features.tensors import Batch
 
 DistributionName = Literal["gaussian", "student_t", "negative_binomial", "gamma"]
 SMALLEST_SPREAD = 0.02  # of the noise

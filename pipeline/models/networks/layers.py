@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from nightcast.pipeline.models.networks.shape import Shape
-from nightcast.pipeline.models.networks.step_inputs import StepInputs
-from nightcast.pipeline.models.networks.tensors import Batch, squashed
+from ..features.shape import Shape
+from ..features.step_inputs import StepInputs
+from ..features.tensors import Batch, squashed
 
 EMBEDDING_WIDTH = 12
 UNKNOWN_SHARE = 0.1

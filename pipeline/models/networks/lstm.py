@@ -4,16 +4,16 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from nightcast.pipeline.models.networks.direct import (
+from ..features.shape import Shape
+from ..features.tensors import Batch
+from .direct import (
     TARGET_FEATURES,
     DirectModel,
     DirectNetwork,
     DirectSettings,
     image_width,
 )
-from nightcast.pipeline.models.networks.network import Network
-from nightcast.pipeline.models.networks.shape import Shape
-from nightcast.pipeline.models.networks.tensors import Batch
+from .network import Network
 
 
 class LstmSettings(DirectSettings):

@@ -12,14 +12,14 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from nightcast.pipeline.history import History
-from nightcast.pipeline.models.networks.acceleration import Replayed
-from nightcast.pipeline.models.networks.device import seeded, within_memory
-from nightcast.pipeline.models.networks.network import Network, NetworkSettings
-from nightcast.pipeline.models.networks.sampler import Sampler, time_folds
-from nightcast.pipeline.models.networks.tensors import Batch, Tensors
-from nightcast.pipeline.models.networks.trainer import EarlyStopping, train
-from nightcast.pipeline.models.networks.windowed import Outputs, WindowedModel
+from ...core.history import History
+from ..device import seeded, within_memory
+from ..features.sampler import Sampler, time_folds
+from ..features.tensors import Batch, Tensors
+from ..windowed import Outputs, WindowedModel
+from .acceleration import Replayed
+from .network import Network, NetworkSettings
+from .trainer import EarlyStopping, train
 
 SettingsType = TypeVar("SettingsType", bound=NetworkSettings)
 CONTINUED_SHARE = 0.3  # of the first training's steps and learning rate

@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 from pydantic import Field
 from torch import Tensor, nn
 
-from nightcast.pipeline.models.networks.tensors import Batch
-from nightcast.pipeline.models.networks.windowed import Outputs, WindowedSettings
+from ..features.tensors import Batch
+from ..windowed import Outputs, WindowedSettings
 
 
 class NetworkSettings(WindowedSettings):

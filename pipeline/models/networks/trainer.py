@@ -8,10 +8,10 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from nightcast.pipeline.models.networks.acceleration import Replayed, tensor_cores
-from nightcast.pipeline.models.networks.network import Network, NetworkSettings
-from nightcast.pipeline.models.networks.sampler import Sampler
-from nightcast.pipeline.progress import with_progress
+from ...core.progress import with_progress
+from ..features.sampler import Sampler
+from .acceleration import Replayed, tensor_cores
+from .network import Network, NetworkSettings
 
 WARM_UP_STEPS = 20
 VALIDATED_SHARE = 0.5

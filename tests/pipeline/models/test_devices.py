@@ -5,11 +5,11 @@ import torch
 from series import NETWORKS, fitted, inputs, waves
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from nightcast.pipeline.history import Covariate
+from nightcast.pipeline.core.history import Covariate
+from nightcast.pipeline.models.features.sampler import Sampler
+from nightcast.pipeline.models.features.tensors import Tensors
 from nightcast.pipeline.models.networks.deepar import DeepARNetwork
 from nightcast.pipeline.models.networks.heads import DISTRIBUTIONS
-from nightcast.pipeline.models.networks.sampler import Sampler
-from nightcast.pipeline.models.networks.tensors import Tensors
 from nightcast.pipeline.models.networks.trainer import training_step
 
 HISTORY, FUTURE = inputs(waves(), known={Covariate(name="price"): waves(steps=127, seed=1)})

@@ -5,7 +5,7 @@ import pytest
 import torch
 from series import NETWORKS, fitted, inputs, waves
 
-from nightcast.pipeline.history import Covariate
+from nightcast.pipeline.core.history import Covariate
 from nightcast.pipeline.models.registry import load_model, save_model
 
 pytestmark = [

@@ -11,12 +11,12 @@ import pytest
 import torch
 from series import LEARNERS, NETWORKS, QUICK, fitted, forecast, inputs, waves
 
-from nightcast.pipeline.ensemble.blend import Blend
-from nightcast.pipeline.history import Covariate
-from nightcast.pipeline.models.networks.tensors import Batch, Tensors
+from nightcast.pipeline.core.history import Covariate
+from nightcast.pipeline.core.prediction import LEVELS, MEDIAN, Status
+from nightcast.pipeline.evaluation.blend import Blend
+from nightcast.pipeline.models.features.tensors import Batch, Tensors
+from nightcast.pipeline.models.postprocessing import postprocess
 from nightcast.pipeline.models.registry import MODEL_TYPES, load_model, save_model
-from nightcast.pipeline.models.safeguards import safeguarded
-from nightcast.pipeline.prediction import LEVELS, MEDIAN, Status
 
 RANDOM = np.random.default_rng(0)
 SPIKES = np.where(np.arange(365) % 30 == 5, RANDOM.poisson(80, 365), 0)
@@ -103,8 +103,8 @@ def test_quantiles_are_ordered_after_one_step_on_twenty_points_and_after_blendin
     history, future = inputs(waves(rows=1, steps=20))
     members = {name: forecast(name, history, future, **({"steps": 1} if name in NETWORKS else {}))}
     members["naive"] = forecast("seasonal_naive", history, future)
-    blend = Blend(weights=dict.fromkeys(members, 0.5), stretches=tuple(RANDOM.uniform(0.5, 3, len(LEVELS))))
-    for prediction in (members[name], safeguarded(blend.combine(members), history)):
+    blend = Blend(weights=dict.fromkeys(members, 0.5), calibration_factors=tuple(RANDOM.uniform(0.5, 3, len(LEVELS))))
+    for prediction in (members[name], postprocess(blend.combine(members), history)):
         assert (np.diff(prediction.at(np.arange(1, 10) / 10)) >= 0).all()
 
 

@@ -4,12 +4,12 @@ import torch
 from scipy import stats
 from series import LEARNERS, NETWORKS, fitted, forecast, inputs, waves
 
-from nightcast.pipeline.errors import NightcastError
-from nightcast.pipeline.history import Covariate
+from nightcast.pipeline.core.errors import NightcastError
+from nightcast.pipeline.core.history import Covariate
+from nightcast.pipeline.models.features.sampler import Sampler
+from nightcast.pipeline.models.features.shape import Shape
+from nightcast.pipeline.models.features.tensors import Batch, Tensors
 from nightcast.pipeline.models.networks.heads import DISTRIBUTIONS, choose_distribution
-from nightcast.pipeline.models.networks.sampler import Sampler
-from nightcast.pipeline.models.networks.shape import Shape
-from nightcast.pipeline.models.networks.tensors import Batch, Tensors
 
 ENOUGH = {name: {"steps": 120, "batch_size": 32, "context": 14} for name in NETWORKS}
 ENOUGH |= {"ridge": {"windows": 3000}, "lightgbm": {"rows": 5000, "trees": 40}}

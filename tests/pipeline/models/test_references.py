@@ -7,9 +7,9 @@ from scipy import stats
 from series import fitted, forecast, inputs, waves
 from statsforecast.models import AutoARIMA, AutoETS, AutoTheta, SeasonalNaive
 
-from nightcast.pipeline.history import Covariate
+from nightcast.pipeline.core.history import Covariate
+from nightcast.pipeline.core.prediction import LEVELS, Status
 from nightcast.pipeline.models.ridge import FOLDS, cross_validated
-from nightcast.pipeline.prediction import LEVELS, Status
 
 
 @pytest.mark.parametrize(

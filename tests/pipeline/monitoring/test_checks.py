@@ -12,9 +12,9 @@ from workspace import TINY_DEEPAR, daily_sales, sales_before
 
 from nightcast import api
 from nightcast.cli.main import main
+from nightcast.pipeline.core.prediction import Prediction
 from nightcast.pipeline.models.networks.deepar import DeepAR
 from nightcast.pipeline.models.seasonal_naive import SeasonalNaive
-from nightcast.pipeline.prediction import Prediction
 
 SHOPS = [f"s{number}" for number in range(8)]
 NEW = pl.col("date") >= date(2024, 3, 10)

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from workspace import daily_sales, sales_before
 
-from nightcast.pipeline.panel.gaps import silence_of_ended
+from nightcast.pipeline.stages.panel.gaps import silence_of_ended
 
 NAN = np.nan
 GAPPY = "shop,date,sales,price\n" + "".join(

@@ -6,11 +6,11 @@ import pytest
 from workspace import SALES, daily_sales
 
 from nightcast.api import NightcastError
-from nightcast.pipeline.calendar import Calendar
-from nightcast.pipeline.history import Covariate
-from nightcast.pipeline.panel import sizing, stage
-from nightcast.pipeline.panel.filling import fill_with_usual
-from nightcast.pipeline.panel.holidays import holiday_counts
+from nightcast.pipeline.core.calendar import Calendar
+from nightcast.pipeline.core.history import Covariate
+from nightcast.pipeline.stages.panel import sizing, stage
+from nightcast.pipeline.stages.panel.filling import fill_with_usual
+from nightcast.pipeline.stages.panel.holidays import holiday_counts
 
 
 def test_a_missing_day_is_masked_and_not_scored_and_lags_follow_the_calendar(workspace):

@@ -9,11 +9,11 @@ import pytest
 from workspace import SALES, TINY_DEEPAR, daily_sales
 
 from nightcast import api
-from nightcast.pipeline.ensemble.predictor import Predictor
+from nightcast.pipeline.core.prediction import Prediction
 from nightcast.pipeline.models.networks.deepar import DeepAR
-from nightcast.pipeline.prediction import Prediction
-from nightcast.pipeline.publication.checks import find_problems
-from nightcast.pipeline.publication.publish import publish
+from nightcast.pipeline.stages.candidate.validation import find_problems
+from nightcast.pipeline.stages.ensemble.predictor import Predictor
+from nightcast.pipeline.stages.publish.stage import publish
 
 
 def next_night(workspace, day):

@@ -1,1 +1,0 @@
-"""Amazon Forecast's formats: its data sets as a project file, and our results in its layout."""

@@ -1,1 +1,0 @@
-"""Forecasts of the recent past, and how good they were."""

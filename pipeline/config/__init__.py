@@ -1,0 +1,1 @@
+"""The project file: the settings that users write, and the rules that hold between them."""

@@ -1,0 +1,210 @@
+"""The project's settings, and the rules that hold between them."""
+
+import re
+from datetime import time, timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import ByteSize, Field, field_validator, model_validator
+
+from ..core.budget import Budget
+from ..core.countries import holiday_covariates, public_holidays
+from ..core.errors import NightcastError, suggestion
+from ..core.fingerprint import fingerprint
+from ..core.frequency import SECONDS, parse_frequency
+from ..core.settings import Settings
+from ..models.registry import ModelSpec
+from .source import FillRules, Names, Source, Zone
+
+DEFAULT_STORE = Path("nightcast-store")
+MAX_HORIZON = 2000
+MAX_COVARIATES = 500
+LEAST_MEMORY = 2 * 10**9
+OPERATING_SETTINGS = {"name", "store", "keep_runs", "explain", "watch_files", "webhook", "retrain_every", "time_limit"}
+COMPUTE_SETTINGS = {"device", "memory", "cores", "dask"}
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Role = Literal["target", "known", "past", "static"]
+ROLES: tuple[Role, ...] = ("target", "known", "past", "static")
+
+
+class ScreeningSettings(Settings):
+    enabled: bool = True
+    correlation: Share = 0.7
+    correlated_share: Share = 0.2
+    significance: Share = 0.05
+    significant_share: Share = 0.2
+    keep: Names = ()
+
+
+class Project(Settings):
+    name: str = Field(min_length=1)
+    frequency: str
+    horizon: int = Field(ge=1, le=MAX_HORIZON)
+    horizon_from: Literal["cutoff", "run_date"] = "cutoff"
+    sources: tuple[Source, ...] = Field(min_length=1)
+    quantiles: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = (0.1, 0.5, 0.9)
+    effort: Literal["fast", "standard", "best"] = "standard"
+    models: dict[str, ModelSpec] | None = None
+    calibrate: bool | None = None
+    totals: tuple[Names, ...] = ()
+    explain: bool = False
+    holidays: Names = ()
+    seed: int = 0
+    store: Path = DEFAULT_STORE
+    store_paths: bool = False
+    season: int | None = Field(None, ge=1)
+    lags: int = Field(3, ge=1, le=2000)
+    backtest_windows: int | None = Field(None, ge=0, le=100)
+    sampled_series: int = Field(50_000, ge=1)
+    screening: ScreeningSettings = ScreeningSettings()
+    timezone: Zone = "UTC"
+    schedule: time = time(2)
+    settles_after: timedelta = Field(timedelta(0), ge=timedelta(0))
+    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    memory: ByteSize | None = None
+    cores: int | None = Field(None, ge=1)
+    dask: str | None = None
+    watch_files: bool = False
+    retrain_every: int = Field(7, ge=1)  # days
+    time_limit: timedelta = Field(timedelta(hours=2), gt=timedelta(0))
+    webhook: str | None = Field(None, pattern=r"^(https?://|\$)", repr=False)
+    keep_runs: int = Field(3, ge=1)
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    @property
+    def budget(self) -> Budget:
+        return Budget.of(self.memory, self.cores)
+
+    @property
+    def lead(self) -> Source:
+        """The first source with a target. It fixes the id columns and the calendar."""
+        return next(source for source in self.sources if source.target)
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return self.lead.id
+
+    @property
+    def calibrates(self) -> bool:
+        """Someone who names one model expects that model's own forecast."""
+        return len(self.models or ()) != 1 if self.calibrate is None else self.calibrate
+
+    def columns(self, role: Role) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(column for source in self.sources for column in getattr(source, role)))
+
+    @property
+    def absent_means_zero(self) -> list[str]:
+        return [name for source in self.sources if source.absent == "zero" for name in source.target]
+
+    def fill_rules(self, column: str) -> FillRules | None:
+        return next(filter(None, (source.rules(column) for source in self.sources)), None)
+
+    def check_label(self, name: str) -> None:
+        """Series are grouped and chosen by their ids and static columns."""
+        if name not in (labels := (*self.ids, *self.columns("static"))):
+            raise NightcastError(f"'{name}' is neither an id nor a static column. {suggestion(name, labels)}")
+
+    def digest(self) -> str:
+        """A fingerprint of the settings that can change a forecast."""
+        return fingerprint(self.model_dump(exclude=OPERATING_SETTINGS | COMPUTE_SETTINGS))
+
+    @field_validator("frequency")
+    @classmethod
+    def _known_frequency(cls, alias: str) -> str:
+        parse_frequency(alias)
+        return alias
+
+    @field_validator("holidays")
+    @classmethod
+    def _known_countries(cls, codes: tuple[str, ...]) -> tuple[str, ...]:
+        for code in codes:
+            public_holidays(code, years=())
+        return tuple(dict.fromkeys(code.upper() for code in codes))
+
+    @field_validator("totals", mode="before")
+    @classmethod
+    def _listed(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
+
+    @field_validator("totals")
+    @classmethod
+    def _levels(cls, levels: tuple[tuple[str, ...], ...]) -> tuple[tuple[str, ...], ...]:
+        """`all` is the grouping by no column."""
+        return tuple(dict.fromkeys(() if level == ("all",) else tuple(dict.fromkeys(level)) for level in levels))
+
+    @field_validator("memory")
+    @classmethod
+    def _enough_memory(cls, size: ByteSize | None) -> ByteSize | None:
+        if size is not None and size < LEAST_MEMORY:
+            raise ValueError("a run needs at least 2GB. Give a size with its unit, such as 8GB.")
+        return size
+
+    @field_validator("quantiles")
+    @classmethod
+    def _in_order(cls, levels: tuple[float, ...]) -> tuple[float, ...]:
+        return tuple(sorted(set(levels)))
+
+    @field_validator("schedule", mode="before")
+    @classmethod
+    def _time_of_day(cls, given: Any) -> Any:
+        if not (match := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", str(given))):
+            raise ValueError(f"'{given}' is not a time of day. Use one such as 2:00 or 14:30.")
+        return time(int(match[1]), int(match[2]))
+
+    @field_validator("settles_after", "time_limit", mode="before")
+    @classmethod
+    def _duration(cls, given: Any) -> Any:
+        if not isinstance(given, str):
+            return given
+        if not (match := re.fullmatch(r"0|(\d+) *(s|min|h|d|w)[a-z]*", given.lower())):
+            raise ValueError(f"'{given}' is not a duration. Use one such as 30min, 6h or 2d.")
+        return int(match[1]) * SECONDS[match[2].upper()] if match[1] else 0
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _by_name(cls, given: Any) -> Any:
+        """A list names types. In a mapping, the type defaults to the name."""
+        if given in ([], {}):
+            raise ValueError("name at least one model, or remove the key to let `effort` choose.")
+        if isinstance(given, str):
+            given = [given]
+        if isinstance(given, list | tuple) and all(isinstance(name, str) for name in given):
+            given = dict.fromkeys(given)
+        if not isinstance(given, dict):
+            return given
+        return {
+            name: {"type": name} | (spec or {}) if isinstance(spec or {}, dict) else spec
+            for name, spec in given.items()
+        }
+
+    @model_validator(mode="after")
+    def _sources_fit_together(self) -> Self:
+        if not self.columns("target"):
+            raise ValueError("no source names a target.")
+        labels = [source.label for source in self.sources]
+        for source in self.sources:
+            if labels.count(source.label) > 1:
+                raise ValueError(f"two sources are called '{source.label}'. Give each its own name.")
+            if set(source.id) - set(self.ids) or (source.target and set(source.id) != set(self.ids)):
+                raise ValueError(
+                    f"'{source.label}' has the id {list(source.id)}, but series are identified by "
+                    f"{list(self.ids)}. A source with a target needs all of these, and others some or none."
+                )
+        names = [name.casefold() for role in ROLES for name in self.columns(role)]
+        if (covariates := len(names) - len(self.columns("target"))) > MAX_COVARIATES:
+            raise ValueError(f"the sources name {covariates:,} covariates, and the limit is {MAX_COVARIATES}.")
+        for name in (name for role in ROLES for name in self.columns(role)):
+            if names.count(name.casefold()) > 1:
+                raise ValueError(f"column '{name}' has different roles or spellings in different sources.")
+        for name in (name for level in self.totals for name in level):
+            self.check_label(name)
+        candidates = (*self.columns("known"), *self.columns("past"), *holiday_covariates(self.holidays))
+        for name in self.screening.keep:
+            if name not in candidates:
+                raise ValueError(f"screening keeps '{name}', which is no covariate. {suggestion(name, candidates)}")
+        return self

@@ -1,0 +1,153 @@
+"""One entry of `sources`: where a table is, and the role of each column."""
+
+import codecs
+import re
+from typing import Annotated, Literal, Self
+from zoneinfo import available_timezones
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from ..core.errors import suggestion
+from ..core.settings import Settings
+
+
+def _existing_zone(name: str) -> str:
+    if name != "UTC" and name not in (zones := available_timezones()):
+        raise ValueError(f"unknown time zone '{name}'. {suggestion(name, sorted(zones))}")
+    return name
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
+Zone = Annotated[str, AfterValidator(_existing_zone)]
+
+
+Rule = float | Literal["unknown", "mean", "median", "min", "max"]
+
+
+class FillRules(Settings):
+    """What stands in for a gap between a series' values, after its last one, and in the horizon."""
+
+    middle: Rule = "unknown"
+    back: Rule = "unknown"
+    future: Rule = "unknown"
+
+
+class Source(Settings):
+    path: str = Field(min_length=1)
+    name: str | None = None
+    sheet: str | None = None
+    table: str | None = None
+    query: str | None = None
+    password_env: str | None = Field(None, pattern=r"^[A-Z_][A-Z0-9_]*$")
+    id: Names = ()
+    time: str | None = None
+    time_parts: Names = ()
+    target: Names = ()
+    known: Names = ()
+    past: Names = ()
+    static: Names = ()
+    categorical: Names = ()
+    available: str | None = None
+    known_at: str | None = None
+    mode: Literal["full", "upsert"] = "full"
+    aggregate: Literal["sum", "mean", "min", "max", "first", "last"] | None = None
+    absent: Literal["unknown", "zero"] = "unknown"
+    fill: dict[str, FillRules | str] = Field(default_factory=dict)
+    time_format: str | None = None
+    time_label: Literal["start", "end"] = "start"
+    timezone: Zone | None = None
+    encoding: str = "utf-8"
+    decimal: Literal[".", ","] | None = None
+    missing: Names = ()
+    names: Names = ()
+    skip_rows: int | None = Field(None, ge=0, lt=50)
+    footer: bool = False
+    wide: str | None = None
+    ignore: Names = ()
+    file_id: str | None = None
+    sheet_id: str | None = None
+
+    @property
+    def label(self) -> str:
+        """What identifies the source in the store and in messages."""
+        return self.name or ":".join(filter(None, [self.path, self.table or self.sheet]))
+
+    @property
+    def is_on_server(self) -> bool:
+        return self.path.startswith(("postgresql://", "postgres://"))
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        return self.known + self.past + self.static
+
+    @property
+    def values(self) -> tuple[str, ...]:
+        return self.target + self.covariates + tuple(filter(None, [self.available]))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Every column that is read."""
+        return self.id + tuple(filter(None, [self.time, self.known_at])) + self.values
+
+    @property
+    def file_columns(self) -> tuple[str, ...]:
+        """The columns that a file has under their own names."""
+        implied = {self.file_id, self.sheet_id, *((self.wide, *self.target) if self.wide else ())}
+        return tuple(name for name in self.columns + self.time_parts if name not in implied)
+
+    def rules(self, column: str) -> FillRules | None:
+        return rules if isinstance(rules := self.fill.get(column), FillRules) else None
+
+    @field_validator("path")
+    @classmethod
+    def _no_password(cls, path: str) -> str:
+        """The path shows in logs, manifests and the UI."""
+        if re.search(r"://([^/@]*:.*@|.*password=)", path):
+            raise ValueError("take the password out of the address. Put it in PGPASSWORD, or see `password_env`.")
+        if "://" in path and not path.startswith(("postgresql://", "postgres://")):
+            raise ValueError("an address must begin with postgresql://. Anything else is a path on this machine.")
+        return path
+
+    @field_validator("encoding")
+    @classmethod
+    def _existing_encoding(cls, name: str) -> str:
+        try:
+            return codecs.lookup(name).name
+        except LookupError:
+            raise ValueError(f"unknown encoding '{name}'. Use one such as utf-16 or cp1252.") from None
+
+    @model_validator(mode="after")
+    def _roles_make_sense(self) -> Self:
+        folded = [column.casefold() for column in self.columns]
+        for column in self.columns:
+            if folded.count(column.casefold()) > 1:
+                raise ValueError(f"column '{column}' is listed twice. Give each column one role.")
+        if not self.values:
+            raise ValueError("name at least one column under target, known, past or static.")
+        if not self.time and (self.target or self.known or self.past or self.known_at or self.available):
+            raise ValueError("name the time column: only a table of static covariates can do without one.")
+        if not self.time and not self.id:
+            raise ValueError("name the id columns that the static covariates belong to.")
+        for column in self.categorical:
+            if column not in self.covariates:
+                raise ValueError(f"categorical names '{column}', which is not a covariate of this source.")
+        for column in self.fill:
+            if column in self.target and not self.rules(column):
+                raise ValueError(
+                    f"the `fill` of the target '{column}' needs `middle` or `back`. Or set `absent: zero`."
+                )
+            if column not in self.known + self.past + self.target:
+                raise ValueError(f"fill names '{column}', which is not under known or past in this source.")
+        return self
+
+    @model_validator(mode="after")
+    def _layout_makes_sense(self) -> Self:
+        if (self.table and self.query) or (self.is_on_server and not (self.table or self.query)):
+            raise ValueError("a database needs either `table` or `query`.")
+        if self.wide and (self.wide not in (*self.id, self.time, *self.time_parts) or len(self.target) != 1):
+            raise ValueError("`wide` names the id or time that the headers give, and needs one `target` for the cells.")
+        if self.file_id and self.file_id not in self.id:
+            raise ValueError(f"file_id names '{self.file_id}', which is not under id.")
+        if self.sheet_id and not (self.sheet and self.sheet_id in self.id):
+            raise ValueError("`sheet_id` names one of the ids, and needs a `sheet`.")
+        return self

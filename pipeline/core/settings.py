@@ -1,0 +1,35 @@
+"""The base of everything that users configure."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from .errors import suggestion
+
+
+class Settings(BaseModel):
+    """Immutable settings, in which an unknown key is an error that suggests the nearest one.
+
+    A key with nothing after it counts as not given.
+    """
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _given_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        for key in given:
+            if key not in cls.model_fields:
+                advice = suggestion(key, cls.model_fields) if cls.model_fields else "It takes no settings."
+                raise ValueError(f"unknown key '{key}'. {advice}")
+        return {key: value for key, value in given.items() if value != ""}
+
+
+def first_problem(error: ValidationError) -> str:
+    """One line that says where the first mistake is, counting list items from one."""
+    problem = error.errors()[0]
+    place = " > ".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
+    text = "this key is required" if problem["type"] == "missing" else problem["msg"]
+    return ": ".join(filter(None, [place, text.removeprefix("Value error, ")]))

@@ -1,1 +1,0 @@
-"""Drafting a project file from the data itself, for `nightcast init`."""

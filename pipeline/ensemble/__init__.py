@@ -1,1 +1,0 @@
-"""Choosing what to publish from the backtest, and the saved predictor that results."""

@@ -1,0 +1,1 @@
+"""Metrics, backtest splits, ensemble weights and calibration. Code here takes arrays and touches no file."""

@@ -1,0 +1,46 @@
+"""How the members' forecasts become one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel
+
+from ..core.history import Floats
+from ..core.prediction import LEVELS, MEDIAN, Prediction
+
+
+class Blend(BaseModel, frozen=True):
+    weights: dict[str, float]
+    calibration_factors: tuple[float, ...] = (1.0,) * len(LEVELS)  # of each quantile's distance from the median
+    mean_factor: float = 1.0  # and of the mean's
+
+    @classmethod
+    def equal(cls, names: Sequence[str]) -> Self:
+        return cls(weights=dict.fromkeys(names, 1 / len(names)))
+
+    def combine(self, predictions: Mapping[str, Prediction]) -> Prediction:
+        """The weighted mean of means and of quantiles, over the members that can forecast each row, calibrated."""
+        members = [predictions[name] for name in self.weights]
+        shares = np.array(
+            [weight * member.finite for weight, member in zip(self.weights.values(), members, strict=True)]
+        )
+        shares = (shares / np.where(shares.any(axis=0), shares.sum(axis=0), np.nan)).astype(np.float32)
+        pairs = list(zip(shares, members, strict=True))
+        quantiles = np.sum([share[:, None, None] * np.nan_to_num(member.quantiles) for share, member in pairs], axis=0)
+        mean = np.sum([share[:, None] * np.nan_to_num(member.mean) for share, member in pairs], axis=0)
+        mean += (self.mean_factor - 1) * (mean - quantiles[..., MEDIAN])
+        quantiles += (np.array(self.calibration_factors, np.float32) - 1) * (quantiles - quantiles[..., MEDIAN, None])
+        leader = np.nan_to_num(shares).argmax(axis=0)
+        return Prediction(
+            mean, quantiles, np.array([member.status for member in members])[leader, np.arange(len(mean))]
+        )
+
+
+def with_paths(prediction: Prediction, paths: Floats) -> Prediction:
+    """Paths that rise and fall as the given ones do, but have the quantiles of `prediction` at each step."""
+    count = paths.shape[2]
+    ranks = np.argsort(np.argsort(paths, axis=2, kind="stable"), axis=2)
+    values = prediction.at(((np.arange(count) + 0.5) / count).tolist())
+    return replace(prediction, paths=np.take_along_axis(values, ranks, axis=2))

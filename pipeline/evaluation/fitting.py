@@ -1,0 +1,109 @@
+"""Choosing a blend's weights and calibration from the members' backtest forecasts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from ..core.history import Flags, Floats, Integers
+from ..core.prediction import DECILES, LEVELS, MEDIAN
+from .blend import Blend
+from .metrics import DECILE_POSITIONS, quantile_loss
+
+GREEDY_ROUNDS = 12
+PRIOR_SHARPNESS = 12  # a member with 6% more loss than the best gets half its prior weight
+PRIOR_WINDOWS = 8.0  # the prior counts for as much as this many windows
+SMALLEST_WEIGHT = 0.04
+CALIBRATION_PRIOR_WINDOWS = 0.5
+CALIBRATION_PRIOR_MISSES = 5
+LUMPY_SHARE, PRIOR_LUMPS = 0.25, 20
+FACTOR_LIMITS = (0.5, 3.0)
+
+
+@dataclass(frozen=True)
+class BacktestPredictions:
+    """Points of the backtest: an actual, and what each member forecast for it."""
+
+    quantiles: Floats  # points, members, LEVELS
+    means: Floats  # points, members
+    actual: Floats
+    scale: Floats
+    signed: Flags  # whether the series had been negative
+    window: Integers
+    period: Integers
+    series: Integers
+
+    def take(self, points: Flags | Integers) -> Self:
+        return type(self)(*(getattr(self, field.name)[points] for field in fields(self)))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+
+def fit_blend(names: Sequence[str], backtest: BacktestPredictions, calibrate: bool) -> Blend:
+    """Few windows can mislead, so the fewer there are, the nearer the result stays to a cautious default."""
+    if not len(backtest.actual):
+        return Blend.equal(names)
+    windows = len(np.unique(backtest.window))
+    weights = _weights(backtest, trust=windows / (windows + PRIOR_WINDOWS))
+    blend = Blend(weights={name: float(weight) for name, weight in zip(names, weights, strict=True) if weight})
+    if not calibrate:
+        return blend
+    quantiles, trust = weights @ backtest.quantiles, windows / (windows + CALIBRATION_PRIOR_WINDOWS)
+    skew = _skew(backtest.means @ weights, quantiles[:, MEDIAN], backtest) ** trust
+    return Blend(
+        weights=blend.weights, calibration_factors=_calibration_factors(quantiles, backtest, trust), mean_factor=skew
+    )
+
+
+def _weights(backtest: BacktestPredictions, trust: float) -> Floats:
+    """Greedy selection with replacement (Caruana et al., 2004), mixed with weights by each member's own loss."""
+    members = (backtest.quantiles[..., DECILE_POSITIONS] / backtest.scale[:, None, None]).transpose(1, 0, 2)
+    actual, picks = backtest.actual / backtest.scale, np.zeros(len(members))
+    window = np.unique(backtest.window, return_inverse=True)[1]
+
+    def losses(candidates: Floats) -> Floats:
+        """The geometric mean over the windows, so that one wild window does not decide."""
+        sums = [np.bincount(window, loss) for loss in quantile_loss(actual, candidates, DECILES)]
+        return np.exp(np.log(np.array(sums) + 1e-3 * np.bincount(window)).mean(axis=1))
+
+    total = np.zeros_like(members[0])
+    for count in range(1, GREEDY_ROUNDS + 1):
+        best = losses((total + members) / count).argmin()
+        total += members[best]
+        picks[best] += 1
+    own = losses(members)
+    prior = (own.min() / own) ** PRIOR_SHARPNESS
+    weights = trust * picks / picks.sum() + (1 - trust) * prior / prior.sum()
+    weights[weights < min(SMALLEST_WEIGHT, weights.max())] = 0
+    return weights / weights.sum()
+
+
+def _skew(mean: Floats, median: Floats, backtest: BacktestPredictions) -> float:
+    """The mean of lumpy demand lies far out in its tail, where models are least sure. This makes it add up."""
+    claimed, found = (((values - median) / backtest.scale).sum() for values in (mean, backtest.actual))
+    lumpy = claimed > LUMPY_SHARE * np.abs(mean / backtest.scale).sum()
+    lumps = (backtest.actual > mean).sum()
+    return float(np.clip(found / claimed, 1 / 3, 3) ** (lumps / (lumps + PRIOR_LUMPS))) if lumpy else 1.0
+
+
+def _calibration_factors(quantiles: Floats, backtest: BacktestPredictions, trust: float) -> tuple[float, ...]:
+    """For each central interval, the stretch at which it misses as often as it should.
+
+    Both ends stretch alike, since a lopsided miss is mostly the luck of one season. An end that lies
+    on the median or on zero cannot be moved, so it is left out.
+    """
+    median = quantiles[:, MEDIAN, None]
+    reach = quantiles - median
+    movable = (np.abs(reach) > 1e-3 * backtest.scale[:, None]) & (backtest.signed[:, None] | (quantiles > 0))
+    needed = (backtest.actual[:, None] - median) / np.where(movable, reach, np.nan)
+    calibration_factors = np.ones(len(LEVELS))
+    for low, level in enumerate(LEVELS[:MEDIAN]):
+        ends = [low, -1 - low]
+        if len(both := needed[:, ends][movable[:, ends]]):
+            misses = level * len(both)
+            stretch = np.clip(np.quantile(both, 1 - level), *FACTOR_LIMITS)
+            calibration_factors[ends] = stretch ** (trust * misses / (misses + CALIBRATION_PRIOR_MISSES))
+    return tuple(calibration_factors.tolist())

@@ -1,0 +1,52 @@
+"""What the user says about the data, which no guess overrides."""
+
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from ..config.source import Names, Source
+from ..core.errors import NightcastError
+from ..core.settings import Settings, first_problem
+
+OF_EVERY_TABLE = ("encoding", "decimal", "missing", "sheet", "query", "password_env")
+OF_TIMES = ("time_format", "time_label", "timezone")
+
+
+class Hints(Settings):
+    """Each is the project's or a source's setting of the same name."""
+
+    name: str | None = None
+    frequency: str | None = None
+    horizon: int | None = Field(None, ge=1)
+    quantiles: Names = ()
+    id: Names | None = None
+    time: str | None = None
+    target: Names = ()
+    known: Names = ()
+    past: Names = ()
+    static: Names = ()
+    ignore: Names = ()
+    absent: str | None = None
+    aggregate: str | None = None
+    time_format: str | None = None
+    time_label: str | None = None
+    timezone: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    missing: Names = ()
+    sheet: str | None = None
+    table: Names = ()
+    query: str | None = None
+    password_env: str | None = None
+
+    def given(self, *keys: str) -> dict[str, Any]:
+        return {key: value for key in keys if (value := getattr(self, key))}
+
+
+def reader(**settings: Any) -> Source:
+    """A source that says how to read a table, before its columns have roles."""
+    try:
+        source = Source.model_validate({"time": "time", "target": "target"} | settings)
+    except ValidationError as error:
+        raise NightcastError(first_problem(error)) from None
+    return source.model_copy(update={"time": None, "target": ()})

@@ -1,0 +1,108 @@
+"""From the top rows of a table: where its header is, what its columns are called, and which hold the time."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .headers import DELIMITERS, fields_of, folded
+from .words import PERIODS, is_blank, is_date, is_figure, is_month, is_period, words
+
+Grid = Sequence[Sequence[str]]
+FEWEST_PERIOD_COLUMNS = 3
+WEEKS_IN_A_MONTH = 6
+CLOCK = re.compile(r"(?i)\d\d?(:\d\d(:\d\d)?( ?[AP]M)?|\.\d\d\.\d\d)")
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: tuple[str, ...]
+    skip_rows: int | None  # the rows above the data, if no one of them names every column
+    time: tuple[str, ...]  # the column, and those that complete it
+    periods: tuple[str, ...]  # the columns of a table that has one for each period
+
+    @property
+    def junk(self) -> list[str]:
+        """Headers of blanks or stray separators, as a spreadsheet leaves them."""
+        return [name for name in dict.fromkeys(self.names) if not any(map(str.isalnum, name))]
+
+
+def split_lines(lines: Sequence[str]) -> Grid:
+    """By the delimiter that gives most lines the same number of fields."""
+
+    def evenness(grid: Grid) -> tuple[int, int]:
+        widths = Counter(len(row) for row in grid if len(row) > 1)
+        return max(((count, width) for width, count in widths.items()), default=(0, 0))
+
+    return max(([fields_of(line, delimiter) for line in lines] for delimiter in DELIMITERS), key=evenness)
+
+
+def find_layout(grid: Grid, time: str | None) -> Layout:
+    filled = [number for number, row in enumerate(grid) if any(cell.strip() for cell in row)]
+    start = _first_data_row(grid, filled)
+    rows = [grid[number] for number in filled if number >= start]
+    width = Counter(map(len, rows)).most_common(1)[0][0] if rows else max(map(len, grid))
+    columns = [[row[i].strip() for row in rows if i < len(row) and not is_blank(row[i])] for i in range(width)]
+    above = [[*map(str.strip, grid[number]), *[""] * width][:width] for number in filled if number < start]
+    used = [name for name, cells in zip(above[-1] if above else [""] * width, columns, strict=True) if cells]
+    is_plain = above and all(used) and len({*map(folded, used)}) == len(used)
+    names = tuple(above[-1]) if is_plain else _names(above, width)
+    by_name = {name: cells for name, cells in zip(names, columns, strict=True) if name}
+    times = _time_columns(by_name, time)
+    by_year = [*map(words, times)] == [["year"]]
+    periods = tuple(filter(is_month, names)) if by_year else _finest([*filter(is_period, names)])
+    periods *= (by_year or not times) and len(periods) >= FEWEST_PERIOD_COLUMNS
+    return Layout(names, None if is_plain else start, times, periods)
+
+
+def _finest(periods: list[str]) -> tuple[str, ...]:
+    """Quarters and years among months are their totals."""
+    within_years = [name for name in periods if len(name) > len("2024")]
+    return tuple([name for name in within_years if "q" not in name.lower()] or within_years or periods)
+
+
+def _first_data_row(grid: Grid, filled: Sequence[int]) -> int:
+    """Where a column of dates begins; or else below the first row that is about as full as any."""
+    dated = [{i for i, cell in enumerate(grid[number]) if is_date(cell)} for number in filled]
+    steady = {i for i, count in Counter(i for row in dated for i in row).items() if count >= len(filled) / 2}
+    for number, own, following in zip(filled, dated, [*dated[1:], steady], strict=False):
+        if own & following & steady:
+            return number
+    counts = [sum(bool(cell.strip()) for cell in grid[number]) for number in filled]
+    header = next((n for n, count in zip(filled, counts, strict=True) if count > max(counts) / 2), 0)
+    cells = [cell for cell in grid[header] if cell.strip()] if filled else []
+    is_data = any(map(is_figure, cells)) and sum(map(is_period, cells)) < FEWEST_PERIOD_COLUMNS
+    return header if is_data else header + 1
+
+
+def _names(above: Grid, width: int) -> tuple[str, ...]:
+    """Of several header rows, a column takes the lowest cell that no other column has, or else all of its cells."""
+    rows = [row for row in above if sum(map(bool, row)) > 1 or row is above[-1]]
+    names: list[str] = []
+    for index in range(width):
+        cells = [row[index] for row in rows if row[index]]
+        own = [row[index] for row in rows if not is_blank(row[index]) and row.count(row[index]) == 1]
+        name = own[-1] if own else " ".join(cells)
+        names.append(name if name and folded(name) not in map(folded, names) else f"column{index + 1}")
+    return tuple(names)
+
+
+def _time_columns(columns: dict[str, list[str]], given: str | None) -> tuple[str, ...]:
+    def called(*wanted: str) -> list[str]:
+        return [name for word in wanted for name in columns if words(name) == [word] and columns[name]]
+
+    dates = [name for name, cells in columns.items() if cells and sum(map(is_date, cells)) >= 0.8 * len(cells)]
+    dates.sort(key=lambda name: not {"date", "time", "timestamp", "datetime"} & {*words(name)})
+    named = [name for name in columns if given and folded(name) == folded(given)]
+    if first := (named or dates)[:1]:
+        clocks = [name for name, cells in columns.items() if cells and all(map(CLOCK.fullmatch, cells))]
+        hours = [name for name in called("hour") if all(cell.isdigit() for cell in columns[name])]
+        has_clock = any(re.search(r":(?!00)|[1-9]:|[12]0:", cell) for cell in columns[first[0]])
+        return (*first, *([] if has_clock else clocks or hours)[:1])
+    if (year := called("year")) and (month := called("month")) and (day := called("day")):
+        return year[0], month[0], day[0]
+    weeks = [name for name in called("week") if all(map(str.isdigit, columns[name]))]
+    weeks = [name for name in weeks if not called("month") or max(map(int, columns[name])) > WEEKS_IN_A_MONTH]
+    if year and (within := weeks or called("month", "quarter")):
+        return year[0], within[0]
+    return tuple(name for name in called(*PERIODS) if all(cell.isdigit() for cell in columns[name]))[:1]

@@ -1,0 +1,1 @@
+"""The inputs that ridge, LightGBM and the networks share: encoded covariates, windows and baseline forecasts."""

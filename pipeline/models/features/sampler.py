@@ -1,0 +1,52 @@
+"""Drawing training windows on the device."""
+
+import torch
+from torch import Tensor
+
+from .shape import Shape
+from .tensors import Batch, Tensors
+
+COLD_START_SHARE = 0.02
+FEWEST_SERIES_FOR_COLD_START = 10
+FIRST_SEASON_WEIGHT = 0.3
+STRETCHES = 30
+
+
+def time_folds(steps: Tensor, length: int, folds: int) -> Tensor:
+    """Series share their shocks, so only whole stretches of time are out of sample. The newest is in fold 0."""
+    return (length - 1 - steps) // max(length // STRETCHES, 1) % folds
+
+
+class Sampler:
+    """A window is valid if its first step to forecast has a target.
+
+    Larger series are drawn more often, by their size to the power `size_weight`; so are recent windows.
+    A long series counts for more than a short one, but only by the root of its length.
+    """
+
+    def __init__(self, data: Tensors, shape: Shape, size_weight: float = 0.0, joint: bool = False) -> None:
+        self._data, self._shape = data, shape
+        self._together = data.variables if joint else 1
+        valid = ~data.target[:, 1:-1].isnan()
+        age = torch.arange(data.steps, 0, -1, device=data.device)
+        memory = max(4 * shape.context, 2 * max(shape.seasons, default=0), data.steps / 4)
+        weights = valid / (1 + age.double() / memory) ** 2
+        # Forecasts will have last year to go by, so windows from before there was one teach less.
+        season = max((season for season in shape.seasons if 1.25 * season <= data.steps), default=0)
+        weights[:, : max(season - shape.horizon // 2, 0)] *= FIRST_SEASON_WEIGHT
+        weights *= (data.own_size.double() ** size_weight / weights.sum(dim=1).clamp(min=1e-9).sqrt())[:, None]
+        # Summed on the host, since CUDA's cumulative sum of floats is not repeatable.
+        self._cumulative = weights.flatten().cpu().cumsum(dim=0).to(data.device)
+        self.device, self.windows = data.device, int(valid.sum())
+
+    def draw(self, size: int, scored: Tensor | None = None) -> Batch:
+        data = self._data
+        chance = torch.rand(size, dtype=torch.float64, device=data.device) * self._cumulative[-1]
+        cells = torch.searchsorted(self._cumulative, chance, right=True).clamp(max=len(self._cumulative) - 1)
+        rows, origins = cells // data.steps, cells % data.steps
+        # Some windows lose their history, so that the network learns to forecast a new series.
+        cold_share = COLD_START_SHARE * (data.rows >= FEWEST_SERIES_FOR_COLD_START)
+        hidden_before = origins * (torch.rand(size, device=data.device) < cold_share)
+        siblings = rows[:, None] // self._together * self._together + torch.arange(self._together, device=data.device)
+        origins, hidden_before = (part[:, None].expand_as(siblings).flatten() for part in (origins, hidden_before))
+        return Batch(data, siblings.flatten(), origins, self._shape, hidden_before, scored)

@@ -1,0 +1,84 @@
+"""Writing a table to a file that other programs open."""
+
+import re
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+import xlsxwriter
+
+from ..config.file import ProjectFile
+from ..core.errors import NightcastError
+from ..ingestion.files import would_find
+
+SHEET_ROWS = 1_048_575  # beneath the header
+# A spreadsheet runs a CSV cell that starts like this as a formula, unless it is a plain number.
+FORMULA = r"^[=+\-@\t\r]"
+NUMBER = r"^[+-]?\d+(\.\d+)?$"
+
+
+def refuse_own_file(project: ProjectFile, path: Path) -> None:
+    """An export must neither replace what the project reads or keeps, nor become one of its inputs."""
+    resolved = path.resolve()
+    if resolved == project.path or resolved.is_relative_to(project.store_root):
+        raise NightcastError(f"Cannot write {path}: it is the project file or in its store. Export to another place.")
+    for source in project.project.sources:
+        if would_find(source.path, project.folder, resolved):
+            raise NightcastError(f"Cannot write {path}: the source '{source.label}' reads it. Export to another place.")
+
+
+def write_table(table: pl.LazyFrame, path: Path) -> None:
+    """The format follows the file's suffix."""
+    if (write := WRITERS.get(path.suffix.lower())) is None:
+        raise NightcastError(f"Cannot tell the format of {path}. End its name with {', '.join(WRITERS)}.")
+    with replacing(path) as staged:
+        write(table, staged)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Where to write, so that an existing file is replaced only by a whole new one."""
+    if not path.parent.is_dir():
+        raise NightcastError(f"Cannot write {path}: there is no folder {path.parent}.")
+    staged = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield staged
+        staged.replace(path)
+    except OSError as error:
+        raise NightcastError(f"Cannot write {path}: {error.strerror or error}.") from None
+    finally:
+        staged.unlink(missing_ok=True)
+
+
+def _write_csv(table: pl.LazyFrame, path: Path) -> None:
+    text = pl.col(pl.String)
+    risky = text.str.contains(FORMULA) & ~text.str.contains(NUMBER)
+    table = table.with_columns(pl.when(risky).then(text.str.replace("^", "'")).otherwise(text))
+    table = table.with_columns(pl.col(pl.Datetime(time_zone="*")).dt.to_string("%Y-%m-%d %H:%M:%S%:z"))
+    table = table.rename(lambda name: "'" + name if re.match(FORMULA, name) else name)
+    table.sink_csv(path, datetime_format="%Y-%m-%d %H:%M:%S")
+
+
+def _write_xlsx(table: pl.LazyFrame, path: Path) -> None:
+    rows = table.head(SHEET_ROWS + 1).collect()
+    if len(rows) > SHEET_ROWS:
+        raise NightcastError(f"A sheet holds only {SHEET_ROWS:,} rows. Export to .csv or .parquet instead.")
+    rows = rows.with_columns(
+        pl.col(pl.Datetime(time_zone="*")).dt.to_string("%Y-%m-%d %H:%M:%S%:z")
+    )  # Excel has no zones
+    with xlsxwriter.Workbook(path, {"nan_inf_to_errors": True}) as workbook:
+        sheet = workbook.add_worksheet()
+        # Left to itself, the library would turn some text into formulas and links.
+        sheet.add_write_handler(str, lambda sheet, row, column, *cell: sheet.write_string(row, column, *cell))
+        rows.write_excel(
+            workbook, sheet, autofit=len(rows) < 10_000, freeze_panes="A2", dtype_formats={pl.Float64: "General"}
+        )
+
+
+WRITERS: dict[str, Callable[[pl.LazyFrame, Path], None]] = {
+    ".csv": _write_csv,
+    ".parquet": lambda table, path: table.sink_parquet(path),
+    ".xlsx": _write_xlsx,
+}

@@ -1,0 +1,18 @@
+"""Putting the page, its charting library and its data into one file."""
+
+from importlib.resources import files
+from string import Template
+
+from plotly.offline import get_plotlyjs
+from pydantic_core import to_json
+
+from .content import Content
+
+
+def render(content: Content) -> str:
+    """Users' text is only in the data, where no `<` is left to end its element."""
+    page, style, script = (
+        files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
+    )
+    data = to_json(content, inf_nan_mode="null").decode().replace("<", "\\u003c")
+    return Template(page).substitute(style=style, library=get_plotlyjs(), data=data, script=script)

@@ -1,0 +1,1 @@
+"""What-if questions, which forecast again with the published predictor under changed covariates."""

@@ -1,0 +1,120 @@
+"""The published ensemble's forecast under changed covariates, beside its own."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ...core.errors import NightcastError
+from ...core.forecast_rows import forecast_rows
+from ...core.history import Floats, Integers
+from ...core.prediction import Status, quantile_name
+from ...stages.candidate.stage import CANDIDATE, published_predictor
+from ...stages.ensemble.predictor import Predictor
+from ...stages.panel.chunk import ChunkFile
+from ...stages.panel.labels import label, labelled
+from ...stages.panel.stage import PANEL, chunk_files
+from ...stages.screening.stage import SCREENING
+from ...stages.training.placement import executor_for
+from ...store.run import Plan, Run
+from .edits import Edit
+
+FAR_OUTSIDE = 0.25  # of the range that has been seen, beyond either end
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    table: pl.DataFrame  # for each changed series and step: the new forecast, and the `baseline_`
+    by_step: pl.DataFrame  # the means, added up over those series
+    notes: tuple[str, ...]
+
+    @property
+    def overall(self) -> pl.DataFrame:
+        return self.by_step.group_by("variable", maintain_order=True).agg(pl.col("baseline_mean", "mean").sum())
+
+
+@dataclass(frozen=True)
+class _Part:
+    rows: pl.DataFrame | None
+    labels: set[tuple[str, str]]  # those of the edits that some series has
+    unfamiliar: dict[str, int]  # for each covariate, the series in which it is far outside its range
+
+
+def what_if(run: Run, edits: Sequence[Edit]) -> WhatIf:
+    files, predictor = chunk_files(PANEL.output(run), SCREENING.output(run).summary.kept), published_predictor(run)
+    answer = partial(_answer, predictor, run.plan, CANDIDATE.output(run).folder, edits)
+    parts = list(executor_for(run, predictor.types).map(answer, files))
+    for column, value in sorted(_labels(edits).difference(*(part.labels for part in parts)))[:1]:
+        raise NightcastError(f"No series has {column.removeprefix(label(''))} '{value}'.")
+    if not (found := [part.rows for part in parts if part.rows is not None and len(part.rows)]):
+        raise NightcastError("No series with a forecast meets all these conditions.")
+    table = pl.concat(found)
+    ours = table.drop("series", strict=False)
+    ids = table["series"].struct.unnest() if run.project.ids else pl.DataFrame()
+    sums = pl.col("baseline_mean", "mean", "change").sum()
+    by_step = ours.group_by("variable", "timestamp", maintain_order=True).agg(sums)
+    ours = ours.rename({name: f"{name}_1" for name in ours.columns if name in ids.columns})
+    return WhatIf(pl.DataFrame([*ids, *ours]), by_step, tuple(_notes(run, predictor, edits, parts)))
+
+
+def _labels(edits: Sequence[Edit]) -> set[tuple[str, str]]:
+    """Each column and value by which the edits choose series."""
+    columns = (column for edit in edits for column in edit.rows if column.name.startswith(label("")))
+    return {(column.name, value) for column in columns for value in column.unique()}
+
+
+def _notes(run: Run, predictor: Predictor, edits: Sequence[Edit], parts: Sequence[_Part]) -> Iterator[str]:
+    dropped = {each.covariate: each.reason for each in SCREENING.output(run).summary.decisions if not each.kept}
+    for name in dict.fromkeys(edit.covariate for edit in edits if edit.covariate):
+        if name in dropped:
+            yield f"No model uses {name}, so changing it does nothing. Screening dropped it. {dropped[name]}"
+        elif not predictor.reads_covariates:
+            yield f"No model uses {name}, so changing it does nothing: {predictor.ensemble.label} reads no covariates."
+        elif series := sum(part.unfamiliar.get(name, 0) for part in parts):
+            yield f"In {series:,} series, {name} is far outside the range seen in training, so the answer is a guess."
+
+
+def _answer(predictor: Predictor, plan: Plan, candidate: Path, edits: Sequence[Edit], file: ChunkFile) -> _Part:
+    chunk = file.load()
+    history, future, labels = chunk.history(), chunk.future(), labelled(chunk).with_row_index("row")
+    known, chosen, names = future.known.copy(), np.zeros(len(labels), bool), [c.name for c in chunk.layout.known]
+    matched, unfamiliar = set[tuple[str, str]](), dict[str, int]()
+    for edit in edits:
+        keys = [column for column in edit.rows.columns if column in labels.columns]
+        own = labels.select("row", *keys)
+        cells = own.join(edit.rows, on=keys) if keys else own.join(edit.rows, how="cross")
+        matched |= {(key, value) for key in keys for value in own[key].filter(own[key].is_in(edit.rows[key].implode()))}
+        rows, steps = cells["row"].to_numpy(), cells["step"].to_numpy()
+        chosen[rows] = True
+        if edit.covariate in names and len(rows):
+            index, values = names.index(edit.covariate), cells["value"].to_numpy()
+            known[rows, steps, index] = values = values * known[rows, steps, index] if edit.scales else values
+            is_category = bool(chunk.layout.known[index].categories)
+            unfamiliar[edit.covariate] = _unfamiliar(history.known[..., index], rows, values, is_category)
+    if not chosen.any():
+        return _Part(None, matched, unfamiliar)
+    # The whole chunk is forecast, so that a model that samples makes the draws that it made for the baseline.
+    prediction = predictor(history, replace(future, known=known), file.index)
+    made, span = prediction.status != Status.NOT_FORECAST, range(chunk.layout.gap, chunk.layout.horizon)
+    levels = predictor.project.quantiles
+    changed = forecast_rows(chunk.keys.filter(made), prediction.take(made), plan.calendar, plan.cutoff, span, levels)
+    baseline = pl.read_parquet(candidate / f"forecast-{file.name}.parquet", glob=False, hive_partitioning=False)
+    columns = ["mean", *map(quantile_name, levels)]
+    table = changed.drop("cutoff", *columns).with_columns(
+        baseline_mean=baseline["mean"], mean=changed["mean"], change=changed["mean"] - baseline["mean"]
+    )
+    table = table.hstack(baseline.select(pl.col(columns[1:]).name.prefix("baseline_"))).hstack(changed[columns[1:]])
+    return _Part(table.filter(np.repeat(chosen[made], len(span))), matched, unfamiliar)
+
+
+def _unfamiliar(seen: Floats, rows: Integers, values: Floats, is_category: bool) -> int:
+    """A series in which the covariate has never varied is judged by the others."""
+    if is_category:
+        return len(np.unique(rows[~np.isin(values, seen)]))
+    low, high = np.fmin.reduce(seen, axis=1), np.fmax.reduce(seen, axis=1)
+    low, high = (np.where(high > low, own, pick.reduce(own))[rows] for own, pick in ((low, np.fmin), (high, np.fmax)))
+    margin = FAR_OUTSIDE * (high - low)
+    return len(np.unique(rows[(values < low - margin) | (values > high + margin)]))

@@ -1,1 +1,0 @@
-"""The project file: what the user asks for."""

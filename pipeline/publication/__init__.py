@@ -1,1 +1,0 @@
-"""The candidate forecast, its checks, and its publication."""

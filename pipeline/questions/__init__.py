@@ -1,1 +1,0 @@
-"""Questions to a published forecast: why, and what if."""

@@ -1,0 +1,1 @@
+"""The ways to start a project: `init`, the demo, and the import from Amazon Forecast. No run depends on them."""

@@ -1,0 +1,77 @@
+"""The JSON in which Amazon Forecast describes data sets and predictors."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
+from pydantic.alias_generators import to_pascal
+
+from ...core.errors import NightcastError
+from ...core.settings import first_problem
+
+# These are what its domains call the target.
+TARGETS = ("target_value", "demand", "metric_value", "number_of_instances", "workforce_demand", "value")
+FREQUENCIES = {"Y": "YS", "M": "MS", "W": "W", "D": "D", "H": "h", "min": "min"}
+
+
+class Attribute(BaseModel):
+    name: str = Field(alias="AttributeName")
+    type: Literal["string", "integer", "float", "timestamp", "geolocation"] = Field(alias="AttributeType")
+
+
+class Dataset(BaseModel, alias_generator=to_pascal):
+    """A bare schema, or what `create-dataset` takes and `describe-dataset` gives."""
+
+    attributes: list[Attribute] = Field(validation_alias=AliasChoices("Attributes", AliasPath("Schema", "Attributes")))
+    dataset_type: str | None = None
+    data_frequency: str | None = None
+
+    def named(self, *types: str) -> list[str]:
+        return [attribute.name for attribute in self.attributes if not types or attribute.type in types]
+
+
+def _in_either(name: str) -> Any:
+    """A legacy predictor keeps under `FeaturizationConfig` what an AutoPredictor has at the top."""
+    return AliasChoices(name, AliasPath("FeaturizationConfig", name))
+
+
+class Predictor(BaseModel, alias_generator=to_pascal):
+    forecast_horizon: int | None = None
+    forecast_frequency: str | None = Field(None, validation_alias=_in_either("ForecastFrequency"))
+    forecast_types: list[float | Literal["mean"]] = []
+    attribute_configs: list[dict[str, Any]] = Field([], validation_alias=AliasPath("DataConfig", "AttributeConfigs"))
+    featurizations: list[dict[str, Any]] = Field([], validation_alias=_in_either("Featurizations"))
+
+    def transformations(self, attribute: str) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for config in (*self.attribute_configs, *self.featurizations):
+            if config.get("AttributeName") == attribute:
+                found |= config.get("Transformations", {})
+                for method in config.get("FeaturizationPipeline", ()):
+                    found |= method.get("FeaturizationMethodParameters", {})
+        return found
+
+
+def read_documents(paths: Sequence[Path]) -> tuple[list[Dataset], Predictor]:
+    datasets, predictor = [], Predictor()
+    for path in paths:
+        try:
+            document = json.loads(path.read_bytes())
+            if isinstance(document, dict) and "ForecastHorizon" in document:
+                predictor = Predictor.model_validate(document)
+            else:
+                datasets.append(Dataset.model_validate(document))
+        except ValidationError as error:
+            raise NightcastError(f"{path} is no schema of Amazon Forecast: {first_problem(error)}") from None
+        except (OSError, ValueError) as error:
+            raise NightcastError(f"Cannot read {path}: {error}") from None
+    return datasets, predictor
+
+
+def frequency_alias(code: str) -> str:
+    """Its months and years are labelled by their first day. Any other alias is passed on."""
+    match = re.fullmatch(r"(\d*)(Y|M|W|D|H|min)", code)
+    return (match[1] * (match[1] != "1") + FREQUENCIES[match[2]]) if match else code

@@ -1,0 +1,163 @@
+"""Making each table a source, with a role for each column, and choosing the horizon."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...core.errors import NightcastError
+from ...ingestion import words
+from ...ingestion.headers import folded
+from ...ingestion.hints import Hints
+from . import guesses
+from .draft import Draft, Entries
+from .profile import FILE, TIME, WIDE_TARGET, Profile, steps_between
+from .spacing import usual_horizon
+from .subject import COVARIATE_ROLES, Subject, choose_lead
+
+SERIES = "series"
+ROLE_COMMENTS = {
+    "known": "known in advance",
+    "past": "only observed; move a column to `known` once the file has its future values",
+    "static": "the same throughout a series",
+}
+
+
+def compose(profiles: Sequence[Profile], hints: Hints) -> Draft:
+    lead = choose_lead(profiles, hints)
+    return _Composer(lead, [profile for profile in profiles if profile is not lead], hints).draft
+
+
+class _Composer:
+    def __init__(self, lead: Profile, others: Sequence[Profile], hints: Hints) -> None:
+        self.draft, self._hints, self._roles = Draft(), hints, dict[str, tuple[str, str]]()
+        self._subject = Subject(lead, hints, self.draft)
+        tables = [lead, *(profile for profile in others if self._joins(profile))]
+        with_target = [profile for profile in tables if self._subject.targets_in(profile)]
+        self._times = np.unique(np.concatenate([profile.times for profile in with_target or [lead]]))
+        self._side_by_side = any(self._repeats_the_lead(profile) for profile in with_target[1:])
+        self._end = max(
+            p.columns[own].last or lead.times[0].item() for p in tables for own in self._subject.targets_in(p)
+        )
+        self._reach = {
+            folded(name): reach
+            for profile in tables
+            for name, column in profile.columns.items()
+            if (reach := steps_between(profile.times, self._end, column.last) * self._subject.periods_in_a_row(profile))
+        }
+        for profile in tables:
+            self._add_sources(profile)
+        self._choose_horizon()
+
+    def _repeats_the_lead(self, profile: Profile) -> bool:
+        """As a sheet for each shop does, unlike a sheet for each year."""
+
+        def keys(table: Profile) -> set[int]:
+            ids = [table.text(table.find(name) or name) for name in self._subject.ids]
+            cells, target = ", ".join([*ids, "time"]), table.number(self._subject.targets_in(table)[0])
+            return set(table.row(f"SELECT list(DISTINCT hash({cells})) FROM data WHERE {target} IS NOT NULL")[0] or ())
+
+        lead, own = keys(self._subject.lead), keys(profile)
+        return len(lead & own) > min(len(lead), len(own)) / 2
+
+    def _joins(self, profile: Profile) -> bool:
+        ids = [profile.find(name) or name for name in self._subject.ids_in(profile)]
+        keys = profile.distinct(*ids, *[TIME] * bool(profile.time))
+        if self._subject.targets_in(profile) and (len(ids) < len(self._subject.ids) or not profile.time):
+            problem = "it has the target, but not every id and a time"
+        elif not ids and not profile.time:
+            problem = "it has no id column and no dates"
+        elif keys < (1 - guesses.REPEATED_SHARE) * profile.rows and not self._subject.targets_in(profile):
+            problem = "it has several rows for the same ids and time"
+        elif profile.time and profile.numbered != self._subject.lead.numbered:
+            problem = "its times are of another kind"
+        else:
+            return True
+        self.draft.remarks.append(f"{profile.table.label} is left out: {problem}.")
+        return False
+
+    def _add_sources(self, profile: Profile) -> None:
+        ids, targets = self._subject.ids_in(profile), self._subject.targets_in(profile)
+        comments = self._subject.shared.comments | {key: f"guess: {why}" for key, why in profile.guesses.items()}
+        source = Entries(comments=dict(comments))
+        for key, value in (profile.settings | (self._subject.shared.values if profile.time else {})).items():
+            source.put(key, value, comments.get(key, ""))
+        source.put(
+            "id", [SERIES if name == FILE else name for name in ids], comments["id"] * (profile is self._subject.lead)
+        )
+        source.put("file_id", SERIES if FILE in ids else None, "each file is a series, named after it")
+        unused = self._add_covariates(source, profile, [profile.find(name) or name for name in ids], targets)
+        if targets:
+            self._add_target(source, profile, targets)
+        elif not any(role in source.values for role in COVARIATE_ROLES):
+            self.draft.remarks.append(f"{profile.table.label} is left out: it has no column of use.")
+            return
+        elif profile.time and (self._subject.aggregated or self._subject.is_finer(profile)):
+            source.put("aggregate", "mean", "over the rows of each period")
+        if "wide" in source.values:
+            source.put("ignore", [*unused, *filter(None, profile.table.layout.junk)])
+        if unused:
+            listed = ", ".join(f"{name} ({why})" for name, why in unused.items())
+            self.draft.remarks.append(f"Not used from {profile.table.label}: {listed}.")
+        if "missing" not in source.values:
+            source.put("missing", guesses.marks_for_missing(profile), "guess: it stands for a missing value")
+        self.draft.sources += [Entries({"path": path} | source.values, source.comments) for path in profile.table.paths]
+
+    def _add_covariates(self, source: Entries, profile: Profile, ids: list[str], targets: list[str]) -> dict[str, str]:
+        """Returns the columns that get no role, and why. The first table that has a column decides for all."""
+        unused, lists = {}, {role: list[str]() for role in (*COVARIATE_ROLES, "categorical")}
+        for name in (name for name in profile.columns if name not in (*ids, *targets)):
+            spelling, role = self._roles.setdefault(folded(name), (name, self._role(profile, name, ids)))
+            if role not in COVARIATE_ROLES or (role != "static" and not profile.time):
+                unused[name] = role
+                continue
+            lists[role].append(spelling)
+            lists["categorical"] += [spelling] * (profile.columns[name].numeric and words.names_a_key(name))
+        for role, names in lists.items():
+            source.put(role, names, ROLE_COMMENTS.get(role, "") * (profile is self._subject.lead))
+        return unused
+
+    def _role(self, profile: Profile, name: str, ids: list[str]) -> str:
+        """Or why it has none."""
+        if said := self._subject.said.get(folded(name)):
+            return "as asked" if said == "ignore" else said
+        if useless := guesses.why_useless(profile, name, ids):
+            return useless
+        if not profile.time or (ids and profile.distinct(*ids, name) == profile.distinct(*ids)):
+            return "static"
+        if self._subject.transactions and profile is self._subject.lead:
+            return "it describes one transaction"
+        return "known" if folded(name) in self._reach else "past"
+
+    def _add_target(self, source: Entries, profile: Profile, targets: list[str]) -> None:
+        hints = self._hints
+        if self._subject.wide:
+            source.put("id", [SERIES])
+            source.put("wide", SERIES, "guess: each column is a series. To forecast one from the others, use --target")
+        if self._side_by_side:
+            if "table" in source.values:
+                raise NightcastError("The tables have the same ids and times. Combine them with --query.")
+            part = "sheet" if "sheet" in source.values else "file"
+            source.put("id", [part, *source.values.get("id", ())])
+            source.put(f"{part}_id", part, f"guess: the {part}s cover the same times, so each has series of its own")
+        named = [name for name in self._subject.targets if profile.find(name)]
+        source.put("target", [WIDE_TARGET] if self._subject.wide else named, source.comments.get("target", ""))
+        if self._subject.aggregated:
+            source.choose("aggregate", hints.aggregate, "sum", "a period has several rows")
+        if profile is self._subject.lead:
+            absent = ("zero", "a period without a transaction had none")
+            if not self._subject.transactions or source.values["aggregate"] != "sum":
+                ids = [] if self._subject.wide else [profile.find(name) or name for name in self._subject.ids]
+                absent = guesses.absent_rows(
+                    profile, ids, targets[0], self._subject.span(self._subject.own_frequency, profile.times)
+                )
+            self._absent = absent
+        source.choose("absent", hints.absent, *self._absent)
+
+    def _choose_horizon(self) -> None:
+        frequency = self.draft.project.values["frequency"]
+        known = [self._reach.get(name, 0) for name, (_, role) in self._roles.items() if role == "known"]
+        steps, reach = self._subject.span(frequency, self._times), int(max(known, default=0))
+        guess, why = usual_horizon(frequency, steps), "periods to forecast"
+        if 0 < reach <= max(steps / 3, guess):
+            guess, why = reach, "as far as the known columns reach"
+        self.draft.project.choose("horizon", self._hints.horizon, guess, why)

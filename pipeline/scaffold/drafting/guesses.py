@@ -1,0 +1,154 @@
+"""Guesses about one table: its series, its target, and what its gaps mean."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from ...ingestion import words
+from ...ingestion.headers import TOTAL, is_total
+from .profile import FILE, MOSTLY, TIME, Profile
+
+REPEATED_SHARE = 0.02  # fewer repeats are mistakes or clock changes, which the run names
+FEWEST_ROWS_OF_A_SERIES = 2
+REPEATED_SHARE_OF_A_FULL_TABLE = 0.2  # transactions that leave no period empty repeat far more
+MOST_CATEGORIES = 1000
+ROUND_MARK = r"-(99+|\d+00)"
+RARE_ZEROS = 0.001
+LONG_SILENCE = 24  # periods; a series that has stopped selling is a gap too
+
+
+def measures(profile: Profile, taken: Collection[str]) -> list[str]:
+    """The columns that could be forecast, likeliest first."""
+    names = [name for name, column in profile.columns.items() if column.numeric and name not in taken]
+    names = [name for name in names if not words.names_a_key(name) and not is_calendar(profile, name)] or names
+    return sorted(names, key=lambda name: (words.target_rank(name), profile.columns[name].distinct <= 2))
+
+
+def series_ids(profile: Profile, taken: Collection[str]) -> list[str] | None:
+    """The fewest columns that leave one row for each time, or None if the rows are transactions."""
+    likely = [name for name in _possible_ids(profile, taken) if _looks_like_an_id(profile, name)]
+    (crowd,) = profile.row("SELECT max(rows) FROM (SELECT count(*) AS rows FROM data GROUP BY written)")
+    numbers = [name for name in _possible_ids(profile, taken) if profile.columns[name].distinct <= 1.5 * crowd]
+    tiers = [(likely, REPEATED_SHARE), ([*likely, FILE], REPEATED_SHARE), ([*likely, *numbers], 0)]
+    for candidates, repeats in tiers:
+        ids = _telling_apart(profile, candidates)
+        is_unique = profile.distinct(*ids, TIME) >= (1 - repeats) * profile.rows
+        if is_unique and (not ids or profile.rows >= FEWEST_ROWS_OF_A_SERIES * profile.distinct(*ids)):
+            return ids
+    ids = _telling_apart(profile, likely)
+    return ids if is_key(profile, ids) else None
+
+
+def is_key(profile: Profile, ids: Sequence[str]) -> bool:
+    """Whether rows that share these and a time are mistakes, rather than transactions."""
+    keys = profile.distinct(*ids, TIME)
+    if keys >= MOSTLY * profile.distinct(*ids) * len(profile.times) and len(profile.times) > 1:
+        return keys >= (1 - REPEATED_SHARE_OF_A_FULL_TABLE) * profile.rows
+    return keys >= (1 - REPEATED_SHARE) * profile.rows and not any(map(words.names_a_receipt, profile.columns))
+
+
+def merged_label(profile: Profile, taken: Collection[str]) -> str | None:
+    """A column that names only the first row of each group, in a table where every time has as many rows."""
+    (even,) = profile.row("SELECT min(rows) = max(rows) FROM (SELECT count(*) AS rows FROM data GROUP BY written)")
+    sparse = (name for name, c in profile.columns.items() if not c.numeric and c.distinct > 1 and c.blanks)
+    return next((name for name in sparse if even and name not in taken), None)
+
+
+def totals(profile: Profile, ids: Sequence[str]) -> list[str]:
+    """Ids such as `Total`."""
+    lists = (f"list(DISTINCT {text}) FILTER ({text} SIMILAR TO '{TOTAL}')" for text in map(profile.text, ids))
+    return sorted({total for cells in lists for total in profile.row(f"SELECT {cells} FROM data")[0] or ()})
+
+
+def transaction_ids(profile: Profile, taken: Collection[str]) -> list[str]:
+    """What was sold and where, if the names say so; or else the text with the fewest values."""
+    names = [name for name in _possible_ids(profile, taken) if _looks_like_an_id(profile, name)]
+    things = [name for name in names if words.mentions(name, words.THINGS)]
+    return _without_redundant(profile, things, ()) or sorted(names, key=lambda n: profile.columns[n].distinct)[:1]
+
+
+def _possible_ids(profile: Profile, taken: Collection[str]) -> list[str]:
+    return [
+        name
+        for name, column in profile.columns.items()
+        if name not in taken and (column.whole or not column.numeric) and 1 < column.distinct <= profile.rows / 2
+        if column.blanks <= REPEATED_SHARE * profile.rows and not words.mentions(name, words.RECEIPTS)
+    ]
+
+
+def _looks_like_an_id(profile: Profile, name: str) -> bool:
+    return words.names_a_key(name) or not profile.columns[name].numeric
+
+
+def _telling_apart(profile: Profile, candidates: Sequence[str]) -> list[str]:
+    ids, keys = list[str](), profile.distinct(TIME)
+    while keys < profile.rows:
+        gains = {name: profile.distinct(*ids, name, TIME) for name in candidates if name not in ids}
+        best = max(gains, key=lambda name: (gains[name], -profile.distinct(name)), default=None)
+        if best is None or gains[best] == keys:
+            break
+        ids, keys = [*ids, best], gains[best]
+    return _without_redundant(profile, [name for name in dict.fromkeys(candidates) if name in ids], (TIME,))
+
+
+def _without_redundant(profile: Profile, names: list[str], beside: tuple[str, ...]) -> list[str]:
+    keys = profile.distinct(*names, *beside)
+    for name in reversed(names):
+        rest = [other for other in names if other != name]
+        names = rest if profile.distinct(*rest, *beside) == keys else names
+    return names
+
+
+def is_calendar(profile: Profile, name: str) -> bool:
+    if not profile.time or not set(words.words(name)) - {"of", "rank", "number"} <= words.CALENDAR:
+        return False
+    return bool(words.words(name)) and profile.distinct(TIME, name) == profile.distinct(TIME)
+
+
+def why_useless(profile: Profile, name: str, ids: Sequence[str]) -> str | None:
+    column = profile.columns[name]
+    if column.distinct + bool(column.blanks) <= 1:
+        return "constant"
+    if is_calendar(profile, name):
+        return "part of the date"
+    if is_total(name) or (profile.table.layout.periods and column.numeric and words.names_a_sum(name)):
+        return "a total"
+    is_label = not column.numeric or (column.whole and words.names_a_key(name))
+    if is_label and (column.distinct > MOST_CATEGORIES or column.distinct == profile.rows > 2):
+        return "too many different values"
+    twins = (own for own in ids if profile.distinct(own) == column.distinct == profile.distinct(own, name))
+    return next((f"another name for {own}" for own in twins if is_label), None)
+
+
+def marks_for_missing(profile: Profile) -> list[str]:
+    """Such as -200: a large, round, repeated lowest value, far below all the others."""
+    marks = set()
+    for name, column in profile.columns.items():
+        lowest, cell = column.lowest or 0, profile.number(name)
+        if column.numeric and re.fullmatch(ROUND_MARK, mark := f"{lowest:.12g}"):
+            tallies = f"count(*) FILTER ({cell} = {lowest}), min({cell}) FILTER ({cell} > {lowest})"
+            repeats, next_lowest = profile.row(f"SELECT {tallies} FROM data")
+            if repeats > 2 and (next_lowest or 0) > lowest / 4:
+                marks.add(mark)
+    return sorted(marks)
+
+
+def absent_rows(profile: Profile, ids: Sequence[str], target: str, periods: int) -> tuple[str, str]:
+    """Whether an absent row means zero or unknown, and why. The table's times span `periods`."""
+    value, series = profile.number(target), ", ".join([*map(profile.text, ids), "true"])
+    ended = f"last < {len(profile.times) - LONG_SILENCE}"
+    zeros, gaps = profile.row(f"""
+        SELECT sum(zeros), sum(last + 1 - first - rows) + count(*) FILTER ({ended}) FROM (
+            SELECT count(*) FILTER ({value} = 0) AS zeros, min(step) AS first, max(step) AS last, count(*) AS rows
+            FROM data JOIN (SELECT time, row_number() OVER (ORDER BY time) AS step FROM data GROUP BY time) USING (time)
+            GROUP BY ({series}))
+    """)
+    column = profile.columns[target]
+    if gaps <= 0 and periods <= len(profile.times):
+        return "unknown", "no row is absent so far. Set zero if a period without a row will mean none"
+    if zeros > RARE_ZEROS * profile.rows:
+        return "unknown", "the file writes its zeros out, so an absent row is no zero"
+    if column.whole and column.lowest is not None and 0 <= column.lowest <= 2:
+        return "zero", "these are small counts, and hardly any row says 0"
+    if gaps > 0 and words.mentions(target, words.FLOWS):
+        return "zero", "series skip periods in which others have rows, and hardly any row says 0"
+    return "unknown", "nothing suggests that an absent row is a zero"

@@ -1,0 +1,144 @@
+"""What is to be forecast: which table, which of its columns, for which series and how often."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import takewhile
+
+import numpy as np
+
+from ...core.calendar import Times
+from ...core.errors import NightcastError, suggestion
+from ...core.frequency import DAY, WEEK
+from ...ingestion import words
+from ...ingestion.headers import folded, is_total
+from ...ingestion.hints import Hints
+from . import guesses
+from .draft import Draft, Entries
+from .profile import FILE, Profile
+from .spacing import guess_frequency, period_seconds
+
+COVARIATE_ROLES = ("known", "past", "static")
+
+
+def choose_lead(profiles: Sequence[Profile], hints: Hints) -> Profile:
+    """The table that most likely holds the target."""
+    _refuse_unknown_columns(profiles, hints)
+    if not (dated := [profile for profile in profiles if profile.time and guesses.measures(profile, ())]):
+        names = ", ".join(filter(None, profiles[0].table.layout.names[:20]))
+        raise NightcastError(
+            f"Found no column of dates beside one of numbers. Name it with --time. There are: {names}."
+        )
+
+    def promise(profile: Profile) -> tuple[object, ...]:
+        has_target = any(map(profile.find, hints.target))
+        rank = words.target_rank(guesses.measures(profile, ())[0])[0]
+        return not has_target, rank, -profile.rows * len(profile.columns)
+
+    lead = min(dated, key=promise)
+    for name in (*hints.target[:1], *(hints.id or ())):
+        if name and not lead.find(name):
+            raise NightcastError(f"'{name}' is the time of {lead.table.label}, or is not in it. Name another column.")
+    return lead
+
+
+def _refuse_unknown_columns(profiles: Sequence[Profile], hints: Hints) -> None:
+    names = [name for profile in profiles for name in (*profile.table.layout.names, *profile.columns) if name]
+    roles = (*hints.target, *hints.known, *hints.past, *hints.static, *hints.ignore)
+    for given in (*(hints.id or ()), hints.time, *roles):
+        if given and folded(given) not in map(folded, names):
+            raise NightcastError(f"The data has no column '{given}'. {suggestion(given, names)}")
+
+
+class Subject:
+    """It puts the frequency, and its remarks, into `draft`."""
+
+    def __init__(self, lead: Profile, hints: Hints, draft: Draft) -> None:
+        self._draft, self.lead, self._hints = draft, lead, hints
+        self.shared = Entries()  # the settings and comments that all sources get
+        self.said = {folded(n): role for role in (*COVARIATE_ROLES, "ignore") for n in getattr(hints, role)}
+        self.own_frequency = self._spacing(lead)
+        self.targets = list(lead.settings.get("target") or (lead.find(name) or name for name in hints.target))
+        self.wide: list[str] = []  # the columns, if each is a series
+        taken = [name for name in lead.columns if folded(name) in self.said]
+        self._choose_ids(taken)
+        if not self.targets:
+            self._guess_targets(taken)
+        self._choose_frequency()
+
+    def _spacing(self, profile: Profile) -> str | None:
+        if profile.numbered:
+            return next((words.PERIODS[word] for word in words.words(str(profile.time)) if word in words.PERIODS), "D")
+        return guess_frequency(profile.times)
+
+    def _choose_ids(self, taken: list[str]) -> None:
+        lead, hints = self.lead, self._hints
+        given_ids = None if hints.id is None else [lead.find(name) or name for name in hints.id if name]
+        likeliest = self.targets or [n for n in guesses.measures(lead, taken)[:1] if words.names_a_target(n)]
+        ids = given_ids if given_ids is not None else guesses.series_ids(lead, [*taken, *likeliest])
+        is_key = ids is not None and guesses.is_key(lead, ids)
+        self.transactions = not is_key or (not self.own_frequency and len(lead.times) > 1)
+        if self.transactions and given_ids is None:
+            if not is_key and (merged := guesses.merged_label(lead, taken)):
+                raise NightcastError(
+                    f"{lead.table.label}: '{merged}' is blank in some rows, as under merged cells, so series cannot "
+                    "be told apart. Fill it in, or add its rows up with --ignore."
+                )
+            ids = guesses.transaction_ids(lead, [*taken, *likeliest])
+        self.ids = ids or []
+        why = "what the rows are added up by" if self.transactions else "they leave one row for each time"
+        self.shared.comments["id"] = f"guess: {why}" * (given_ids is None)
+        for total in guesses.totals(lead, [name for name in self.ids if name in lead.columns]):
+            self._draft.remarks.append(f"'{total}' is read as a series like any other, so sums count it too.")
+
+    def _guess_targets(self, taken: list[str]) -> None:
+        lead = self.lead
+        measures = [name for name in guesses.measures(lead, [*taken, *self.ids]) if not words.names_a_receipt(name)]
+        if not measures:
+            raise NightcastError(f"{lead.table.label} has no column of numbers left to forecast. Use --target.")
+        peers = list(takewhile(lambda n: words.target_rank(n)[0] == words.target_rank(measures[0])[0], measures))
+        peers = [name for name in peers if lead.columns[name].distinct > 2] or peers
+        stands_out = len(peers) == 1 or words.target_rank(peers[0]) < words.target_rank(peers[1])
+        if self.ids or stands_out:
+            # Of equally likely columns, one that others reach past is the one to forecast.
+            unnamed = peers if not words.names_a_target(peers[0]) else peers[:1]
+            self.targets = [min(unnamed, key=lambda name: lead.columns[name].last or datetime.max)]
+            self.shared.comments["target"] = "guess: the likeliest column of numbers" * (len(measures) > 1)
+        else:
+            self.targets = self.wide = [name for name in measures if not is_total(name)] or measures
+
+    def _choose_frequency(self) -> None:
+        hints, own, shared = self._hints, self.own_frequency, self.shared
+        guess = "D" if self.transactions and (not own or period_seconds(own) < DAY or own == "B") else own
+        if not (guess or hints.frequency):
+            raise NightcastError(f"{self.lead.table.label} has only one time. Say how it goes on, with --frequency.")
+        why = "the rows are added up by day" if guess != own else "by the name of the time column"
+        self._draft.project.choose("frequency", hints.frequency, guess, why)
+        if guess == own and not self.lead.numbered:
+            self._draft.project.comments["frequency"] = ""
+        self._seconds = period_seconds(self._draft.project.values["frequency"])
+        self.aggregated = bool(hints.aggregate) or self.transactions or self.is_finer(self.lead)
+        if self._seconds % WEEK == 0 and not self.lead.numbered and not self.aggregated:
+            day = self.lead.times[-1].item()
+            ends = day.weekday() in (4, 5) or words.mentions(str(self.lead.time), {"end", "ending", "ended"})
+            label = "end" if ends else "start"
+            shared.choose("time_label", hints.time_label, label, f"each date, a {day:%A}, is the {label} of its week")
+
+    def is_finer(self, profile: Profile) -> bool:
+        return self.periods_in_a_row(profile) < 0.6
+
+    def periods_in_a_row(self, profile: Profile) -> float:
+        own = self._spacing(profile) if len(profile.times) > 1 else None
+        return min(period_seconds(own) / self._seconds, 1) if own else float(len(profile.times) <= 1)
+
+    def ids_in(self, profile: Profile) -> list[str]:
+        return [name for name in self.ids if profile.find(name) or (name == FILE and profile is self.lead)]
+
+    def targets_in(self, profile: Profile) -> list[str]:
+        return [own for name in self.targets if (own := profile.find(name))]
+
+    def span(self, alias: str | None, times: Times) -> int:
+        """In periods of `alias`."""
+        if alias == "B":
+            return int(np.busday_count(*times[[0, -1]].astype("M8[D]"))) + 1
+        seconds = DAY if self.lead.numbered else period_seconds(alias or "D")
+        return round(float((times[-1] - times[0]).astype(int)) / seconds) + 1

@@ -1,0 +1,119 @@
+"""From data to a project file that is known to load."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...config.file import DEFAULT_NAME, ProjectFile
+from ...config.project import DEFAULT_STORE
+from ...core.errors import NightcastError, counted
+from ...core.sql import connect, count
+from ...ingestion.hints import Hints
+from ...ingestion.ingest import ingest
+from ...ingestion.survey import survey
+from ...store.snapshots import id_column
+from ...store.store import Store
+from ..amazon.translation import translate
+from .compose import compose
+from .draft import Draft
+from .profile import profiles_of
+
+MOST_LEVELS_UP = 2  # beyond this, a relative path is harder to read than an absolute one
+
+
+@dataclass(frozen=True)
+class Drafted:
+    path: Path
+    text: str
+    found: str
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+def write_project(data: Sequence[str], output: Path, hints: Hints, force: bool) -> Drafted:
+    path = output / DEFAULT_NAME if output.is_dir() or output.suffix not in (".yaml", ".yml") else output
+    if path.exists() and not force:
+        raise NightcastError(f"{path} exists. Choose another with -o, or replace it with --force.")
+    folder = path.resolve().parent
+    with tempfile.TemporaryDirectory() as temporary, _with_flags():
+        scratch, documents = Path(temporary), [Path(name) for name in data if name.lower().endswith(".json")]
+        tables = [name for name in data if not name.lower().endswith(".json")]
+        with ExitStack() as stack:
+            if documents:
+                draft = translate(tables, documents, hints, stack, scratch)
+            else:
+                found, remarks = profiles_of(
+                    survey(tables, hints, folder / DEFAULT_STORE, scratch), hints, stack, scratch
+                )
+                draft = compose(found, hints)
+                draft.remarks += remarks
+        named_after = tables[0] if len(tables) == 1 else draft.sources[0].values["path"]
+        name = hints.name or re.sub(r"\..*|[*?\[\]]", "", Path(named_after).absolute().name) or "forecast"
+        draft.project.values = {"name": name} | draft.project.values
+        draft.project.put("quantiles", [*map(_number, hints.quantiles)] or draft.project.values.get("quantiles"))
+        summary = _try_out(draft, scratch)
+    for source in draft.sources:
+        source.values["path"] = _nearby(source.values["path"], folder)
+    if _is_taken(folder / DEFAULT_STORE, name):
+        draft.project.put("store", f"{re.sub(r'[^A-Za-z0-9]+', '-', name)}-store", "another project has the usual one")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        path.write_text(draft.text(), "utf-8")
+    except OSError as error:
+        raise NightcastError(f"Cannot write {path}: {error.strerror}.") from None
+    return Drafted(path, draft.text(), summary)
+
+
+def _number(text: str) -> float | str:
+    return float(text) if re.fullmatch(r"0?\.\d+", text) else text
+
+
+@contextmanager
+def _with_flags() -> Iterator[None]:
+    """There is no project file to edit yet, so a message that names a setting also names its flag."""
+    try:
+        yield
+    except NightcastError as error:
+        settings = [name for name in re.findall(r"`(\w+)", str(error)) if name in Hints.model_fields]
+        flags = ", ".join(dict.fromkeys(f"--{name.replace('_', '-')}" for name in settings))
+        raise NightcastError(f"{error}{f' For `init`, that is {flags}.' * bool(flags)}") from None
+
+
+def _try_out(draft: Draft, scratch: Path) -> str:
+    """Ingest into a store that is thrown away, and say what is in it."""
+    (folder := scratch / "trial").mkdir()
+    (folder / DEFAULT_NAME).write_text(draft.text(), "utf-8")
+    try:
+        file = ProjectFile(folder)
+    except NightcastError as error:
+        raise NightcastError(str(error).removeprefix(f"{folder / DEFAULT_NAME}: ")) from None
+    snapshot, project = ingest(file).snapshot, file.project
+    sources = [source for source in project.sources if source.target]
+    ids = ", ".join([*map(id_column, project.ids), "true"])
+    with connect(scratch, project.budget) as database:
+        every = " UNION ".join(
+            f"SELECT DISTINCT {ids} FROM {snapshot.rows(Store.of(file), source)}" for source in sources
+        )
+        series = count(database, f"({every})")
+    tables = [snapshot.tables[source.label] for source in sources]
+    periods = [period for table in tables for period in (table.first_period, table.last_period) if period is not None]
+    first, last = (snapshot.calendar.name(period) for period in (min(periods), max(periods)))
+    return f"{series:,} series in {counted(sum(table.rows for table in tables), 'row')}, from {first} to {last}"
+
+
+def _nearby(path: str, folder: Path) -> str:
+    relative = path if "://" in path else os.path.relpath(path, folder)
+    return relative if Path(relative).parts.count("..") <= MOST_LEVELS_UP else path
+
+
+def _is_taken(root: Path, name: str) -> bool:
+    try:
+        Store(root, name)
+    except NightcastError:
+        return True
+    return False

@@ -1,1 +1,0 @@
-"""The two tests that decide which time-varying covariates the models get."""

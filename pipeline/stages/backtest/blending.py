@@ -1,0 +1,87 @@
+"""The blend's own backtest: each point is forecast by a blend that was fitted without it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ...core.prediction import Prediction
+from ...evaluation.blend import Blend
+from ...evaluation.fitting import BacktestPredictions, fit_blend
+from ...evaluation.metrics import naive_error
+from ...evaluation.splits import Window
+from ...models.postprocessing import postprocess
+from ..panel.chunk import ChunkFile
+from .scorer import Scorer, load_predictions
+
+MOST_POINTS = 30_000
+MOST_CHUNKS = 10
+MOST_TIME_FOLDS = 5
+
+
+def sample_predictions(
+    files: Sequence[ChunkFile], members: dict[str, Path], windows: Sequence[Window]
+) -> BacktestPredictions:
+    """An even sample of the points that have an actual and a scale."""
+    files, random, parts = files[:: math.ceil(len(files) / MOST_CHUNKS)], np.random.default_rng(0), []
+    for file in files:
+        chunk, predictions = file.load(), [load_predictions(folder, file.name) for folder in members.values()]
+        for index, window in enumerate(windows):
+            history, actual = chunk.history(window.back), chunk.actuals(window.back, window.steps)
+            scale = naive_error(history).astype(np.float32)
+            points = np.argwhere(~np.isnan(actual + scale[:, None]))
+            rows, steps = random.permutation(points)[: MOST_POINTS // (len(files) * len(windows))].T
+            parts.append(
+                BacktestPredictions(
+                    quantiles=np.stack([member[index].quantiles[rows, steps] for member in predictions], axis=1),
+                    means=np.stack([member[index].mean[rows, steps] for member in predictions], axis=1),
+                    actual=actual[rows, steps],
+                    scale=scale[rows],
+                    signed=np.fmin.reduce(history.target, axis=1)[rows] < 0,
+                    window=np.full(len(rows), index),
+                    period=steps - window.back,
+                    series=rows // len(chunk.layout.variables),
+                )
+            )
+    return BacktestPredictions.concatenate(parts)
+
+
+def cross_fit(
+    names: Sequence[str], evidence: BacktestPredictions, windows: Sequence[Window], calibrate: bool
+) -> list[tuple[Blend, Blend]]:
+    """For each window, the blends for its even and its odd series.
+
+    They are fitted on the periods outside it and its neighbours; or, with one window, on the other half of the series.
+    """
+    if len(windows) == 1:
+        even, odd = (fit_blend(names, evidence.take(evidence.series % 2 != half), calibrate) for half in (0, 1))
+        return [(even, odd)]
+    blends = []
+    for fold in np.array_split(np.arange(len(windows)), min(len(windows), MOST_TIME_FOLDS)):
+        first, last = windows[fold[0]], windows[fold[-1]]
+        outside = (evidence.period < -first.back) | (evidence.period >= last.steps - last.back)
+        blend = fit_blend(names, evidence.take(outside), calibrate)
+        blends += [(blend, blend)] * len(fold)
+    return blends
+
+
+@dataclass(frozen=True)
+class BlendBacktest:
+    scorer: Scorer
+    members: dict[str, Path]
+    blends: list[tuple[Blend, Blend]]
+    folder: Path
+
+    def __call__(self, file: ChunkFile) -> None:
+        chunk, predictions = file.load(), []
+        members = {name: load_predictions(folder, file.name) for name, folder in self.members.items()}
+        is_odd = np.arange(len(chunk.keys)) // len(chunk.layout.variables) % 2 == 1
+        for index, (window, (even, odd)) in enumerate(zip(self.scorer.windows, self.blends, strict=True)):
+            given: dict[str, Prediction] = {name: member[index] for name, member in members.items()}
+            prediction = even.combine(given)
+            if odd != even:
+                prediction = prediction.overwritten(is_odd, odd.combine(given).take(is_odd))
+            predictions.append(postprocess(prediction, chunk.history(window.back)))
+        self.scorer.write(chunk, predictions, self.folder, file.name)

@@ -1,0 +1,1 @@
+"""The candidate stage, which forecasts from the cutoff and describes the result."""

@@ -1,0 +1,1 @@
+"""The checks stage, which decides whether a candidate may be published."""

@@ -1,0 +1,67 @@
+"""The live accuracy stage: how earlier forecasts did on the newest periods, and whether they drift."""
+
+import logging
+
+import polars as pl
+
+from ..config.source import Source
+from ..core.sql import connect, literal
+from ..store.point_in_time import PointInTime
+from ..store.run import Run
+from ..store.scoring import ACCURACY, scored_points
+from ..store.snapshots import read_snapshot
+from .checks.feasts import in_christmas_season
+from .checks.stage import stored_review
+from .panel.stage import PANEL
+
+FEWEST_PERIODS, FEWEST_POINTS = 4, 20
+# Series share their shocks, so an ordinary week may have half the promised loss, or one and a half times it.
+DRIFT = 2  # times the promised loss, if the lead over seasonal naive has shrunk too
+LEAD_LOST = 1.3
+SURE_DRIFT = 3  # times the promised loss, in any case
+logger = logging.getLogger(__name__)
+
+
+def track_accuracy(run: Run) -> pl.DataFrame:
+    """By step. The overall figures, and any drift, go into the run's review."""
+    plan, review = run.plan, stored_review(run)
+    span = max(round(plan.calendar.cycles.get("week", 1)), FEWEST_PERIODS)
+    recent = range(plan.cutoff + 1 - min(span, PANEL.output(run).summary.steps), plan.cutoff + 1)
+    ordinary = [period for period in recent if not in_christmas_season(plan.calendar, period)]
+    point = PointInTime(moment=plan.moment, snapshot=read_snapshot(run.store, plan.snapshot))
+
+    def newest_rows(source: Source) -> str:
+        return f"(FROM {point.rows(run.store, source)} WHERE period >= {recent[0]})"
+
+    points = scored_points(run.store, plan.calendar, run.project.sources, newest_rows)
+    with run.store.scratch() as scratch, connect(scratch, run.project.budget) as database:
+        database.execute(f"""
+            CREATE TABLE points AS FROM {points}
+            WHERE period BETWEEN {recent[0]} AND {recent[-1]}
+                AND kind = {literal(plan.kind)} AND as_of < {literal(run.as_of)}
+        """)
+        by_step = database.sql(f"SELECT step, {ACCURACY} FROM points GROUP BY step ORDER BY step").pl()
+        overall = database.sql(f"SELECT {ACCURACY} FROM points").pl().row(0, named=True)
+        judged = f"FROM points WHERE promised_loss IS NOT NULL AND period IN (SELECT unnest({ordinary}::BIGINT[]))"
+        drift = _drift(
+            database.sql(f"SELECT count(DISTINCT period) AS periods, {ACCURACY} {judged}").pl().row(0, named=True)
+        )
+    review.accuracy = {name: value for name, value in overall.items() if value is not None and overall["points"]}
+    if drift:
+        logger.warning("Warning: %s", drift)
+        review.findings["has_not_drifted"] = drift
+    review.save(run.store)
+    return by_step
+
+
+def _drift(recent: dict[str, float]) -> str | None:
+    loss, promised = recent["loss"], recent["promised_loss"]
+    if recent["periods"] < FEWEST_PERIODS or recent["points"] < FEWEST_POINTS or not loss:
+        return None
+    lead_lost = loss * recent["promised_naive_loss"] > LEAD_LOST * promised * recent["naive_loss"]
+    if loss <= (DRIFT if lead_lost else SURE_DRIFT) * promised:
+        return None
+    return (
+        f"Over the last {recent['periods']} periods, forecasts had a loss of {loss:.3g}, where their backtests "
+        f"promised {promised:.3g}. Seasonal naive had {recent['naive_loss']:.3g}."
+    )

@@ -1,0 +1,168 @@
+"""The series and values that one run may see, in SQL."""
+
+from pathlib import Path
+
+import polars as pl
+
+from ...config.project import Project, Role
+from ...config.source import Source
+from ...core.errors import NightcastError
+from ...core.history import Covariate
+from ...core.sql import Database, count, literal
+from ...ingestion.numbers import MISSING
+from ...store.point_in_time import PointInTime
+from ...store.snapshots import id_column, number_column, text_column
+from ...store.store import Store
+from .id_checks import id_notes
+
+MOST_ID_CATEGORIES = 5000
+EXACT_FLOATS = 2**24
+
+
+class PointInTimeQuery:
+    """Makes the table `series`: `row`, the id columns, `first_period` and `targets`."""
+
+    def __init__(
+        self, database: Database, project: Project, store: Store, point: PointInTime, cutoff: int, steps: range
+    ) -> None:
+        self.steps = steps
+        self._database, self._project, self._store, self._cutoff = database, project, store, cutoff
+        self._tables = {source.label: f"source{index}" for index, source in enumerate(project.sources)}
+        for source in project.sources:
+            database.execute(f"CREATE TABLE {self._tables[source.label]} AS FROM {point.rows(store, source)}")
+        self._make_series()
+        self.notes = list(id_notes(database, project, self._tables))
+        self.series = count(database, "series")
+        # The length is that of the series to which a typical observation belongs.
+        ((self.first_period, self.targets, self.typical_length),) = database.execute(f"""
+            SELECT min(first_period), sum(targets)::BIGINT, min(length) FILTER (share >= 0.5) FROM (
+                SELECT *, {cutoff} + 1 - first_period AS length,
+                    sum(targets) OVER (ORDER BY first_period DESC) / sum(targets) OVER () AS share
+                FROM series WHERE targets > 0)
+        """).fetchall()
+
+    def covariates(self, role: Role, held_out: int = 0) -> tuple[Covariate, ...]:
+        return tuple(self._covariate(name, role, held_out) for name in self._project.columns(role))
+
+    def id_covariates(self) -> tuple[Covariate, ...]:
+        """Parts of a compound id, such as the shop, say which series are alike."""
+        covariates = []
+        for name in self._project.ids if len(self._project.ids) > 1 else ():
+            values = self._distinct(f"SELECT {id_column(name)} FROM series")
+            if len(values) <= MOST_ID_CATEGORIES:
+                covariates.append(Covariate(name=name, categories=values))
+        return tuple(covariates)
+
+    def write_series(self, folder: Path, chunk_size: int) -> None:
+        self._write("FROM series", folder, chunk_size)
+
+    def write_values(self, source: Source, covariates: dict[str, Covariate], folder: Path, chunk_size: int) -> None:
+        """Write a source's values by chunk: `row`, `period` and each as `v<position in the source>`."""
+        self._write(self._values(source, self._tables[source.label], covariates), folder, chunk_size)
+
+    def write_vintage(
+        self,
+        source: Source,
+        covariates: dict[str, Covariate],
+        then: PointInTime,
+        origin: int,
+        folder: Path,
+        chunk_size: int,
+    ) -> None:
+        """The same for the horizon after `origin`, as the source stood `then`."""
+        horizon = f"period BETWEEN {origin + 1} AND {origin + self.steps.stop}"
+        rows = f"(FROM {then.rows(self._store, source)} WHERE {horizon})"
+        self._write(self._values(source, rows, covariates), folder, chunk_size)
+
+    def _last_period(self, role: Role) -> int:
+        return self._cutoff + self.steps.stop * (role == "known")
+
+    def _make_series(self) -> None:
+        ids = [id_column(name) for name in self._project.ids]
+        parts = []
+        for source in self._project.sources:
+            if len(source.id) < len(ids):
+                continue
+            has_target = f"coalesce({', '.join([*map(number_column, source.target), 'NULL'])}) IS NOT NULL"
+            period = f"if({has_target} AND period <= {self._cutoff}, period, NULL)" if source.time else "NULL"
+            where = f"period <= {self._last_period('known' if source.known else 'past')}" if source.time else "true"
+            parts.append(f"SELECT {', '.join([*ids, period])} AS seen FROM {self._tables[source.label]} WHERE {where}")
+        order = ", ".join(f"try_cast({column} AS DOUBLE), {column}" for column in ids) or "1"
+        self._database.execute(f"""
+            CREATE TABLE series AS SELECT row_number() OVER (ORDER BY {order}) - 1 AS row, * FROM (
+                SELECT {", ".join([*ids, "min(seen) AS first_period"])}, count(seen) AS targets
+                FROM ({" UNION ALL ".join(parts)}) GROUP BY ALL)
+        """)
+
+    def _covariate(self, name: str, role: Role, held_out: int) -> Covariate:
+        sources = [source for source in self._project.sources if name in source.covariates]
+        fill = next((given for source in sources if isinstance(given := source.fill.get(name), str)), None)
+        where = "true" if role == "static" else f"period <= {self._last_period(role)}"
+        early = "true" if role == "static" else f"period <= {self._cutoff - held_out}"
+        columns = f"{number_column(name)}, {text_column(name)}, {early} AS early"
+        rows = " UNION ALL ".join(
+            f"SELECT {columns} FROM {self._tables[source.label]} WHERE {where}" for source in sources
+        )
+        # Long codes would be rounded as numbers, and groups would merge.
+        is_grouping = any(name in level for level in self._project.totals)
+        is_code = is_grouping and count(self._database, f"({rows}) WHERE abs({number_column(name)}) > {EXACT_FLOATS}")
+        if is_code or self._is_category(name, rows):
+            if any(source.rules(name) for source in sources):
+                raise NightcastError(f"The column '{name}' is a category, so its `fill` must be one value.")
+            seen = self._distinct(f"SELECT {category_of(name)} FROM ({rows}) WHERE early")
+            seen += (fill,) if fill is not None and fill not in seen else ()
+            late = sorted({*self._distinct(f"SELECT {category_of(name)} FROM ({rows})")} - {*seen})
+            code = None if fill is None else seen.index(fill)
+            return Covariate(name=name, categories=(*seen, *late), late=len(late), fill=code)
+        try:
+            return Covariate(
+                name=name, fill=None if fill is None else float({"true": "1", "false": "0"}.get(fill, fill))
+            )
+        except ValueError:
+            raise NightcastError(
+                f"The column '{name}' holds numbers, so its `fill` cannot be '{fill}' unless it is `categorical`."
+            ) from None
+
+    def _is_category(self, name: str, rows: str) -> bool:
+        """The rows before the backtest decide, if they have any values, so that later ones cannot sway screening."""
+        text = text_column(name)
+        ((early_word, early_numbers, word),) = self._database.execute(f"""
+            SELECT min({text}) FILTER (early AND lower({text}) NOT IN {MISSING}),
+                count({number_column(name)}) FILTER (early),
+                coalesce(min({text}) FILTER (lower({text}) NOT IN {MISSING}), min({text}))
+            FROM ({rows})
+        """).fetchall()
+        if early_word or not early_numbers:
+            return word is not None
+        if word:
+            self.notes.append(
+                f"The column '{name}' holds only numbers in the data that models first train on, so words such as "
+                f"{word!r} count as missing. If it is a category, list it under `categorical`."
+            )
+        return False
+
+    def _distinct(self, query: str) -> tuple[str, ...]:
+        values = self._database.execute(f"SELECT DISTINCT v FROM ({query}) t(v) WHERE v IS NOT NULL ORDER BY v")
+        return tuple(value for (value,) in values.fetchall())
+
+    def _values(self, source: Source, rows: str, covariates: dict[str, Covariate]) -> str:
+        columns, joins = ["row", "period" if source.time else "0 AS period"], []
+        for index, name in enumerate(source.values):
+            value = number_column(name)
+            if name in covariates and (categories := covariates[name].categories):
+                self._database.register(f"codes{index}", pl.DataFrame({"category": categories}).with_row_index("code"))
+                joins.append(f"LEFT JOIN codes{index} ON codes{index}.category = {category_of(name)}")
+                value = f"codes{index}.code"
+            columns.append(f"{value}::FLOAT AS v{index}")
+        same_series = " AND ".join(f"series.{column} = given.{column}" for column in map(id_column, source.id))
+        joins.append(f"JOIN series ON {same_series or 'true'}")
+        return f"SELECT {', '.join(columns)} FROM {rows} AS given {' '.join(joins)}"
+
+    def _write(self, query: str, folder: Path, chunk_size: int) -> None:
+        rows = f"SELECT *, row // {chunk_size} AS chunk FROM ({query})"
+        self._database.execute(f"COPY ({rows}) TO {literal(folder)} (FORMAT parquet, PARTITION_BY chunk)")
+
+
+def category_of(name: str) -> str:
+    """In a column of categories, a number is one more category, spelt without a trailing `.0`."""
+    return f"coalesce({text_column(name)}, regexp_replace({number_column(name)}::VARCHAR, '\\.0$', ''))"

@@ -1,0 +1,64 @@
+"""From the tests' tallies to a decision on each covariate, with its reason."""
+
+from collections.abc import Collection, Sequence
+from typing import Self
+
+from pydantic import BaseModel
+
+from ...config.project import ScreeningSettings
+from .per_series_tests import Correlations
+
+
+class Decision(BaseModel, frozen=True):
+    covariate: str
+    kept: bool
+    flagged: bool
+    reason: str
+    twin: str | None = None  # the covariate that a redundant one repeats
+
+    def overruled(self, why: str) -> Self:
+        return self.model_copy(update={"kept": True, "reason": f"{self.reason} Kept all the same: {why}."})
+
+
+def find_redundant(
+    names: Sequence[str], known: Collection[str], tally: Correlations, settings: ScreeningSettings
+) -> dict[str, Decision]:
+    """Take the covariates from the most deserving down, and flag each that repeats one already taken."""
+
+    def rank(index: int) -> tuple[bool, bool, float]:
+        # Rounding lets the order of listing decide between exact copies.
+        strength = tally.with_target[index] / max(tally.with_target.max(), 1e-12)
+        return names[index] not in known, names[index] not in settings.keep, -round(strength, 5)
+
+    flagged, taken, shares = {}, list[int](), tally.share
+    for index in sorted(range(len(names)), key=rank):
+        name = names[index]
+        twin = max(taken, key=lambda other: shares[index, other], default=None)
+        if twin is None or name in settings.keep or not 0 < shares[index, twin] >= settings.correlated_share:
+            taken.append(index)
+            continue
+        why = "is known in advance" if names[twin] in known and name not in known else None
+        why = why or ("is forced in" if names[twin] in settings.keep else "follows the target at least as closely")
+        reason = (
+            f"Redundant: its correlation with {names[twin]} is beyond ±{settings.correlation:g} "
+            f"in {shares[index, twin]:.0%} of the series, and {names[twin]} {why}."
+        )
+        flagged[name] = Decision(covariate=name, kept=False, flagged=True, reason=reason, twin=names[twin])
+    return flagged
+
+
+def judge_relevance(name: str, significant: int, voters: int, testable: bool, settings: ScreeningSettings) -> Decision:
+    if name in settings.keep:
+        kept, reason = True, "Forced in by the `screening.keep` setting."
+    elif not testable:
+        kept, reason = True, "Not tested: the series are too short for it."
+    elif not voters:
+        kept, reason = (False, "Uninformative: in every series it is constant, or fixed by the other covariates.")
+    else:
+        kept = significant / voters > settings.significant_share
+        reason = (
+            f"{'Relevant' if kept else 'Irrelevant'}: significant at {settings.significance:g} in "
+            f"{significant / voters:.0%} of the {voters:,} series that could tell; "
+            f"more than {settings.significant_share:.0%} is needed."
+        )
+    return Decision(covariate=name, kept=kept, flagged=not kept, reason=reason)

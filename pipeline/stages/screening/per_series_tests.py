@@ -1,0 +1,89 @@
+"""What one chunk of series contributes to the two tests."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ...core.history import Covariate, Floats, History, Integers
+from ..panel.chunk import ChunkFile
+from .statistics import moments, regress
+
+BATCH_VALUES = 130_000  # small enough to stay in the processor's cache
+FEWEST_CORRELATED_ROWS = 4
+
+
+def width(covariate: Covariate) -> int:
+    """How many columns a covariate takes in a regression."""
+    return max(len(covariate.categories or ()) - covariate.late - 1, 1)
+
+
+def column_batches(history: History, covariates: Sequence[Covariate]) -> Iterator[Floats]:
+    """Series, steps, columns: the covariates, one-hot where they are categories, and then the target."""
+    columns = 1 + sum(map(width, covariates))
+    size = max(BATCH_VALUES // (columns * max(history.target.shape[1], columns)), 1)
+    positions = {covariate.name: i for i, covariate in enumerate(history.layout.known + history.layout.past)}
+    for start in range(0, len(history.target), size):
+        batch = history.take(slice(start, start + size))
+        values = [*np.moveaxis(batch.known, 2, 0), *np.moveaxis(batch.past, 2, 0)]
+        parts = [_expand(values[positions[covariate.name]][:, None], covariate) for covariate in covariates]
+        # Each column's steps lie together in memory, which makes sums over them several times as fast.
+        laid_out = np.empty((len(batch.target), columns, batch.target.shape[1]), np.float32)
+        yield np.concatenate([*parts, batch.target[:, None]], axis=1, out=laid_out).mT
+
+
+def _expand(values: Floats, covariate: Covariate) -> Floats:
+    if covariate.categories is None:
+        return values
+    return np.where(np.isnan(values), values, values == np.arange(1, width(covariate) + 1)[:, None])
+
+
+@dataclass(frozen=True)
+class Correlations:
+    strong: Integers  # covariates, covariates: series in which the pair is strongly correlated
+    voters: Integers  # covariates, covariates: series in which either of the pair varies
+    with_target: Floats  # covariates: the sum over series of the absolute correlation
+
+    def __add__(self, other: "Correlations") -> "Correlations":
+        return Correlations(
+            self.strong + other.strong, self.voters + other.voters, self.with_target + other.with_target
+        )
+
+    @property
+    def share(self) -> Floats:
+        return self.strong / np.maximum(self.voters, 1)
+
+
+def tally_correlations(file: ChunkFile, back: int, covariates: Sequence[Covariate], threshold: float) -> Correlations:
+    tallies = []
+    for batch in map(moments, column_batches(file.load().history(back), covariates)):
+        long_enough = batch.rows >= FEWEST_CORRELATED_ROWS
+        strength, varies = np.abs(batch.correlation[long_enough]), batch.varies[long_enough, :-1]
+        strong = (strength[:, :-1, :-1] > threshold).sum(axis=0)
+        voters = (varies[:, :, None] | varies[:, None, :]).sum(axis=0)
+        tallies.append(Correlations(strong, voters, strength[:, :-1, -1].sum(axis=0)))
+    return sum(tallies[1:], tallies[0])
+
+
+def write_regressions(file: ChunkFile, back: int, blocks: Sequence[Sequence[Covariate]], folder: Path) -> None:
+    """One regression for each series and block, as rows of the `screening_regressions` view."""
+    chunk = file.load()
+    history, frames = chunk.history(back), []
+    for block in blocks:
+        ends = np.cumsum([width(covariate) for covariate in block])
+        groups = [range(end - width(covariate), end) for covariate, end in zip(block, ends, strict=True)]
+        results = [regress(moments(batch), groups) for batch in column_batches(history, block)]
+        coefficients, p_values = (np.concatenate(parts) for parts in zip(*results, strict=True))
+        coefficients[:, [width(covariate) > 1 for covariate in block]] = np.nan  # a category has several
+        rows, columns = np.nonzero(~np.isnan(p_values))
+        frames.append(
+            chunk.keys[rows].with_columns(
+                covariate=pl.Series([covariate.name for covariate in block])[columns],
+                coefficient=pl.Series(coefficients[rows, columns], nan_to_null=True),
+                p_value=p_values[rows, columns],
+            )
+        )
+    empty = chunk.keys.clear().with_columns(covariate=pl.lit(""), coefficient=0.0, p_value=0.0)
+    pl.concat([empty, *frames]).write_parquet(folder / f"regressions-{file.name}.parquet")
