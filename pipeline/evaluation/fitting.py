@@ -104,6 +104,6 @@ def _calibration_factors(quantiles: Floats, backtest: BacktestPredictions, trust
         ends = [low, -1 - low]
         if len(both := needed[:, ends][movable[:, ends]]):
             misses = level * len(both)
-            stretch = np.clip(np.quantile(both, 1 - level), *FACTOR_LIMITS)
-            calibration_factors[ends] = stretch ** (trust * misses / (misses + CALIBRATION_PRIOR_MISSES))
+            factor = np.clip(np.quantile(both, 1 - level), *FACTOR_LIMITS)
+            calibration_factors[ends] = factor ** (trust * misses / (misses + CALIBRATION_PRIOR_MISSES))
     return tuple(calibration_factors.tolist())

@@ -59,7 +59,7 @@ class Saved(BaseModel):
 
 
 class Boosting(WindowedModel[BoostingSettings]):
-    """Each fold leaves out stretches of time, which stop its training and show its honest errors."""
+    """Each fold leaves out blocks of time, which stop its training and show its honest errors."""
 
     settings_type = BoostingSettings
     runs_on_gpu = False

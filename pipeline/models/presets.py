@@ -6,11 +6,11 @@ from typing import Any
 
 from ..core.history import History
 
-Lineup = dict[str, dict[str, Any]]
+ModelSelection = dict[str, dict[str, Any]]
 
-FEWEST_TARGETS_TO_LEARN_FROM = 30
-FEWEST_TARGETS_FOR_A_NETWORK = 500
-SMALL_DATA = 20_000  # targets; below this, a linear model holds its own
+FEWEST_OBSERVATIONS_TO_LEARN_FROM = 30
+FEWEST_OBSERVATIONS_FOR_A_NETWORK = 500
+SMALL_DATA = 20_000  # observations; below this, a linear model holds its own
 LOCAL_STEPS = {"fast": 0, "standard": 10_000, "best": 100_000}  # the most that ETS and Theta each fit in a run
 CHRONOS_TOKENS = {"cpu": 120_000, "cuda": 20_000_000}  # the most in a run
 PATCH = 16  # steps in a token
@@ -19,29 +19,29 @@ SHORT_SERIES = 10 * PATCH
 logger = logging.getLogger(__name__)
 
 
-def preset(effort: str, training: History, forecasts: int, device: str) -> Lineup:
+def preset(effort: str, training: History, forecasts: int, device: str) -> ModelSelection:
     """`forecasts` is how many each model must make: one for each series and backtest window, and the final ones."""
-    targets, lineup = int(training.counts.sum()), Lineup()
-    length = int(training.counts[training.counts > 0].mean()) if targets else 0
+    observations, selection = int(training.counts.sum()), ModelSelection()
+    length = int(training.counts[training.counts > 0].mean()) if observations else 0
     if effort == "fast":
-        return {"lightgbm": {"rows": 30_000, "trees": 50}} if targets >= FEWEST_TARGETS_TO_LEARN_FROM else {}
+        return {"lightgbm": {"rows": 30_000, "trees": 50}} if observations >= FEWEST_OBSERVATIONS_TO_LEARN_FROM else {}
     best = effort == "best"
-    if targets >= FEWEST_TARGETS_TO_LEARN_FROM:
-        lineup["lightgbm"] = {}
-    if FEWEST_TARGETS_TO_LEARN_FROM <= targets < SMALL_DATA:
-        lineup["ridge"] = {}
+    if observations >= FEWEST_OBSERVATIONS_TO_LEARN_FROM:
+        selection["lightgbm"] = {}
+    if FEWEST_OBSERVATIONS_TO_LEARN_FROM <= observations < SMALL_DATA:
+        selection["ridge"] = {}
     if forecasts * length <= LOCAL_STEPS[effort]:
-        lineup |= {"ets": {}, "theta": {}}
-    steps = min(max(round(2 * math.sqrt(targets)), 200), 1200) * (2 if best else 1)
-    if targets >= FEWEST_TARGETS_FOR_A_NETWORK:
-        lineup["tide"] = {"steps": steps}
-    sparse = (training.target == 0).sum() > targets / 3
-    if training.layout.keep_paths or (targets >= FEWEST_TARGETS_FOR_A_NETWORK and sparse):
-        lineup["deepar"] = {"steps": steps} if best else {}
-    return lineup | (_chronos(training, forecasts, length, device) if best else {})
+        selection |= {"ets": {}, "theta": {}}
+    steps = min(max(round(2 * math.sqrt(observations)), 200), 1200) * (2 if best else 1)
+    if observations >= FEWEST_OBSERVATIONS_FOR_A_NETWORK:
+        selection["tide"] = {"steps": steps}
+    sparse = (training.target == 0).sum() > observations / 3
+    if training.layout.keep_paths or (observations >= FEWEST_OBSERVATIONS_FOR_A_NETWORK and sparse):
+        selection["deepar"] = {"steps": steps} if best else {}
+    return selection | (_chronos(training, forecasts, length, device) if best else {})
 
 
-def _chronos(training: History, forecasts: int, length: int, device: str) -> Lineup:
+def _chronos(training: History, forecasts: int, length: int, device: str) -> ModelSelection:
     """The longest context that the device can afford. Short series learn more from each other than from covariates."""
     from .device import torch_device  # torch is slow to import
 

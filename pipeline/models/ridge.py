@@ -45,7 +45,7 @@ class Ridge(WindowedModel[RidgeSettings]):
         base, shared, stepwise = self._design(batch)
         values, present = batch.target(batch.offsets(0, self.shape.horizon))
         values = ((values - base) / batch.noise(values)).clamp(-INPUT_LIMIT, INPUT_LIMIT)
-        # Neighbouring windows overlap, so folds are stretches of time.
+        # Neighbouring windows overlap, so folds are blocks of time.
         folds = torch.bucketize(
             batch.origins, batch.origins.float().quantile(torch.arange(1, FOLDS) / FOLDS), right=True
         )

@@ -59,7 +59,7 @@ class WindowedModel(Model[SettingsType]):
 
     def fit(self, history: History, parent: Self | None, seed: int, brief: bool = False) -> None:
         if not history.counts.any():
-            raise NightcastError("there is no target before the backtest to learn from")
+            raise NightcastError("there are no observations before the backtest to learn from")
         if parent:
             self.settings, self.shape = parent.settings, parent.shape
         else:

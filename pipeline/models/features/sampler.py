@@ -9,12 +9,12 @@ from .tensors import Batch, Tensors
 COLD_START_SHARE = 0.02
 FEWEST_SERIES_FOR_COLD_START = 10
 FIRST_SEASON_WEIGHT = 0.3
-STRETCHES = 30
+TIME_BLOCKS = 30
 
 
 def time_folds(steps: Tensor, length: int, folds: int) -> Tensor:
-    """Series share their shocks, so only whole stretches of time are out of sample. The newest is in fold 0."""
-    return (length - 1 - steps) // max(length // STRETCHES, 1) % folds
+    """Series share their shocks, so only whole blocks of time are out of sample. The newest is in fold 0."""
+    return (length - 1 - steps) // max(length // TIME_BLOCKS, 1) % folds
 
 
 class Sampler:

@@ -17,8 +17,8 @@ REGRESSED_CONTEXTS = 3
 class StepInputs:
     """Three kinds of input, each as windows, horizon, width.
 
-    `guesses` are simple forecasts of the standardised target, and the first is their blend by recent error.
-    `trends` are recent changes, in units of the noise. `clues` help to tell which of these to trust.
+    `baselines` are simple forecasts of the standardised target, and the first is their blend by recent error.
+    `trends` are recent changes, in units of the noise. `auxiliary` help to tell which of these to trust.
     """
 
     def __init__(self, shape: Shape) -> None:
@@ -30,9 +30,9 @@ class StepInputs:
         ]
         self._regresses = bool(shape.known) and not shape.window_only
         seasons, lags, spans = len(shape.seasons), sum(self._backs), len(self._spans)
-        self.guesses = 3 + spans + lags + 9 * seasons + 2 * int(self._regresses)
+        self.baselines = 3 + spans + lags + 9 * seasons + 2 * int(self._regresses)
         self.trends = 3 + (spans + 1) * seasons
-        self.clues = 2 + lags + shape.calendar + shape.known * (1 + seasons) * (not shape.window_only)
+        self.auxiliary = 2 + lags + shape.calendar + shape.known * (1 + seasons) * (not shape.window_only)
 
     def __call__(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         shape, steps = self._shape, batch.offsets(0, self._shape.horizon)
@@ -43,9 +43,9 @@ class StepInputs:
         levels, _ = self._levels(batch, 0)
         ahead = ((1 + steps) / len(steps))[:, None]
         slope = levels[:, 2:] - self._levels(batch, self._spans[2])[0][:, 2:]
-        guesses = [for_each_step(torch.cat([batch.zero, 0 * batch.zero, levels], dim=1))]
+        baselines = [for_each_step(torch.cat([batch.zero, 0 * batch.zero, levels], dim=1))]
         trends = [for_each_step(levels[:, :2] - levels[:, 1:]), slope[:, None] * ahead]
-        clues = [
+        auxiliary = [
             for_each_step(0 * batch.zero) + torch.cat([ahead, 1 / (1 + steps[:, None])], dim=1),
             batch.calendar(steps),
         ]
@@ -55,7 +55,7 @@ class StepInputs:
             lags, present = batch.target(latest[:, None] - season * batch.offsets(0, backs))
             usual = self._seasonal_mean(batch, season, levels[:, 2:])[:, steps % season, None]
             lags = torch.where(present > 0, lags, usual)
-            # A feast may fall a step earlier or later than last time.
+            # A holiday may fall a step earlier or later than last time.
             beside, was_present = batch.target((steps[:, None] + 2 * batch.offsets(0, 2) - 1) % season - season)
             beside = torch.where(was_present > 0, beside, lags[..., :1])
             then, now = self._paired_levels(batch, season)
@@ -64,34 +64,34 @@ class StepInputs:
                 ((now - batch.zero + 1e-2).abs() / (then - batch.zero + 1e-2).abs().clamp(min=1e-2)).clamp(0.5, 2)
             )
             zero = batch.zero[:, None]
-            guesses += [
+            baselines += [
                 lags,
                 usual,
                 beside,
                 lags[..., :1] + growth[..., 1:2],
                 zero + (lags[..., :1] - zero) * ratio[..., 1:],
             ]
-            guesses.append(self._levelled_seasons(batch, season, usual))
+            baselines.append(self._levelled_seasons(batch, season, usual))
             seasons_ahead = (1 + steps // season)[:, None]
             trends += [growth * seasons_ahead, (lags[..., :1] - lags[..., min(1, backs - 1), None]) * seasons_ahead]
-            clues.append(present)
+            auxiliary.append(present)
             naive.append(lags[..., :1] + growth[..., 2:] / 2)
         if not shape.window_only:
-            clues += [batch.known(offsets) for offsets in (steps, *(steps % s - s for s in shape.seasons))]
+            auxiliary += [batch.known(offsets) for offsets in (steps, *(steps % s - s for s in shape.seasons))]
         if self._regresses:
-            guesses.append(self._regression(batch))
+            baselines.append(self._regression(batch))
         blend = (torch.cat(naive, dim=2) * batch.naive_weights[:, None]).sum(dim=2, keepdim=True)
-        all_guesses = torch.cat([blend, *guesses], dim=2).clamp(-INPUT_LIMIT, INPUT_LIMIT)
-        return all_guesses, squashed(torch.cat(trends, dim=2) / batch.noise(blend)), torch.cat(clues, dim=2)
+        all_baselines = torch.cat([blend, *baselines], dim=2).clamp(-INPUT_LIMIT, INPUT_LIMIT)
+        return all_baselines, squashed(torch.cat(trends, dim=2) / batch.noise(blend)), torch.cat(auxiliary, dim=2)
 
     def table(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """For a regression: the first guess, and columns that explain its error in units of the noise."""
-        guesses, trends, clues = self(batch)
-        disagreement = squashed((guesses[..., 1:] - guesses[..., :1]) / batch.noise(guesses))
-        return guesses[..., 0], torch.cat([disagreement, trends, clues], dim=2)
+        """For a regression: the first baseline, and columns that explain its error in units of the noise."""
+        baselines, trends, auxiliary = self(batch)
+        disagreement = squashed((baselines[..., 1:] - baselines[..., :1]) / batch.noise(baselines))
+        return baselines[..., 0], torch.cat([disagreement, trends, auxiliary], dim=2)
 
     def _recent(self, batch: Batch, back: int) -> tuple[Tensor, Tensor]:
-        """The targets that end `back` steps before the origin, newest first, and their mask."""
+        """The observations that end `back` steps before the origin, newest first, and their mask."""
         offsets = -batch.offsets(1, self._spans[-1] + 1) - back
         values, present = batch.target(offsets)
         return values, present * (offsets >= -self._shape.reach)

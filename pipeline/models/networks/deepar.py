@@ -87,7 +87,7 @@ class DeepARNetwork(Network):
     def loss(self, batch: Batch) -> Tensor:
         inputs = self._inputs(batch)
         raw, _ = self._unroll(batch, inputs)
-        # The warm-up is not scored: its targets went into the scaling, which would give them away.
+        # The warm-up is not scored: its observations went into the scaling, which would give them away.
         actual = batch.outcome(batch.offsets(0, self.horizon))
         present = ~actual.isnan()
         outlook_error = (batch.standardised(actual).nan_to_num() - inputs.others[:, self.warm_up :, 0]) * present
@@ -133,8 +133,8 @@ class DeepARNetwork(Network):
         )
         features = torch.cat([lagged, trends / 2, present, others], dim=2)
         outputs, state = self.lstm(features if state is None else features.flatten(0, 1)[:, None], state)
-        guesses = torch.cat([others[..., :1].detach(), lagged, zero], dim=2)
-        return self.output(outputs.reshape(len(batch), width, -1), guesses, trends, batch), state
+        baselines = torch.cat([others[..., :1].detach(), lagged, zero], dim=2)
+        return self.output(outputs.reshape(len(batch), width, -1), baselines, trends, batch), state
 
 
 def _changes(lags: tuple[int, ...], seasons: tuple[int, ...]) -> Tensor:

@@ -27,16 +27,16 @@ class DirectSettings(NetworkSettings):
 class DirectNetwork(Network):
     """A subclass reads the context into a state for each step. The step's own inputs join it on the way out."""
 
-    def __init__(self, shape: Shape, settings: DirectSettings, state_width: int, own_guesses: int = 0) -> None:
+    def __init__(self, shape: Shape, settings: DirectSettings, state_width: int, own_baselines: int = 0) -> None:
         super().__init__()
         self.shape = shape
         self.head = DISTRIBUTIONS.get(settings.distribution) or Quantiles()
         self.profile = Profile(shape)
-        self.step_decoder = StepDecoder(shape, self.head.width, state_width + self.profile.width, own_guesses)
+        self.step_decoder = StepDecoder(shape, self.head.width, state_width + self.profile.width, own_baselines)
 
     @abstractmethod
     def read(self, batch: Batch, profile: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """The states, and any guesses of its own: each is windows, horizon, width."""
+        """The states, and any baselines of its own: each is windows, horizon, width."""
 
     def image(self, batch: Batch) -> Tensor:
         """The context as windows, steps, features: the target, its mask and change, the covariates and the calendar."""

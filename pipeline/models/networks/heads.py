@@ -149,7 +149,7 @@ DISTRIBUTIONS: dict[str, Distribution] = {
 
 def checked_head(name: str, history: History) -> str:
     if name in DISTRIBUTIONS and not DISTRIBUTIONS[name].signed and (history.target < 0).any():
-        raise NightcastError(f"the {name} distribution cannot describe negative targets")
+        raise NightcastError(f"the {name} distribution cannot describe negative observations")
     return name
 
 

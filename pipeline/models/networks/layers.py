@@ -37,45 +37,45 @@ class Profile(nn.Module):
 
 
 class MixingOutput(nn.Module):
-    """A head's raw numbers. The location is a learnt average of guesses, such as last week's value, corrected.
+    """A head's raw numbers. The location is a learnt average of baselines, such as last week's value, corrected.
 
     Copying a value through a hidden layer takes long to learn; choosing how much of it to take does not.
-    Corrections are in units of the window's noise, and may follow given trends or the guesses' disagreement.
+    Corrections are in units of the window's noise, and may follow given trends or the baselines' spread.
     """
 
-    def __init__(self, hidden: int, head_width: int, guesses: int, trends: int) -> None:
+    def __init__(self, hidden: int, head_width: int, baselines: int, trends: int) -> None:
         super().__init__()
-        self.widths = [1, head_width - 1, guesses, guesses + trends]
+        self.widths = [1, head_width - 1, baselines, baselines + trends]
         self.linear = nn.Linear(hidden, sum(self.widths))
         with torch.no_grad():
             self.linear.weight.mul_(0.1)
             self.linear.bias.zero_()
-            self.linear.bias[head_width] = 1  # the first guess is the best to start from
+            self.linear.bias[head_width] = 1  # the first baseline is the best to start from
 
-    def forward(self, state: Tensor, guesses: Tensor, trends: Tensor, batch: Batch) -> Tensor:
+    def forward(self, state: Tensor, baselines: Tensor, trends: Tensor, batch: Batch) -> Tensor:
         shift, others, preferences, weights = self.linear(state).split(self.widths, dim=-1)
-        noise = batch.noise(guesses)
-        average = ((3 * preferences).softmax(dim=-1) * guesses).sum(dim=-1, keepdim=True)
-        signals = torch.cat([0.15 * squashed((guesses - average.detach()) / noise), 0.25 * trends], dim=-1)
+        noise = batch.noise(baselines)
+        average = ((3 * preferences).softmax(dim=-1) * baselines).sum(dim=-1, keepdim=True)
+        signals = torch.cat([0.15 * squashed((baselines - average.detach()) / noise), 0.25 * trends], dim=-1)
         return torch.cat([average + noise * (shift + (weights * signals).sum(dim=-1, keepdim=True)), others], dim=-1)
 
 
 class StepDecoder(nn.Module):
     """From what is known at the origin about each step to its raw numbers: windows, horizon, `head_width`."""
 
-    def __init__(self, shape: Shape, head_width: int, state_width: int, own_guesses: int = 0) -> None:
+    def __init__(self, shape: Shape, head_width: int, state_width: int, own_baselines: int = 0) -> None:
         super().__init__()
         self.inputs = StepInputs(shape)
-        guesses = self.inputs.guesses + own_guesses
-        self.join = nn.Linear(state_width + 2 * guesses + self.inputs.trends + self.inputs.clues, STEP_WIDTH)
+        baselines = self.inputs.baselines + own_baselines
+        self.join = nn.Linear(state_width + 2 * baselines + self.inputs.trends + self.inputs.auxiliary, STEP_WIDTH)
         self.refine = nn.Linear(STEP_WIDTH, STEP_WIDTH)
-        self.output = MixingOutput(STEP_WIDTH, head_width, guesses, self.inputs.trends)
+        self.output = MixingOutput(STEP_WIDTH, head_width, baselines, self.inputs.trends)
 
-    def forward(self, batch: Batch, states: Sequence[Tensor], own_guesses: Sequence[Tensor] = ()) -> Tensor:
-        guesses, trends, clues = self.inputs(batch)
-        guesses = torch.cat([guesses, *own_guesses], dim=2)
-        disagreement = squashed((guesses - guesses[..., :1]) / batch.noise(guesses))
-        states = [state.expand(-1, guesses.shape[1], -1) for state in states]
-        inputs = torch.cat([*states, guesses, disagreement / 2, trends / 2, clues], dim=2)
+    def forward(self, batch: Batch, states: Sequence[Tensor], own_baselines: Sequence[Tensor] = ()) -> Tensor:
+        baselines, trends, auxiliary = self.inputs(batch)
+        baselines = torch.cat([baselines, *own_baselines], dim=2)
+        disagreement = squashed((baselines - baselines[..., :1]) / batch.noise(baselines))
+        states = [state.expand(-1, baselines.shape[1], -1) for state in states]
+        inputs = torch.cat([*states, baselines, disagreement / 2, trends / 2, auxiliary], dim=2)
         hidden = self.join(inputs).relu()
-        return self.output(hidden + self.refine(hidden).relu(), guesses, trends, batch)
+        return self.output(hidden + self.refine(hidden).relu(), baselines, trends, batch)

@@ -27,7 +27,7 @@ class TideSettings(DirectSettings):
 
 class TideNetwork(DirectNetwork):
     def __init__(self, shape: Shape, settings: TideSettings) -> None:
-        super().__init__(shape, settings, state_width=STATE_WIDTH, own_guesses=1)
+        super().__init__(shape, settings, state_width=STATE_WIDTH, own_baselines=1)
         self.covariates = bool(shape.known + shape.past)
         self.project = nn.Sequential(nn.Linear(image_width(shape), 16), nn.ReLU(), nn.Linear(16, PROJECTED_WIDTH))
         hidden = settings.hidden

@@ -76,7 +76,7 @@ def test_the_distribution_is_chosen_from_the_data(name, truth):
     assert choose_distribution(inputs(truth.rvs((20, 200), random_state=0))[0]) == name
 
 
-def test_a_positive_distribution_refuses_negative_targets():
+def test_a_positive_distribution_refuses_negative_observations():
     with pytest.raises(NightcastError, match="cannot describe negative"):
         fitted("deepar", inputs(-waves())[0], distribution="gamma")
 
