@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from ..core.history import Floats, History, changes, mean_of_present
+from ..core.pinball import pinball
 from ..core.prediction import DECILES, LEVELS, MEDIAN, Prediction
 
 INTERVALS = {50: (0.25, 0.75), 80: (0.1, 0.9), 95: (0.025, 0.975)}
@@ -22,7 +23,7 @@ def naive_error(history: History) -> Floats:
 def quantile_loss(actual: Floats, quantiles: Floats, levels: Sequence[float]) -> Floats:
     """Twice the pinball loss, averaged over the levels on the last axis."""
     error = actual[..., None] - quantiles
-    return 2 * (error * (np.array(levels, error.dtype) - (error < 0))).mean(axis=-1)
+    return 2 * pinball(error, np.array(levels, error.dtype)).mean(axis=-1)
 
 
 def error_sums(actual: Floats, prediction: Prediction, scale: Floats) -> pl.DataFrame:

@@ -15,6 +15,7 @@ from torch.nn.functional import softplus
 
 from ...core.errors import NightcastError
 from ...core.history import History, changes, mean_of_present
+from ...core.pinball import pinball
 from ...core.prediction import LEVEL_WEIGHTS, LEVELS, MEDIAN, NORMAL_SCORES
 from ..features.tensors import Batch
 
@@ -131,7 +132,7 @@ class Quantiles(Head):
 
     def _losses(self, raw: Tensor, actual: Tensor, batch: Batch) -> Tensor:
         error = batch.standardised(actual)[..., None] - self._standardised(raw, batch)
-        return 2 * (error * (_constant(LEVELS, raw.device) - (error < 0).float())).mean(dim=-1) / batch.noise(actual)
+        return 2 * pinball(error, _constant(LEVELS, raw.device)).mean(dim=-1) / batch.noise(actual)
 
     def _standardised(self, raw: Tensor, batch: Batch) -> Tensor:
         gaps = batch.noise(raw) * raw[..., 1:].clamp(max=5).exp() * _constant(tuple(np.diff(NORMAL_SCORES)), raw.device)
