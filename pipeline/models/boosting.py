@@ -62,7 +62,6 @@ class Boosting(WindowedModel[BoostingSettings]):
     """Each fold leaves out blocks of time, which stop its training and show its honest errors."""
 
     settings_type = BoostingSettings
-    runs_on_gpu = False
     centres: list[lightgbm.Booster]
     correction: lightgbm.Booster | None = None
     spread: lightgbm.Booster

@@ -30,6 +30,8 @@ class ChronosSettings(Settings):
 
 class Chronos(Model[ChronosSettings]):
     settings_type = ChronosSettings
+    uses_covariates = True
+    runs_on_gpu = True
 
     def fit(self, history: History, parent: Self | None, seed: int, brief: bool = False) -> None:
         """There is nothing to learn, but weights that cannot be had should fail here."""

@@ -16,6 +16,7 @@ class RandomWalkSettings(Settings):
 
 class RandomWalk(Model[RandomWalkSettings]):
     settings_type = RandomWalkSettings
+    samples_paths = True
 
     def predict(self, history: History, future: Future, seed: int) -> Prediction:
         layout, random = history.layout, np.random.default_rng(seed)

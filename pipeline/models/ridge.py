@@ -31,7 +31,6 @@ class RidgeSettings(WindowedSettings):
 
 class Ridge(WindowedModel[RidgeSettings]):
     settings_type = RidgeSettings
-    runs_on_gpu = False
     learnt: dict[str, Tensor]  # `coefficients` and the quantiles of the `errors`, each by variable and step
 
     def defaults(self, history: History) -> dict[str, Any]:

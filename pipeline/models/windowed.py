@@ -38,7 +38,9 @@ SettingsType = TypeVar("SettingsType", bound=WindowedSettings)
 
 class WindowedModel(Model[SettingsType]):
     shape: Shape
-    runs_on_gpu = True
+    uses_covariates = True
+    forecasts_new_series = True
+    runs_on_gpu = False
     windows_at_once = 512  # when predicting, on a CPU
 
     @abstractmethod

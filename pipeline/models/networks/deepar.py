@@ -154,6 +154,7 @@ def _changes(lags: tuple[int, ...], seasons: tuple[int, ...]) -> Tensor:
 
 class DeepAR(NetworkModel[DeepARSettings]):
     settings_type = DeepARSettings
+    samples_paths = True
     windows_at_once = 64
 
     def build(self) -> Network:

@@ -29,6 +29,7 @@ WEIGHTS = "weights.safetensors"
 
 
 class NetworkModel(WindowedModel[SettingsType]):
+    runs_on_gpu = True
     network: Network
 
     @abstractmethod
