@@ -116,11 +116,12 @@ def status(project: str) -> None:
     if found.checks:
         click.echo(f"\nChecks of {found.checked}:")
         click.echo("\n".join(f"  {name:30}{outcome}" for name, outcome in found.checks.items()))
-    click.echo("\nLive accuracy over the newest periods:" + " no actuals yet" * (not found.accuracy))
+    heading = "\nLive accuracy over the newest periods:"
+    click.echo(heading if found.accuracy else f"{heading} no actuals yet")
     for name, value in found.accuracy.items():
         click.echo(f"  {name:30}{round(value, 3):,g}")
     click.echo("\n".join(["\nNeeds attention:", *found.attention]) if found.attention else "\nAll is well.")
-    sys.exit(bool(found.attention))
+    sys.exit(1 if found.attention else 0)
 
 
 @main.command()
@@ -131,7 +132,8 @@ def ui(project: str, host: str, port: int) -> None:
     """Serve the Dagster UI, with the nightly schedule on."""
     from .. import api
 
-    for ending in (signal.SIGTERM, signal.SIGHUP):  # unwind as Ctrl-C does, so that the servers stop too
+    # These signals unwind as Ctrl-C does, so that the servers stop too.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda *_: sys.exit())
     api.ui(project, host, port)
 

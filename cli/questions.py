@@ -11,9 +11,13 @@ project_argument = click.argument("project", type=click.Path(), default=".")
 
 
 def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[tuple[str, str]]:
-    for text in (text for text in given if "=" not in text):
-        raise click.BadParameter(f"write '{text}' as COLUMN=VALUE.")
-    return [(name, value) for name, _, value in (text.partition("=") for text in given)]
+    pairs = []
+    for text in given:
+        if "=" not in text:
+            raise click.BadParameter(f"write '{text}' as COLUMN=VALUE.")
+        name, value = text.split("=", 1)
+        pairs.append((name, value))
+    return pairs
 
 
 def _pairs_option(name: str, text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -87,6 +87,8 @@ def _check_workers(client: Any, store: Store) -> None:
             raise NightcastError(f"The Dask worker {worker} needs {library_versions()}, but reports: {versions}")
 
 
-def _releases(versions: Any) -> Any:
+def _releases(versions: Any) -> dict[str, str] | None:
     """A CPU and a CUDA build of one release of torch work together."""
-    return isinstance(versions, dict) and {name: version.partition("+")[0] for name, version in versions.items()}
+    if not isinstance(versions, dict):
+        return None
+    return {name: version.partition("+")[0] for name, version in versions.items()}

@@ -16,7 +16,7 @@ def inputs(target, horizon=7, season=7, known=None, past=None, static=None, **la
         arrays = [np.broadcast_to(values, shape) for values in (covariates or {}).values()]
         return np.stack(arrays, -1).astype(np.float32) if arrays else np.empty((*shape, 0), np.float32)
 
-    seasons = (season,) * (season > 1)
+    seasons = (season,) if season > 1 else ()
     names = {"known": tuple(known or ()), "past": tuple(past or ()), "static": tuple(static or ())}
     layout = Layout(horizon=horizon, season=season, seasons=seasons, cycles=seasons, **names, **layout)
     phases = (np.arange(steps + horizon)[:, None] / np.array(seasons) % 1).astype(np.float32)

@@ -74,7 +74,12 @@ class Calendar(BaseModel, frozen=True):
         """The whole numbers of periods after which patterns tend to repeat, shortest first."""
         if self.unit == "business_day":
             return (5, 260)
-        spans = (12,) if self.unit == "month" else (DAY, WEEK) if self.step < DAY else (WEEK, 52 * WEEK)
+        if self.unit == "month":
+            spans = [12]
+        elif self.step < DAY:
+            spans = [DAY, WEEK]
+        else:
+            spans = [WEEK, 52 * WEEK]
         return tuple(span // self.step for span in spans if span > self.step and span % self.step == 0)
 
     @property

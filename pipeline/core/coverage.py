@@ -22,9 +22,13 @@ def partial_periods(calendar: Calendar, times: Times) -> tuple[int, ...]:
     unit, cycle = _slots(calendar, times)
     filled = np.unique(times.astype(unit).astype(np.int64))
     start, end = calendar.starts([periods[0], periods[-1] + 1]).astype(unit).astype(np.int64)
+    partial = []
     # The start is the end of the mirror image. It is kept if it may be all that there is to forecast from.
-    first = len(periods) > 2 and _stops_early(-filled[::-1], 1 - start, cycle)
-    return (int(periods[0]),) * first + (int(periods[-1]),) * _stops_early(filled, end, cycle)
+    if len(periods) > 2 and _stops_early(-filled[::-1], 1 - start, cycle):
+        partial.append(int(periods[0]))
+    if _stops_early(filled, end, cycle):
+        partial.append(int(periods[-1]))
+    return tuple(partial)
 
 
 def _slots(calendar: Calendar, times: Times) -> tuple[str, int]:

@@ -33,7 +33,8 @@ def parse_frequency(alias: str) -> Frequency:
         if base == "B" and multiple == 1 and not anchor:
             return Frequency("business_day", 1)
         if re.fullmatch("[MQYA][SE]?", base) and anchor in (None, *MONTHS):
-            # An alias without S names the last month of the period.
-            first_month = MONTHS.index(anchor) + (not base.endswith("S")) if anchor else 0
+            first_month = MONTHS.index(anchor) if anchor else 0
+            if anchor and not base.endswith("S"):
+                first_month += 1  # An alias without S names the last month of the period.
             return Frequency("month", multiple * MONTHS_PER[base[0]], first_month=first_month % 12)
     raise ValueError(f"'{alias}' is not a frequency. Use one such as 15min, h, D, B, W, W-FRI, MS, QS or YS.")

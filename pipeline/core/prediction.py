@@ -45,10 +45,10 @@ class Prediction:
     @classmethod
     def blank(cls, rows: int, horizon: int, paths: int = 0) -> Self:
         """All NaN, for a local model to fill in row by row."""
-        mean, quantiles, drawn = (
-            np.full((rows, horizon, *last), np.nan, np.float32) for last in ((), (len(LEVELS),), (paths,))
-        )
-        return cls.of(mean, quantiles, drawn if paths else None)
+        mean = np.full((rows, horizon), np.nan, np.float32)
+        quantiles = np.full((rows, horizon, len(LEVELS)), np.nan, np.float32)
+        drawn = np.full((rows, horizon, paths), np.nan, np.float32) if paths else None
+        return cls.of(mean, quantiles, drawn)
 
     @classmethod
     def normal(cls, mean: Floats, deviation: Floats) -> Self:

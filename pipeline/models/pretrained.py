@@ -43,7 +43,7 @@ class Chronos(Model[ChronosSettings]):
         # Models before Chronos-2 take bare series.
         grouped = type(pipeline).__name__ not in ("ChronosPipeline", "ChronosBoltPipeline")
         options = {"cross_learning": self.settings.cross_learning, "batch_size": VARIATES_AT_ONCE} if grouped else {}
-        covariates = grouped and self.settings.covariates and len(layout.known + layout.past)
+        covariates = len(layout.known + layout.past) if grouped and self.settings.covariates else 0
         levels = list(getattr(pipeline, "quantiles", DECILES))
 
         prediction = Prediction.blank(len(history.target), layout.horizon)

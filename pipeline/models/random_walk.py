@@ -20,7 +20,8 @@ class RandomWalk(Model[RandomWalkSettings]):
 
     def predict(self, history: History, future: Future, seed: int) -> Prediction:
         layout, random = history.layout, np.random.default_rng(seed)
-        prediction = Prediction.blank(len(history.target), layout.horizon, self.settings.paths * layout.keep_paths)
+        kept_paths = self.settings.paths if layout.keep_paths else 0
+        prediction = Prediction.blank(len(history.target), layout.horizon, kept_paths)
         for row in np.flatnonzero(history.counts >= 3):
             steps = np.flatnonzero(~np.isnan(history.target[row]))[-(self.settings.context or 0) :]
             values, overdue = history.target[row, steps].astype(float), history.target.shape[1] - 1 - steps[-1]

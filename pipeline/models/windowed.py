@@ -66,10 +66,8 @@ class WindowedModel(Model[SettingsType]):
             self.settings, self.shape = parent.settings, parent.shape
         else:
             chosen = self.defaults(history) | self.settings.model_dump(exclude_none=True)
-            self.settings, self.shape = (
-                self.settings.model_validate(chosen),
-                Shape.of(history, chosen["context"], chosen.get("window_only", False)),
-            )
+            self.settings = self.settings.model_validate(chosen)
+            self.shape = Shape.of(history, chosen["context"], chosen.get("window_only", False))
         with seeded(seed, self.torch_device, self.settings.threads):
             self.learn(Tensors(history, None, self.shape, self.torch_device), parent, brief)
 
@@ -88,7 +86,10 @@ class WindowedModel(Model[SettingsType]):
         size = math.ceil(windows_at_once / data.variables) * data.variables
         forecast, parts = self.forecaster(data, size), []
         for rows in with_progress(torch.arange(data.rows, device=data.device).split(size), "batches"):
-            wanted = [output for output in forecast(rows)[: 2 + keep_paths] if output is not None]
+            mean, quantiles, paths = forecast(rows)
+            wanted = [mean, quantiles]
+            if keep_paths and paths is not None:
+                wanted.append(paths)
             factors = data.future_factors[rows]
             scaled = (output * (factors if output.ndim == 2 else factors[..., None]) for output in wanted)
             parts.append([output.cpu().numpy() for output in scaled])

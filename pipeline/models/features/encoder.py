@@ -121,7 +121,8 @@ class Encoder(BaseModel, frozen=True):
             static={c.name: StaticCoding.fit(history.static[:, i], c) for i, c in enumerate(layout.static)},
             # A cycle that has not come round twice would only tell a model where in the history it is.
             harmonics=tuple(
-                min(int(length / 2), MOST_HARMONICS) * (steps >= FEWEST_CYCLES * length) for length in layout.cycles
+                min(int(length / 2), MOST_HARMONICS) if steps >= FEWEST_CYCLES * length else 0
+                for length in layout.cycles
             ),
         )
         return encoder._with_sizes(history)
@@ -182,6 +183,7 @@ def _features(
     features = np.empty((*values.shape[:2], sum(coding.width for coding in codings)), np.float32)
     start = 0
     for index, (coding, covariate) in enumerate(zip(codings, covariates, strict=True)):
-        columns = slice(start, start := start + coding.width)
+        columns = slice(start, start + coding.width)
+        start = columns.stop
         features[..., columns] = coding.encode(values[..., index], history[..., index], covariate)
     return features

@@ -45,8 +45,8 @@ class Sampler:
         cells = torch.searchsorted(self._cumulative, chance, right=True).clamp(max=len(self._cumulative) - 1)
         rows, origins = cells // data.steps, cells % data.steps
         # Some windows lose their history, so that the network learns to forecast a new series.
-        cold_share = COLD_START_SHARE * (data.rows >= FEWEST_SERIES_FOR_COLD_START)
-        hidden_before = origins * (torch.rand(size, device=data.device) < cold_share)
+        cold_share = COLD_START_SHARE if data.rows >= FEWEST_SERIES_FOR_COLD_START else 0.0
+        hidden_before = torch.where(torch.rand(size, device=data.device) < cold_share, origins, 0)
         siblings = rows[:, None] // self._together * self._together + torch.arange(self._together, device=data.device)
         origins, hidden_before = (part[:, None].expand_as(siblings).flatten() for part in (origins, hidden_before))
         return Batch(data, siblings.flatten(), origins, self._shape, hidden_before, scored)

@@ -32,14 +32,13 @@ class Shape(BaseModel, frozen=True):
             events = find_events(
                 history.target, encoder.known_features(history, history.known[:, :0]), encoder.flags, lag
             )
+        longest_lag = min(length - 1, context) if window_only else length - 1
         return cls(
             encoder=encoder,
             events=events,
             horizon=layout.horizon,
             context=context,
-            seasons=tuple(
-                season for season in layout.seasons if season < (min(length, context + 1) if window_only else length)
-            ),
+            seasons=tuple(season for season in layout.seasons if season <= longest_lag),
             cycles=layout.cycles,
             length=length,
             window_only=window_only,

@@ -30,9 +30,13 @@ class StepInputs:
         ]
         self._regresses = bool(shape.known) and not shape.window_only
         seasons, lags, spans = len(shape.seasons), sum(self._backs), len(self._spans)
-        self.baselines = 3 + spans + lags + 9 * seasons + 2 * int(self._regresses)
+        self.baselines = 3 + spans + lags + 9 * seasons
+        if self._regresses:
+            self.baselines += 2
         self.trends = 3 + (spans + 1) * seasons
-        self.auxiliary = 2 + lags + shape.calendar + shape.known * (1 + seasons) * (not shape.window_only)
+        self.auxiliary = 2 + lags + shape.calendar
+        if not shape.window_only:
+            self.auxiliary += shape.known * (1 + seasons)
 
     def __call__(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         shape, steps = self._shape, batch.offsets(0, self._shape.horizon)

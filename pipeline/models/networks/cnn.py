@@ -43,14 +43,18 @@ def convolutions(steps: int, features: int, settings: CnnSettings) -> tuple[nn.S
     height, stride = settings.kernel_height, settings.stride
     for _ in range(settings.layers):
         height = min(height, steps)
-        padding = -(steps - height) % stride  # at the old end, so that the newest step is always covered
+        # The padding goes at the old end, so that the newest step is always covered.
+        padding = -(steps - height) % stride
         steps, features = (steps + padding - height) // stride + 1, features - width + 1
         pooling = min(settings.pooling, steps)
         stack.extend(
             [nn.ZeroPad2d((0, 0, padding, 0)), nn.Conv2d(channels, settings.filters, (height, width), (stride, 1))]
         )
-        stack.extend([nn.ReLU(), *[nn.MaxPool2d((pooling, 1), ceil_mode=True)] * (pooling > 1)])
-        steps, channels, height, width, stride = math.ceil(steps / pooling), settings.filters, LATER_KERNEL_HEIGHT, 1, 1
+        stack.append(nn.ReLU())
+        if pooling > 1:
+            stack.append(nn.MaxPool2d((pooling, 1), ceil_mode=True))
+        steps, channels = math.ceil(steps / pooling), settings.filters
+        height, width, stride = LATER_KERNEL_HEIGHT, 1, 1
     return stack.append(nn.Flatten()), channels * steps * features
 
 
@@ -75,9 +79,8 @@ class CnnNetwork(DirectNetwork):
 
     def read(self, batch: Batch, profile: Tensor) -> tuple[Tensor, list[Tensor]]:
         images = self.image(batch)[:, None].split(self.widths, dim=3)
-        return self.dense(
-            torch.cat([stack(image) for stack, image in zip(self.stacks, images, strict=True)], dim=1)
-        ), []
+        features = torch.cat([stack(image) for stack, image in zip(self.stacks, images, strict=True)], dim=1)
+        return self.dense(features), []
 
 
 class Cnn(DirectModel[CnnSettings]):

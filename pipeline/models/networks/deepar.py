@@ -80,7 +80,7 @@ class DeepARNetwork(Network):
         self.outlook = StepDecoder(shape, OUTLOOK_WIDTH, self.profile.width)
         lags, trends = len(self.lags), len(self.lags) + len(self.changes)
         width = 2 * lags + trends + OUTLOOK_WIDTH + shape.known + shape.calendar + self.profile.width
-        dropout = settings.dropout * (settings.layers > 1)
+        dropout = settings.dropout if settings.layers > 1 else 0.0  # It applies only between layers.
         self.lstm = nn.LSTM(width, settings.hidden, settings.layers, batch_first=True, dropout=dropout)
         self.output = MixingOutput(settings.hidden, self.head.width, lags + 2, trends)
 

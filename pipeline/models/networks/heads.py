@@ -183,9 +183,8 @@ def summarise_paths(paths: Tensor) -> tuple[Tensor, Tensor]:
     count = paths.shape[-1]
     position = (_constant(LEVELS, paths.device) * count - 0.5).clamp(0, count - 1)
     ordered = paths.sort(dim=-1).values
-    return paths.mean(dim=-1), ordered[..., position.floor().long()].lerp(
-        ordered[..., position.ceil().long()], position.frac()
-    )
+    below, above = ordered[..., position.floor().long()], ordered[..., position.ceil().long()]
+    return paths.mean(dim=-1), below.lerp(above, position.frac())
 
 
 @cache

@@ -43,7 +43,7 @@ class NetworkModel(WindowedModel[SettingsType]):
         windows = int(history.counts.sum())
         steps = self.settings.steps or min(max(round(2 * math.sqrt(windows)), 200), self.most_steps(history))
         repeats_windows = steps * self.settings.batch_size > windows  # only then is there much to memorise
-        return super().defaults(history) | {"steps": steps, "patience": 3 * repeats_windows}
+        return super().defaults(history) | {"steps": steps, "patience": 3 if repeats_windows else 0}
 
     def learn(self, data: Tensors, parent: Self | None, brief: bool) -> None:
         within_memory(partial(self._learn, data, parent, brief), self.settings.batch_size)

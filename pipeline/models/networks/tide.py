@@ -31,9 +31,8 @@ class TideNetwork(DirectNetwork):
         self.covariates = bool(shape.known + shape.past)
         self.project = nn.Sequential(nn.Linear(image_width(shape), 16), nn.ReLU(), nn.Linear(16, PROJECTED_WIDTH))
         hidden = settings.hidden
-        self.encode = nn.Linear(
-            shape.context * (TARGET_FEATURES + PROJECTED_WIDTH * self.covariates) + self.profile.width, hidden
-        )
+        step_width = TARGET_FEATURES + PROJECTED_WIDTH if self.covariates else TARGET_FEATURES
+        self.encode = nn.Linear(shape.context * step_width + self.profile.width, hidden)
         self.blocks = nn.ModuleList(
             nn.Sequential(
                 nn.LayerNorm(hidden),
@@ -51,17 +50,14 @@ class TideNetwork(DirectNetwork):
 
     def read(self, batch: Batch, profile: Tensor) -> tuple[Tensor, list[Tensor]]:
         image = self.image(batch)
-        parts = [
-            image[..., :TARGET_FEATURES].flatten(1),
-            profile,
-            *([self.project(image).flatten(1)] if self.covariates else []),
-        ]
+        parts = [image[..., :TARGET_FEATURES].flatten(1), profile]
+        if self.covariates:
+            parts.append(self.project(image).flatten(1))
         hidden = self.encode(torch.cat(parts, dim=1))
         for block in self.blocks:
             hidden = hidden + block(hidden)
-        return self.decode(hidden).unflatten(1, (self.shape.horizon, STATE_WIDTH)), [
-            self.skip(image[..., 0])[..., None]
-        ]
+        states = self.decode(hidden).unflatten(1, (self.shape.horizon, STATE_WIDTH))
+        return states, [self.skip(image[..., 0])[..., None]]
 
 
 class Tide(DirectModel[TideSettings]):

@@ -37,7 +37,8 @@ class EarlyStopping:
         with torch.no_grad():
             loss = float(network.eval().loss(self._batch))
         network.train()
-        self._misses += loss > self._lowest + TOLERANCE
+        if loss > self._lowest + TOLERANCE:
+            self._misses += 1
         if loss < self._lowest or not self.best_weights:
             self._lowest, self._misses = loss, 0
             self.best_step, self.best_weights = step, copy.deepcopy(network.state_dict())

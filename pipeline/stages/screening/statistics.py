@@ -75,7 +75,8 @@ def regress(data: Moments, groups: Sequence[Sequence[int]]) -> tuple[Floats, Flo
     coefficients, p_values = np.full((2, len(beta), len(groups)), np.nan)
     start = 0
     for index, group in enumerate(groups):
-        part = slice(start, start := start + len(group))
+        part = slice(start, start + len(group))
+        start = part.stop
         tested = usable[:, part].sum(axis=1)
         explained = (beta[:, part] * _solve(inverse[:, part, part], beta[:, part, None])[..., 0]).sum(axis=1)
         votes = tested > 0
