@@ -1,1 +1,1 @@
-"""The `nightcast` command: it parses, calls `api` and prints."""
+"""This package holds the `nightcast` command. Code belongs here only if it parses, calls `api` or prints."""

@@ -1,4 +1,4 @@
-"""The commands. Each imports `api` itself, so that `--help` is instant."""
+"""Define the commands. Each imports `api` itself, so that `--help` is instant."""
 
 import atexit
 import gc

@@ -1,4 +1,4 @@
-"""Printing a table."""
+"""Print tables to the terminal."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import click
 
 
 def print_table(table: Any, digits: int = 9) -> None:
-    """Every row and column, in full."""
+    """Print every row and column in full, with floats rounded to `digits` significant figures."""
     import polars as pl
 
     shown = table.with_columns(pl.col(pl.Float32, pl.Float64).cast(pl.Float64).round_sig_figs(digits))

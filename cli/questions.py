@@ -1,4 +1,4 @@
-"""The commands that ask about the newest published forecast."""
+"""Define the commands that ask about the newest published forecast."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,4 +1,4 @@
-"""Mapping over a Dask cluster whose workers see the store at the same path."""
+"""Map tasks over a Dask cluster whose workers see the store at the same path."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
@@ -19,7 +19,10 @@ NO_SCHEDULER = "The connection to the Dask scheduler was lost."
 
 
 class ClusterExecutor(Executor):
-    """Tasks pass their results through the store, so Dask can repeat one whose worker has died."""
+    """This executor runs tasks on a Dask cluster.
+
+    Tasks pass their results through the store, so Dask can repeat one whose worker has died.
+    """
 
     def __init__(self, client: Any) -> None:
         self._client = client
@@ -40,7 +43,10 @@ class ClusterExecutor(Executor):
             raise
 
     def _finished(self, future: Any) -> Any:
-        """Dask itself would wait for ever for a worker, and the run would keep the store's lock."""
+        """Wait for a future, and fail if the cluster is lost.
+
+        Dask itself would wait for ever for a worker, and the run would keep the store's lock.
+        """
         while not future.done():
             with suppress(TimeoutError):
                 future.exception(timeout=SECONDS_TO_CONNECT)
@@ -88,7 +94,7 @@ def _check_workers(client: Any, store: Store) -> None:
 
 
 def _releases(versions: Any) -> dict[str, str] | None:
-    """A CPU and a CUDA build of one release of torch work together."""
+    """Return the versions without their build tags, since a CPU and a CUDA build of torch work together."""
     if not isinstance(versions, dict):
         return None
     return {name: version.partition("+")[0] for name, version in versions.items()}

@@ -1,4 +1,4 @@
-"""The one source of the present time, and the project's schedule in terms of it."""
+"""Give the present time, and the project's schedule in terms of it. This is the one source of both."""
 
 import os
 from datetime import UTC, date, datetime
@@ -7,7 +7,7 @@ from .project import Project
 
 
 def now(project: Project) -> datetime:
-    """The present, or the time in NIGHTCAST_NOW, which is local unless it has an offset."""
+    """Return the present, or the time in NIGHTCAST_NOW, which is local unless it has an offset."""
     if not (fixed := os.environ.get("NIGHTCAST_NOW")):
         return datetime.now(UTC)
     moment = datetime.fromisoformat(fixed)

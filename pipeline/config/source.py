@@ -1,4 +1,4 @@
-"""One entry of `sources`: where a table is, and the role of each column."""
+"""Define one entry of `sources`, which says where a table is and gives each column its role."""
 
 import codecs
 import re
@@ -25,7 +25,7 @@ Rule = float | Literal["unknown", "mean", "median", "min", "max"]
 
 
 class FillRules(Settings):
-    """What stands in for a gap between a series' values, after its last one, and in the horizon."""
+    """These rules say what fills a gap between a series' values, after its last one, and in the horizon."""
 
     middle: Rule = "unknown"
     back: Rule = "unknown"
@@ -69,7 +69,7 @@ class Source(Settings):
 
     @property
     def label(self) -> str:
-        """What identifies the source in the store and in messages."""
+        """Return the name that identifies the source in the store and in messages."""
         return self.name or ":".join(filter(None, [self.path, self.table or self.sheet]))
 
     @property
@@ -86,12 +86,12 @@ class Source(Settings):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """Every column that is read."""
+        """Return every column that is read."""
         return self.id + tuple(filter(None, [self.time, self.known_at])) + self.values
 
     @property
     def file_columns(self) -> tuple[str, ...]:
-        """The columns that a file has under their own names."""
+        """Return the columns that a file has under their own names."""
         implied = {self.file_id, self.sheet_id, *((self.wide, *self.target) if self.wide else ())}
         return tuple(name for name in self.columns + self.time_parts if name not in implied)
 
@@ -101,7 +101,7 @@ class Source(Settings):
     @field_validator("path")
     @classmethod
     def _no_password(cls, path: str) -> str:
-        """The path shows in logs, manifests and the UI."""
+        """Refuse an unknown kind of address, or one with a password, which would show in logs and the UI."""
         if re.search(r"://([^/@]*:.*@|.*password=)", path):
             raise ValueError("take the password out of the address. Put it in PGPASSWORD, or see `password_env`.")
         if "://" in path and not path.startswith(("postgresql://", "postgres://")):

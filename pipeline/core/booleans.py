@@ -1,4 +1,4 @@
-"""The words that stand for 1 and 0, wherever a user's text is read."""
+"""These words stand for 1 and 0 wherever a user's text is read."""
 
 # These are numbers in any column.
 TRUE_FALSE = {"true": 1, "false": 0}

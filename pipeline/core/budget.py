@@ -1,4 +1,4 @@
-"""How much of this machine a run may use."""
+"""Work out how much of this machine a run may use."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -32,7 +32,7 @@ class Budget:
 
 @cache
 def _machine() -> tuple[int, int]:
-    """DuckDB's defaults: 80% of the memory, and all cores. They respect a container's limits."""
+    """Return DuckDB's defaults, which respect a container's limits: 80% of the memory, and all cores."""
     with duckdb.connect() as database:
         settings = database.sql("SELECT current_setting('memory_limit'), current_setting('threads')")
         ((memory, cores),) = settings.fetchall()

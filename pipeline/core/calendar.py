@@ -1,4 +1,4 @@
-"""The grid of periods that all series share, and the map between periods and times.
+"""Define the grid of periods that all series share, and map between periods and times.
 
 Periods are consecutive integers. Times are wall-clock datetime64[s] values, except on a
 calendar with a zone, where they are UTC, so that a clock change neither repeats nor skips one.
@@ -34,7 +34,7 @@ class Calendar(BaseModel, frozen=True):
 
     @classmethod
     def infer(cls, frequency: Frequency, times: Times, end_labels: bool, zone: str | None) -> Self:
-        """The grid that `times` lie on, labelled as they are."""
+        """Infer the grid that `times` lie on, labelled as they are."""
         unit, step = frequency.unit, frequency.step
         if unit == "business_day":
             return cls(unit=unit, step=step)
@@ -61,17 +61,17 @@ class Calendar(BaseModel, frozen=True):
 
     @property
     def grid(self) -> tuple[object, ...]:
-        """What decides which period a time falls in."""
+        """Return the fields that decide which period a time falls in."""
         return self.unit, self.step, self.origin, self.numbered, bool(self.zone)
 
     @property
     def period_seconds(self) -> float:
-        """On average."""
+        """Return the average length of a period, in seconds."""
         return {"second": self.step, "business_day": WEEK / 5, "month": self.step * YEAR / 12}[self.unit]
 
     @property
     def seasons(self) -> tuple[int, ...]:
-        """The whole numbers of periods after which patterns tend to repeat, shortest first."""
+        """Return the whole numbers of periods after which patterns tend to repeat, shortest first."""
         if self.unit == "business_day":
             return (5, 260)
         if self.unit == "month":
@@ -84,13 +84,13 @@ class Calendar(BaseModel, frozen=True):
 
     @property
     def cycles(self) -> dict[str, float]:
-        """The length in periods of each calendar cycle that is longer than a period."""
+        """Return the length in periods of each calendar cycle that spans at least two."""
         period = self.period_seconds
         spans = {"day": DAY, "week": WEEK, "month": YEAR / 12, "year": YEAR}
         return {name: span / period for name, span in spans.items() if span >= 2 * period}
 
     def periods(self, times: Times) -> Periods:
-        """The period that each time falls in. A weekend falls in the business day before it."""
+        """Return the period that each time falls in. A weekend falls in the business day before it."""
         if self.unit == "business_day":
             return np.busday_count(EPOCH, np.busday_offset(times.astype("M8[D]"), 0, roll="backward"))
         units = times.astype("M8[M]" if self.unit == "month" else "M8[s]").astype(np.int64)
@@ -103,7 +103,7 @@ class Calendar(BaseModel, frozen=True):
         return units.astype("M8[M]" if self.unit == "month" else "M8[s]").astype("M8[s]")
 
     def labels(self, periods: ArrayLike) -> pl.Series:
-        """What each period is called in the views."""
+        """Return what each period is called in the views."""
         if self.numbered:
             return pl.Series("timestamp", np.asarray(periods), pl.Int64)
         times = self.starts(periods)
@@ -116,19 +116,19 @@ class Calendar(BaseModel, frozen=True):
         return labels.dt.replace_time_zone("UTC").dt.convert_time_zone(self.zone) if self.zone else labels
 
     def name(self, period: int) -> str:
-        """A period's label, for messages."""
+        """Return a period's label as text for messages."""
         label = self.labels([period])[0]
         return f"period {label}" if self.numbered else str(label if self.within_days else label.date())
 
     def local(self, times: Times) -> Times:
-        """What the clocks show at these times."""
+        """Convert times to what the clocks show in the calendar's zone."""
         if not self.zone:
             return times
         zoned = pl.Series(times.astype("M8[us]")).dt.replace_time_zone("UTC").dt.convert_time_zone(self.zone)
         return zoned.dt.replace_time_zone(None).to_numpy().astype("M8[s]")
 
     def phases(self, periods: Periods) -> NDArray[np.float32]:
-        """How far through each of `cycles` each period starts, in local time, from 0 to 1."""
+        """Return how far through each of `cycles` each period starts, in local time, from 0 to 1."""
         times = self.local(self.starts(periods))
         seconds = times.astype(np.int64)
         phases = {
@@ -140,13 +140,13 @@ class Calendar(BaseModel, frozen=True):
         return np.array([phases[name] for name in self.cycles], np.float32).reshape(-1, len(periods)).T
 
     def end(self, period: int, zone: tzinfo) -> datetime:
-        """The moment at which a period is over, for a clock in `zone`."""
+        """Return the moment at which a period is over, for a clock in `zone`."""
         start, next_start = self.starts([period, period + 1])
         end = start + DAY * SECOND if self.unit == "business_day" else next_start
         return end.item().replace(tzinfo=UTC if self.zone else zone).astimezone(UTC)
 
     def last_ended(self, moment: datetime, zone: tzinfo) -> int:
-        """The last period that is over at `moment`. Numbered periods have no dates, so all are."""
+        """Return the last period that is over at `moment`. Numbered periods have no dates, so all are over."""
         if self.numbered:
             return np.iinfo(np.int32).max
         clock = moment.astimezone(UTC if self.zone else zone).replace(tzinfo=None)

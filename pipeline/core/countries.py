@@ -1,4 +1,4 @@
-"""The countries under `holidays`, and the covariates that each gives."""
+"""Look up the countries under `holidays`, and name the covariates that each gives."""
 
 from collections.abc import Iterable
 from datetime import date
@@ -9,12 +9,12 @@ DAYS_FROM_A_HOLIDAY = {"holiday": 0, "before holiday": -1, "after holiday": 1}
 
 
 def holiday_covariates(countries: Iterable[str]) -> dict[str, tuple[str, int]]:
-    """For each covariate's name, its country and how many days after a holiday it marks."""
+    """Map each holiday covariate's name to its country and to how many days after a holiday it marks."""
     return {f"{kind} {country}": (country, days) for country in countries for kind, days in DAYS_FROM_A_HOLIDAY.items()}
 
 
 def public_holidays(code: str, years: Iterable[int]) -> list[date]:
-    """`code` is a country, such as DE, or a part of one, such as DE-BY."""
+    """Return the public holidays of a country, such as DE, or of a part of one, such as DE-BY."""
     import holidays  # most projects name no country
 
     country, _, part = code.upper().partition("-")

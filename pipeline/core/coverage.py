@@ -1,4 +1,4 @@
-"""Finding the periods at either end of an aggregated source that its rows only partly cover."""
+"""Find the periods at either end of an aggregated source that its rows only partly cover."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ MOST_CHANCE = 0.1  # that a whole period would have no rows in the part that is 
 
 
 def partial_periods(calendar: Calendar, times: Times) -> tuple[int, ...]:
-    """The first and last period, if they lack rows at times that nearly always have some.
+    """Return the first and last period, if they lack rows at times that nearly always have some.
 
     So a shop that closes on Sundays ends a whole week on Saturday, and rare sales end one on any day.
     """
@@ -32,7 +32,7 @@ def partial_periods(calendar: Calendar, times: Times) -> tuple[int, ...]:
 
 
 def _slots(calendar: Calendar, times: Times) -> tuple[str, int]:
-    """The unit in which coverage is judged, and how many of them pass before its pattern repeats."""
+    """Return the unit in which coverage is judged, and how many of them pass before its pattern repeats."""
     days = np.unique(times.astype("M8[D]"))
     if calendar.unit == "month" and len(np.unique(days.astype("M8[M]"))) == len(days):
         return "M8[M]", 12
@@ -44,7 +44,7 @@ def _slots(calendar: Calendar, times: Times) -> tuple[str, int]:
 
 
 def _stops_early(filled: NDArray[np.int64], end: int, cycle: int) -> bool:
-    """Whether the empty slots before `end` are unlikely to be so by chance, going by earlier cycles."""
+    """Tell whether the slots before `end` are unlikely to be empty by chance, going by earlier cycles."""
     earlier = np.arange(filled[-1] + 1, end)[:, None] - cycle * np.arange(1, CYCLES_COMPARED + 1)
     compared = ((earlier >= filled[0]) & (earlier <= filled[-1])).sum(axis=1)
     usually_filled = np.isin(earlier, filled).sum(axis=1) / np.maximum(compared, 1)

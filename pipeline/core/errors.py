@@ -1,4 +1,4 @@
-"""The error that users see, and the wording that its messages share."""
+"""Define the errors that users see, and the wording that their messages share."""
 
 import errno
 import os
@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 
 class NightcastError(Exception):
-    """A problem that the user can fix. It is shown as one message, with no traceback."""
+    """The user can fix this problem, so it is shown as one message, with no traceback."""
 
 
 class BlockedError(NightcastError):
@@ -15,7 +15,7 @@ class BlockedError(NightcastError):
 
 
 def suggestion(word: str, options: Iterable[str]) -> str:
-    """A sentence that offers the nearest option, or else lists them."""
+    """Return a sentence that offers the nearest option, or else lists them."""
     by_lower = {option.lower(): option for option in options}
     if nearest := get_close_matches(word.lower(), by_lower, n=1):
         return f"Did you mean '{by_lower[nearest[0]]}'?"
@@ -23,10 +23,13 @@ def suggestion(word: str, options: Iterable[str]) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """Such as '1 row' or '1,200 rows'."""
+    """Return a count with its noun, such as '1 row' or '1,200 rows'."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def is_full_disk(error: BaseException) -> bool:
-    """Each library wraps the system's error in one of its own. SQLite, under Dagster, also has its own words."""
+    """Tell whether an error comes from a full or failed disk.
+
+    It goes by the text, since each library wraps the system's error, and SQLite has words of its own.
+    """
     return any(words in str(error) for words in (os.strerror(errno.ENOSPC), "disk is full", "disk I/O error"))

@@ -1,4 +1,4 @@
-"""What a task may assume about where it runs. It needs no library, so a bare GPU host can import it."""
+"""Define what a task may assume about where it runs. This needs no library, so a bare GPU host can import it."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
@@ -14,11 +14,11 @@ thread_limit = ContextVar[int | None]("thread_limit", default=None)  # None leav
 
 
 class ClusterLostError(NightcastError):
-    """No task can finish, through no fault of its own."""
+    """The cluster's scheduler or workers are gone, so no task can finish."""
 
 
 class InlineExecutor(Executor):
-    """One call at a time in the calling thread."""
+    """This executor makes one call at a time, in the calling thread."""
 
     def map(self, fn: Callable[..., Result], *iterables: Iterable[Any], **_: Any) -> Iterator[Result]:
         return map(fn, *iterables)
@@ -26,7 +26,7 @@ class InlineExecutor(Executor):
 
 @dataclass(frozen=True)
 class Task(Generic[Result]):
-    """A function that takes its caller's time limit to any process, and uses no more than its threads there."""
+    """A task wraps a function, so that it keeps its caller's time limit and its own thread limit in any process."""
 
     function: Callable[..., Result]
     threads: int = 1

@@ -1,4 +1,4 @@
-"""A prediction as rows of a table."""
+"""Turn a prediction into the rows of a table."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from .prediction import Prediction, quantile_name
 
 
 def step_rows(keys: pl.DataFrame, calendar: Calendar, cutoff: int, steps: range) -> pl.DataFrame:
-    """One row for each key and step. Step 0 is the period after the cutoff."""
+    """Return one row for each key and step. Step 0 is the period after the cutoff."""
     times = [calendar.labels([cutoff] * len(steps)).alias("cutoff"), calendar.labels(cutoff + 1 + np.array(steps))]
     return keys.join(pl.DataFrame(times), how="cross", maintain_order="left_right")
 

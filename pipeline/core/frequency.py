@@ -1,4 +1,4 @@
-"""Pandas offset aliases, read without pandas."""
+"""Read pandas offset aliases without pandas."""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What every model returns: a mean, quantiles on one grid, and a status for each row."""
+"""Define what every model returns: a mean, quantiles on one grid, and a status for each row."""
 
 import copy
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ LEVEL_WEIGHTS = np.diff([0, *np.convolve(LEVELS, [0.5, 0.5], "valid"), 1])
 
 
 class Status(IntEnum):
-    """How a row was forecast, from the most usual way to the least."""
+    """A status says how a row was forecast. They run from the most usual way to the least."""
 
     FORECAST = 0
     SHORT_HISTORY = 1
@@ -32,19 +32,45 @@ class Status(IntEnum):
 
 @dataclass(frozen=True)
 class Prediction:
-    mean: Floats  # rows, horizon
-    quantiles: Floats  # rows, horizon, LEVELS
-    status: Integers  # rows
-    paths: Floats | None = None  # rows, horizon, samples
+    """A prediction holds a forecast for each row of a `History`, in the same order and in the data's units.
+
+    Make one with `of`, `normal` or `blank`. Leave NaN in a row that the model cannot forecast: if the row has
+    observations, postprocessing gives it seasonal naive. Postprocessing also sorts the quantiles and sets the status.
+
+    Attributes:
+        mean: The expected value, shaped (rows, horizon).
+        quantiles: The quantiles at `LEVELS`, which run from 0.01 to 0.99, shaped (rows, horizon, len(LEVELS)).
+        status: The `Status` of each row, shaped (rows,).
+        paths: Sample paths, shaped (rows, horizon, samples), or None.
+    """
+
+    mean: Floats
+    quantiles: Floats
+    status: Integers
+    paths: Floats | None = None
 
     @classmethod
     def of(cls, mean: Floats, quantiles: Floats, paths: Floats | None = None) -> Self:
+        """Make a prediction from a mean and quantiles, which are copied as float32.
+
+        Args:
+            mean: The expected value, shaped (rows, horizon).
+            quantiles: The quantiles at `LEVELS`, shaped (rows, horizon, len(LEVELS)).
+                `interpolate_quantiles` makes them from other levels.
+            paths: Sample paths, shaped (rows, horizon, samples). Give them only if `layout.keep_paths` is set.
+        """
         status = np.full(len(mean), Status.FORECAST, np.int8)
         return cls(mean.astype(np.float32), quantiles.astype(np.float32), status, paths)
 
     @classmethod
     def blank(cls, rows: int, horizon: int, paths: int = 0) -> Self:
-        """All NaN, for a local model to fill in row by row."""
+        """Make a prediction that is all NaN, for a model to fill in row by row.
+
+        Args:
+            rows: How many rows the history has.
+            horizon: How many steps to forecast, which is `layout.horizon`.
+            paths: How many sample paths to make room for. With 0, the prediction has none.
+        """
         mean = np.full((rows, horizon), np.nan, np.float32)
         quantiles = np.full((rows, horizon, len(LEVELS)), np.nan, np.float32)
         drawn = np.full((rows, horizon, paths), np.nan, np.float32) if paths else None
@@ -52,19 +78,26 @@ class Prediction:
 
     @classmethod
     def normal(cls, mean: Floats, deviation: Floats) -> Self:
+        """Make a prediction in which each step has a normal distribution.
+
+        Args:
+            mean: The expected value, shaped (rows, horizon).
+            deviation: The standard deviation, as an array that broadcasts against `mean`.
+        """
         return cls.of(mean, mean[..., None] + deviation[..., None] * NORMAL_SCORES)
 
     @property
     def finite(self) -> Flags:
-        """Which rows have a whole forecast."""
+        """Return a mask of the rows whose mean and quantiles are finite at every step."""
         return np.isfinite(self.mean.sum(axis=1) + self.quantiles.sum(axis=(1, 2)))
 
     def take(self, rows: Flags | Sequence[int]) -> Self:
+        """Return the prediction for the rows that a mask or a sequence of positions selects."""
         paths = None if self.paths is None else self.paths[rows]
         return type(self)(self.mean[rows], self.quantiles[rows], self.status[rows], paths)
 
     def overwritten(self, rows: Flags, other: "Prediction") -> "Prediction":
-        """A copy with `other` in the given rows. Its mean stands in for their paths."""
+        """Return a copy with `other` in the given rows. Its mean stands in for their paths."""
         merged = copy.deepcopy(self)
         merged.mean[rows], merged.quantiles[rows], merged.status[rows] = other.mean, other.quantiles, other.status
         if merged.paths is not None:
@@ -72,12 +105,16 @@ class Prediction:
         return merged
 
     def at(self, levels: Sequence[float]) -> Floats:
+        """Return the quantiles at any levels between 0 and 1, shaped (rows, horizon, len(levels))."""
         floor = np.where(self.quantiles[..., :1] >= 0, 0, -np.inf)  # extrapolation must not cross zero
         return np.maximum(interpolate_quantiles(self.quantiles, LEVELS, levels), floor)
 
 
 def interpolate_quantiles(quantiles: Floats, given: Sequence[float], wanted: Sequence[float]) -> Floats:
-    """Between and beyond the `given` levels they are linear in the normal score, so exact for a normal."""
+    """Turn quantiles at the `given` levels, on the last axis, into quantiles at the `wanted` ones.
+
+    Between and beyond the given levels they are linear in the normal score, which is exact for a normal distribution.
+    """
     grid, scores = (np.array([NormalDist().inv_cdf(level) for level in levels]) for levels in (given, wanted))
     left = np.clip(np.searchsorted(grid, scores, "right") - 1, 0, len(grid) - 2)
     low, high = quantiles[..., left].astype(float), quantiles[..., left + 1]
@@ -85,5 +122,5 @@ def interpolate_quantiles(quantiles: Floats, given: Sequence[float], wanted: Seq
 
 
 def quantile_name(level: float) -> str:
-    """0.05 is `p5`, and 0.025 is `p2_5`."""
+    """Return the name of a level's column: 0.05 is `p5`, and 0.025 is `p2_5`."""
     return "p" + f"{level * 100:.8f}".rstrip("0").rstrip(".").replace(".", "_")

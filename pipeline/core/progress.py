@@ -1,4 +1,4 @@
-"""Progress reports from long loops, which are also where a time limit takes effect."""
+"""Report the progress of long loops, which are also where a time limit takes effect."""
 
 import logging
 import math

@@ -1,4 +1,4 @@
-"""In-memory DuckDB, and the quoting that keeps users' text out of its grammar."""
+"""Open in-memory DuckDB databases, and quote users' text to keep it out of their grammar."""
 
 import glob
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ Database = duckdb.DuckDBPyConnection
 
 @contextmanager
 def connect(scratch: Path, budget: Budget | None = None) -> Iterator[Database]:
-    """A private database that keeps within the budget's memory by spilling to `scratch`."""
+    """Open a private database that keeps within the budget's memory by spilling to `scratch`."""
     budget = budget or Budget.of()
     limits = {"memory_limit": f"{budget.database_memory}B", "threads": str(budget.cores)}
     with duckdb.connect(config={"temp_directory": str(scratch / "spill"), **limits}) as database:
@@ -38,7 +38,7 @@ def literal(value: object) -> str:
 
 
 def path_literal(path: Path, pattern: str = "") -> str:
-    """A path for DuckDB's readers, in which only `pattern` is a glob."""
+    """Quote a path for DuckDB's readers, so that only `pattern` is a glob."""
     return literal(Path(glob.escape(str(path)), pattern))
 
 
@@ -47,5 +47,5 @@ def read_parquet(path: Path, pattern: str = "") -> str:
 
 
 def count(database: Database, rows: str) -> int:
-    """The number of rows in a FROM clause."""
+    """Count the rows of a FROM clause."""
     return database.execute(f"SELECT count(*) FROM {rows}").fetchall()[0][0]

@@ -1,4 +1,4 @@
-"""How the members' forecasts become one."""
+"""Combine the forecasts of an ensemble's members into one."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ class Blend(BaseModel, frozen=True):
         return cls(weights=dict.fromkeys(names, 1 / len(names)))
 
     def combine(self, predictions: Mapping[str, Prediction]) -> Prediction:
-        """The weighted mean of means and of quantiles, over the members that can forecast each row, calibrated."""
+        """Return the calibrated, weighted mean of means and quantiles, over the members that can forecast each row."""
         members = [predictions[name] for name in self.weights]
         shares = np.array(
             [weight * member.finite for weight, member in zip(self.weights.values(), members, strict=True)]
@@ -39,7 +39,7 @@ class Blend(BaseModel, frozen=True):
 
 
 def with_paths(prediction: Prediction, paths: Floats) -> Prediction:
-    """Paths that rise and fall as the given ones do, but have the quantiles of `prediction` at each step."""
+    """Add paths that rise and fall as the given ones do, but have the quantiles of `prediction` at each step."""
     count = paths.shape[2]
     ranks = np.argsort(np.argsort(paths, axis=2, kind="stable"), axis=2)
     values = prediction.at(((np.arange(count) + 0.5) / count).tolist())

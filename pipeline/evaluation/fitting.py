@@ -1,4 +1,4 @@
-"""Choosing a blend's weights and calibration from the members' backtest forecasts."""
+"""Choose a blend's weights and calibration factors from the members' backtest predictions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -23,7 +23,7 @@ FACTOR_LIMITS = (0.5, 3.0)
 
 @dataclass(frozen=True)
 class BacktestPredictions:
-    """Points of the backtest: an actual, and what each member forecast for it."""
+    """Each point of the backtest has an actual, and what each member forecast for it."""
 
     quantiles: Floats  # points, members, LEVELS
     means: Floats  # points, members
@@ -43,7 +43,10 @@ class BacktestPredictions:
 
 
 def fit_blend(names: Sequence[str], backtest: BacktestPredictions, calibrate: bool) -> Blend:
-    """Few windows can mislead, so the fewer there are, the nearer the result stays to a cautious default."""
+    """Fit the members' weights and, if `calibrate` is set, the calibration factors.
+
+    Few windows can mislead, so the fewer there are, the nearer the result stays to a cautious default.
+    """
     if not len(backtest.actual):
         return Blend.equal(names)
     windows = len(np.unique(backtest.window))
@@ -59,13 +62,13 @@ def fit_blend(names: Sequence[str], backtest: BacktestPredictions, calibrate: bo
 
 
 def _weights(backtest: BacktestPredictions, trust: float) -> Floats:
-    """Greedy selection with replacement (Caruana et al., 2004), mixed with weights by each member's own loss."""
+    """Mix greedy selection with replacement (Caruana et al., 2004) with weights by each member's own loss."""
     members = (backtest.quantiles[..., DECILE_POSITIONS] / backtest.scale[:, None, None]).transpose(1, 0, 2)
     actual, picks = backtest.actual / backtest.scale, np.zeros(len(members))
     window = np.unique(backtest.window, return_inverse=True)[1]
 
     def losses(candidates: Floats) -> Floats:
-        """The geometric mean over the windows, so that one wild window does not decide."""
+        """Return each candidate's geometric mean loss over the windows, so that one wild window does not decide."""
         sums = [np.bincount(window, loss) for loss in quantile_loss(actual, candidates, DECILES)]
         return np.exp(np.log(np.array(sums) + 1e-3 * np.bincount(window)).mean(axis=1))
 
@@ -82,7 +85,10 @@ def _weights(backtest: BacktestPredictions, trust: float) -> Floats:
 
 
 def _skew(mean: Floats, median: Floats, backtest: BacktestPredictions) -> float:
-    """The mean of lumpy demand lies far out in its tail, where models are least sure. This makes it add up."""
+    """Return the factor on the mean's distance from the median that makes lumpy demand add up, or else 1.
+
+    The mean of lumpy demand lies far out in its tail, where models are least sure.
+    """
     claimed, found = (((values - median) / backtest.scale).sum() for values in (mean, backtest.actual))
     lumpy = claimed > LUMPY_SHARE * np.abs(mean / backtest.scale).sum()
     lumps = (backtest.actual > mean).sum()
@@ -90,9 +96,9 @@ def _skew(mean: Floats, median: Floats, backtest: BacktestPredictions) -> float:
 
 
 def _calibration_factors(quantiles: Floats, backtest: BacktestPredictions, trust: float) -> tuple[float, ...]:
-    """For each central interval, the stretch at which it misses as often as it should.
+    """Return, for each level, the factor at which its central interval misses as often as it should.
 
-    Both ends stretch alike, since a lopsided miss is mostly the luck of one season. An end that lies
+    Both ends get the same factor, since a lopsided miss is mostly the luck of one season. An end that lies
     on the median or on zero cannot be moved, so it is left out.
     """
     median = quantiles[:, MEDIAN, None]

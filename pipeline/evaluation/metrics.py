@@ -1,4 +1,4 @@
-"""Accuracy metrics. Each is a function of sums, so one formula serves a series and all series."""
+"""Compute accuracy metrics. Each is a function of sums, so one formula serves a series and all series."""
 
 from collections.abc import Sequence
 
@@ -14,20 +14,20 @@ DECILE_POSITIONS = [LEVELS.index(level) for level in DECILES]
 
 
 def naive_error(history: History) -> Floats:
-    """The scale of each row: its mean absolute change over a season, or else over a step. NaN if zero."""
+    """Return each row's scale: its mean absolute change over a season, or else over a step. Zero becomes NaN."""
     seasonal, stepwise = (mean_of_present(np.abs(changes(history.target, lag))) for lag in (history.layout.season, 1))
     scale = np.where(np.isnan(seasonal), stepwise, seasonal)
     return np.where(scale > 0, scale, np.nan)
 
 
 def quantile_loss(actual: Floats, quantiles: Floats, levels: Sequence[float]) -> Floats:
-    """Twice the pinball loss, averaged over the levels on the last axis."""
+    """Return twice the pinball loss, averaged over the levels on the last axis."""
     error = actual[..., None] - quantiles
     return 2 * pinball(error, np.array(levels, error.dtype)).mean(axis=-1)
 
 
 def error_sums(actual: Floats, prediction: Prediction, scale: Floats) -> pl.DataFrame:
-    """For each row, sums over the steps that have an actual."""
+    """Sum each row's errors over the steps that have an actual."""
     actual = actual.astype(np.float64)
     quantiles, mean = prediction.quantiles[:, : actual.shape[1]], prediction.mean[:, : actual.shape[1]]
     median, present = quantiles[..., MEDIAN], ~np.isnan(actual)
@@ -50,7 +50,7 @@ def error_sums(actual: Floats, prediction: Prediction, scale: Floats) -> pl.Data
 
 
 def metrics() -> list[pl.Expr]:
-    """Aggregations over rows of `error_sums`. A metric that is undefined is null."""
+    """Return the metrics as aggregations over rows of `error_sums`. A metric that is undefined is null."""
 
     def ratio(above: str, below: str = "points") -> pl.Expr:
         return pl.when(pl.col(below).sum() > 0).then(pl.col(above).sum() / pl.col(below).sum())
@@ -76,7 +76,7 @@ def metrics() -> list[pl.Expr]:
 
 
 def metric_table(sums: pl.LazyFrame) -> pl.LazyFrame:
-    """The `backtest_metrics` view: for each model and window, overall and for each series."""
+    """Build the `backtest_metrics` view, which scores each model and window overall and for each series."""
     window = ["model", "backtest_window", "cutoff"]
     keys = [name for name in ("series", "variable") if name in sums.collect_schema()]
     per_series = sums.group_by(*keys, *window, maintain_order=True).agg(metrics())
@@ -86,7 +86,7 @@ def metric_table(sums: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def leaderboard(sums: pl.LazyFrame) -> pl.DataFrame:
-    """Each model's overall metrics, averaged over the windows, best first."""
+    """Return each model's overall metrics, averaged over the windows, best first."""
     overall = sums.group_by("model", "backtest_window", maintain_order=True).agg(metrics()).drop("backtest_window")
     ranked = overall.group_by("model", maintain_order=True).mean()
     return ranked.sort("sql", "wql", "mae", nulls_last=True, maintain_order=True).collect()

@@ -1,4 +1,4 @@
-"""Where the backtest windows lie."""
+"""Decide where the backtest windows lie."""
 
 import math
 
@@ -14,7 +14,7 @@ class Window(BaseModel, frozen=True):
 
 
 def plan_windows(length: int, horizon: int, rows: int, wanted: int | None = None) -> tuple[Window, ...]:
-    """The windows, earliest first. They overlap, become fewer or shorten so as to leave enough to train on."""
+    """Return the windows, earliest first. They overlap, become fewer or shorten to leave enough to train on."""
     room = int(length * HELD_OUT_SHARE) if length >= SHORTEST_HISTORY else 0
     if wanted is None:  # Few series need more windows to give as many backtest predictions.
         wanted = min(max(round(60 / math.sqrt(rows)), 2), 40)

@@ -1,1 +1,4 @@
-"""The model protocol, its registry, and one file a model type."""
+"""This package holds the model protocol, its registry, the shared features, and one file or folder a model type.
+
+Code belongs here if it makes a `Prediction` from a `History` and a `Future`, and knows no project or store.
+"""

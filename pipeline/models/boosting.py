@@ -1,4 +1,4 @@
-"""LightGBM over all series and steps: trees for the target, and more trees for the size of their error."""
+"""Fit LightGBM over all series and steps: trees for the target, and more trees for the size of their error."""
 
 import math
 from pathlib import Path
@@ -59,7 +59,10 @@ class Saved(BaseModel):
 
 
 class Boosting(WindowedModel[BoostingSettings]):
-    """Each fold leaves out blocks of time, which stop its training and show its honest errors."""
+    """This model averages one booster a fold.
+
+    Each fold leaves out blocks of time, which stop its training and give its out-of-sample errors.
+    """
 
     settings_type = BoostingSettings
     centres: list[lightgbm.Booster]
@@ -72,7 +75,7 @@ class Boosting(WindowedModel[BoostingSettings]):
         return super().defaults(history) | {"rows": min(max(rows, 1000), 150_000)}
 
     def learn(self, data: Tensors, parent: Self | None, brief: bool) -> None:
-        """Trees cannot unlearn, so they start afresh. On a brief night, a few new ones correct the parent's."""
+        """Grow the trees afresh, since they cannot unlearn. On a brief night, a few new ones correct the parent's."""
         assert self.settings.rows
         if not (parent and brief):
             self._learn_afresh(*self._sample(data, self.settings.rows))
@@ -131,7 +134,7 @@ class Boosting(WindowedModel[BoostingSettings]):
         return quantiles @ torch.as_tensor(LEVEL_WEIGHTS).float(), quantiles, None
 
     def _sample(self, data: Tensors, rows: int) -> list[Floats]:
-        """Rows of features, with the target, the place of zero and the fold of each."""
+        """Draw rows of features, with the target, the place of zero and the fold of each."""
         sampler, horizon = Sampler(data, self.shape), self.shape.horizon
         share = min(STEPS_FROM_A_WINDOW / horizon, 1)
         windows, parts = math.ceil(rows / (share * horizon)), []
@@ -146,7 +149,7 @@ class Boosting(WindowedModel[BoostingSettings]):
         return [torch.cat(part).numpy() for part in zip(*parts, strict=True)]
 
     def _features(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        """The features; the base forecast that the trees correct; and the correction that would give zero."""
+        """Return the features, the baseline that the trees correct, and the correction that would give zero."""
         base, stepwise = StepInputs(self.shape).table(batch)
         lags, _ = batch.target(batch.offsets(-RECENT_LAGS, 0))
         window = torch.cat([lags, batch.summary, batch.static.float(), batch.past(batch.offsets(-1, 0))[:, 0]], dim=1)
@@ -170,7 +173,7 @@ class Boosting(WindowedModel[BoostingSettings]):
 
 
 def _threads() -> dict[str, Any]:
-    """With `deterministic`, the trees are the same for any number."""
+    """Return LightGBM's thread setting. With `deterministic`, the trees are the same for any number."""
     return {"num_threads": thread_limit.get() or 0}
 
 

@@ -1,4 +1,4 @@
-"""Where torch computes, how its results are made repeatable, and what happens when its memory runs out."""
+"""Choose where torch computes, make its results repeatable, and recover when its memory runs out."""
 
 import logging
 import threading
@@ -25,7 +25,7 @@ def torch_device(setting: str) -> torch.device:
 
 @contextmanager
 def seeded(seed: int, device: torch.device, threads: int | None = 1) -> Iterator[None]:
-    """Repeatable random numbers and kernels, without disturbing the caller's program.
+    """Make random numbers and kernels repeatable, without disturbing the caller's program.
 
     The order of sums depends on the number of threads, so it is fixed. None leaves it as it is.
     """

@@ -1,4 +1,4 @@
-"""The promises that hold for every model's forecast, kept in one place."""
+"""Apply the postprocessing that every model's forecast gets."""
 
 import numpy as np
 
@@ -11,7 +11,10 @@ FEWEST_USUAL_VALUES = 8
 
 
 def postprocess(prediction: Prediction, history: History) -> Prediction:
-    """Ordered, never negative unless the series has been, and seasonal naive where the model failed."""
+    """Sort the quantiles, use seasonal naive where the model failed, and set each row's status.
+
+    A constant series is forecast as its constant, and no forecast is negative unless its series has been.
+    """
     target, counts = history.target, history.counts
     lowest, highest = np.fmin.reduce(target, axis=1), np.fmax.reduce(target, axis=1)
     if (failed := ~prediction.finite & (counts > 0)).any():

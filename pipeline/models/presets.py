@@ -1,4 +1,4 @@
-"""The models of each `effort`, chosen from the size and kind of the data."""
+"""Select the models of each `effort` from the size and kind of the data."""
 
 import logging
 import math
@@ -20,7 +20,10 @@ logger = logging.getLogger(__name__)
 
 
 def preset(effort: str, training: History, forecasts: int, device: str) -> ModelSelection:
-    """`forecasts` is how many each model must make: one for each series and backtest window, and the final ones."""
+    """Return the model selection for an `effort`, as the settings of each model type.
+
+    `forecasts` is how many each model must make: one for each series and backtest window, and the final ones.
+    """
     observations, selection = int(training.counts.sum()), ModelSelection()
     length = int(training.counts[training.counts > 0].mean()) if observations else 0
     if effort == "fast":
@@ -42,7 +45,10 @@ def preset(effort: str, training: History, forecasts: int, device: str) -> Model
 
 
 def _chronos(training: History, forecasts: int, length: int, device: str) -> ModelSelection:
-    """The longest context that the device can afford. Short series learn more from each other than from covariates."""
+    """Select Chronos with the longest context that the device can afford, if there is one.
+
+    Short series learn more from each other than from covariates.
+    """
     from .device import torch_device  # torch is slow to import
 
     layout, short = training.layout, length < SHORT_SERIES and len(training.target) > 1

@@ -1,4 +1,4 @@
-"""Pretrained Chronos models (Ansari et al.), which forecast with no training on the user's data."""
+"""Forecast with pretrained Chronos models (Ansari et al.), which need no training on the user's data."""
 
 import logging
 from functools import lru_cache
@@ -34,7 +34,7 @@ class Chronos(Model[ChronosSettings]):
     runs_on_gpu = True
 
     def fit(self, history: History, parent: Self | None, seed: int, brief: bool = False) -> None:
-        """There is nothing to learn, but weights that cannot be had should fail here."""
+        """Load the weights. There is nothing to learn, but weights that cannot be had should fail here."""
         _load(self.settings.model, torch_device(self.device))
 
     def predict(self, history: History, future: Future, seed: int) -> Prediction:

@@ -1,4 +1,4 @@
-"""A Monte Carlo random walk: paths compound normal returns with zero mean and the series' own volatility."""
+"""Forecast by a Monte Carlo random walk, which compounds normal returns with the series' own volatility."""
 
 import numpy as np
 from pydantic import Field
@@ -36,8 +36,9 @@ class RandomWalk(Model[RandomWalkSettings]):
 
 
 def _walk(values: Floats, shocks: Floats) -> Floats:
-    """Returns run from one value to the next, so a market holiday is neither a step nor a zero return.
+    """Compound standard normal shocks into paths that start from the last value.
 
+    Returns run from one value to the next, so a market holiday is neither a step nor a zero return.
     A series that touches zero has no returns, so its changes are added instead.
     """
     if values.min() <= 0:

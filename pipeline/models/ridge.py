@@ -1,4 +1,4 @@
-"""Ridge regression on the lag matrix: one set of coefficients for each target and step, over all series."""
+"""Fit a ridge regression on the lag matrix, with coefficients for each target and step, over all series."""
 
 from pathlib import Path
 from typing import Any, Self
@@ -38,7 +38,7 @@ class Ridge(WindowedModel[RidgeSettings]):
         return {"context": min(context, max(MOST_LAG_COLUMNS // len(history.layout.variables), 1))}
 
     def learn(self, data: Tensors, parent: Self | None, brief: bool) -> None:
-        """Solving is quick, so a parent lends only its encoder and settings."""
+        """Solve for the coefficients afresh. That is quick, so a parent lends only its encoder and settings."""
         sampler = Sampler(data, self.shape, joint=True)
         batch = sampler.draw(min(self.settings.windows, 4 * sampler.windows) // data.variables + 1)
         base, shared, stepwise = self._design(batch)
@@ -70,7 +70,7 @@ class Ridge(WindowedModel[RidgeSettings]):
         return batch.in_data_units(base + batch.noise(base) * point), batch.in_data_units(quantiles), None
 
     def _design(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        """The base forecast; the columns that all steps share, with every variable's lags; and each step's own."""
+        """Return the baseline, the columns that all steps share (with every variable's lags), and each step's own."""
         base, stepwise = StepInputs(self.shape).table(batch)
         lags, _ = batch.target(batch.offsets(-self.shape.context, 0))
         lags = lags.view(-1, self.shape.variables * self.shape.context).repeat_interleave(self.shape.variables, dim=0)
@@ -89,7 +89,7 @@ class Ridge(WindowedModel[RidgeSettings]):
 
 
 def cross_validated(design: Tensor, target: Tensor, folds: Tensor, penalties: Tensor) -> tuple[Tensor, Tensor]:
-    """The coefficients under the penalty that does best out of sample, and the quantiles of those errors."""
+    """Return the coefficients under the penalty that does best out of sample, and the quantiles of those errors."""
     if not len(target):  # a variable with no history
         return design.new_full(design.shape[1:], torch.nan), design.new_full((len(LEVELS),), torch.nan)
     parts = [(design[folds == fold], target[folds == fold]) for fold in range(FOLDS)]
@@ -97,7 +97,7 @@ def cross_validated(design: Tensor, target: Tensor, folds: Tensor, penalties: Te
     moments = torch.stack([x.T @ y for x, y in parts]).double() / len(target)
 
     def solve(gram: Tensor, moment: Tensor) -> Tensor:
-        """Columns, penalties."""
+        """Return the coefficients under every penalty, shaped (columns, penalties)."""
         eigenvalues, basis = torch.linalg.eigh(gram)
         return (basis @ ((basis.T @ moment)[:, None] / (eigenvalues.clamp(min=0)[:, None] + penalties))).float()
 

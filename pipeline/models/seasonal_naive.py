@@ -1,4 +1,4 @@
-"""Each step repeats the last value seen at that point of the season."""
+"""Forecast each step as the last value seen at that point of the season."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ class SeasonalNaive(Model[Settings]):
 
 
 def seasonal_naive(history: History) -> Prediction:
-    """Errors are those of a random walk from season to season. Without a season, the last value repeats."""
+    """Repeat the last season, with the errors of a seasonal random walk. Without a season, repeat the last value."""
     target, horizon = history.target, history.layout.horizon
     mean, deviation = _repeat(target, history.layout.season, horizon)
     last, step_deviation = _repeat(target, 1, horizon)

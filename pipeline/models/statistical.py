@@ -1,4 +1,4 @@
-"""ETS, Theta and ARIMA from statsforecast, each chosen and fitted for one series at a time."""
+"""Forecast with statsforecast's ETS, Theta and ARIMA, each chosen and fitted for one series at a time."""
 
 import warnings
 from abc import abstractmethod
@@ -31,7 +31,7 @@ class Statistical(Model[StatisticalSettings]):
 
     @abstractmethod
     def method(self, season: int) -> Any:
-        """The statsforecast model."""
+        """Return the statsforecast model for a season of this length."""
 
     def predict(self, history: History, future: Future, seed: int) -> Prediction:
         season, horizon = history.layout.season, history.layout.horizon
@@ -68,7 +68,7 @@ class Arima(Statistical):
 
 
 def _without_gaps(values: Floats, season: int) -> Floats:
-    """These methods take no mask, so gaps are interpolated: along their point of the season, or else in time."""
+    """Interpolate gaps along their point of the season, or else in time, since these methods take no mask."""
     for stride in (season, 1):
         for start in np.unique(np.flatnonzero(np.isnan(values)) % stride):
             line = values[start::stride]

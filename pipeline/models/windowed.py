@@ -1,4 +1,4 @@
-"""The base of every model that learns from batches of windows: the networks, ridge and boosting."""
+"""Define the base of every model that learns from batches of windows: the networks, ridge and boosting."""
 
 import math
 from abc import abstractmethod
@@ -50,7 +50,7 @@ class WindowedModel(Model[SettingsType]):
     def forecast(self, batch: Batch) -> Outputs: ...
 
     def defaults(self, history: History) -> dict[str, Any]:
-        """The values of the settings that were left to the data."""
+        """Return the values of the settings that were left to the data."""
         layout = history.layout
         wanted = 4 * max(layout.horizon, next(iter(layout.seasons), 1), 14)
         return {"context": min(wanted, 336, history.target.shape[1])}
@@ -79,7 +79,7 @@ class WindowedModel(Model[SettingsType]):
             return within_memory(partial(self._predict, data, history.layout.keep_paths), size)
 
     def forecaster(self, data: Tensors, size: int) -> Callable[[Tensor], Outputs]:
-        """A function that forecasts up to `size` rows from the end of their history."""
+        """Return a function that forecasts up to `size` rows from the end of their history."""
         return lambda rows: self.forecast(Batch(data, rows, torch.full_like(rows, data.steps), self.shape))
 
     def _predict(self, data: Tensors, keep_paths: bool, windows_at_once: int) -> Prediction:

@@ -1,1 +1,4 @@
-"""The inputs that ridge, LightGBM and the networks share: encoded covariates, windows and baseline forecasts."""
+"""This package holds the inputs that ridge, LightGBM and the networks share.
+
+Encoded covariates, windows and baseline forecasts belong here. What only one model reads stays with that model.
+"""

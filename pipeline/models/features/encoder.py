@@ -1,4 +1,4 @@
-"""Turning covariates into features. It is fitted once, on the history that a model first trains on."""
+"""Turn covariates into features. The encoder is fitted once, on the history that a model first trains on."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -18,14 +18,14 @@ FEWEST_CYCLES = 2
 
 
 def _recode(codes: Floats, covariate: Covariate, seen: Sequence[str]) -> Integers:
-    """Each category's position in `seen`, counting from 1. Zero is the unknown category."""
+    """Return each category's position in `seen`, counting from 1. Zero is the unknown category."""
     position = {name: index for index, name in enumerate(seen, 1)}
     lookup = np.array([*(position.get(name, 0) for name in covariate.categories or ()), 0])
     return lookup[np.nan_to_num(codes, nan=-1).astype(np.int32)]
 
 
 def _frequent(codes: Floats, covariate: Covariate, fewest: int) -> tuple[str, ...]:
-    """The categories that occur often enough, commonest first."""
+    """Return the categories that occur often enough, commonest first."""
     counts = np.bincount(codes[~np.isnan(codes)].astype(int))
     names = covariate.categories or ()
     return tuple(names[code] for code in np.argsort(-counts, kind="stable") if counts[code] >= fewest)
@@ -56,7 +56,7 @@ class TimeCoding(BaseModel, frozen=True):
         return 1 if self.categories is None else len(self.categories)
 
     def encode(self, values: Floats, history: Floats, covariate: Covariate) -> Floats:
-        """Rows, steps, `width`. A gap takes the series' mean; an unknown category has no column set."""
+        """Encode values as (rows, steps, `width`). A gap takes the series' mean; an unknown category sets no column."""
         if self.categories is not None:
             return (_recode(values, covariate, self.categories)[..., None] == np.arange(1, self.width + 1)).astype("f4")
         if self.flag:
@@ -92,7 +92,7 @@ class StaticCoding(BaseModel, frozen=True):
 
     @property
     def size(self) -> int:
-        """How many codes there are, the unknown one included."""
+        """Return how many codes there are, the unknown one included."""
         return 1 + (len(self.edges) + 1 if self.categories is None else len(self.categories))
 
     def encode(self, values: Floats, covariate: Covariate) -> Integers:
@@ -129,12 +129,12 @@ class Encoder(BaseModel, frozen=True):
 
     @property
     def flags(self) -> dict[int, bool]:
-        """The known features that are 0 or 1, each with the value that is out of the ordinary."""
+        """Return the known features that are 0 or 1, each with the value that is out of the ordinary."""
         codings = enumerate(coding for coding in self.known for _ in range(coding.width))
         return {column: not coding.usual for column, coding in codings if coding.flag or coding.categories}
 
     def known_features(self, history: History, future: Floats) -> Floats:
-        """For the history and then the future."""
+        """Encode the known covariates over the steps of the history and then those of the future."""
         values = np.concatenate([history.known, future], axis=1)
         return _features(self.known, values, history.known, history.layout.known)
 

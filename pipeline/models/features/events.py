@@ -1,4 +1,4 @@
-"""Flags whose effect dwarfs the noise, such as a closure or a deep promotion.
+"""Find flags whose effect dwarfs the noise, such as a closure or a deep promotion.
 
 Windows are standardised by their own context, in which such a rare event would lie far off the scale.
 So it is divided out of the history before a model sees it, and multiplied back into the forecast.
@@ -32,7 +32,10 @@ class Event(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class _Pairs:
-    """Values `lag` apart, of which one had the event, as shares of their series' size. NaN elsewhere."""
+    """A pair is two values `lag` apart, of which one had the event.
+
+    They are held as shares of their series' size, with NaN where there is no pair.
+    """
 
     during: Floats
     beside: Floats
@@ -52,7 +55,7 @@ class _Pairs:
 
 
 def find_events(target: Floats, features: Floats, flags: Mapping[int, bool], lag: int) -> tuple[Event, ...]:
-    """The flag that explains most comes first, and the next is judged on what that leaves."""
+    """Find the flags that are events. The one that explains most comes first; the next is judged on what is left."""
     events: list[Event] = []
     target = _unsigned(target)
     while len(events) < MOST_EVENTS:
@@ -74,7 +77,10 @@ def find_events(target: Floats, features: Floats, flags: Mapping[int, bool], lag
 
 
 def event_factors(events: Sequence[Event], target: Floats, features: Floats) -> Floats:
-    """For each row and each step of `features`. A series has its own factors, drawn towards those of all."""
+    """Return the events' joint factor for each row and each step of `features`.
+
+    A series has its own factors, shrunk towards those of all series.
+    """
     factors, unsigned = np.ones(features.shape[:2], np.float32), _unsigned(target)
     for event in events:
         marks, steps = event.marks(features), target.shape[1]
@@ -97,5 +103,5 @@ def _unsigned(target: Floats) -> Floats:
 
 
 def _is_signed(target: Floats) -> Flags:
-    """A factor means nothing for a series that spends much of its time below zero."""
+    """Tell which series spend much of their time below zero, where a factor means nothing."""
     return (mean_of_present(target) < 0.9 * mean_of_present(np.abs(target)))[:, None]

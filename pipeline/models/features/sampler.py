@@ -1,4 +1,4 @@
-"""Drawing training windows on the device."""
+"""Draw training windows on the device."""
 
 import torch
 from torch import Tensor
@@ -13,12 +13,15 @@ TIME_BLOCKS = 30
 
 
 def time_folds(steps: Tensor, length: int, folds: int) -> Tensor:
-    """Series share their shocks, so only whole blocks of time are out of sample. The newest is in fold 0."""
+    """Assign steps to folds by blocks of time, with the newest block in fold 0.
+
+    Series share their shocks, so only whole blocks of time are out of sample.
+    """
     return (length - 1 - steps) // max(length // TIME_BLOCKS, 1) % folds
 
 
 class Sampler:
-    """A window is valid if its first step to forecast has a target.
+    """A sampler draws random windows whose first step to forecast has an observation.
 
     Larger series are drawn more often, by their size to the power `size_weight`; so are recent windows.
     A long series counts for more than a short one, but only by the root of its length.

@@ -1,4 +1,4 @@
-"""What a model needs to know about the data in order to be built."""
+"""Describe what a model needs to know about the data in order to be built."""
 
 from typing import Self
 
@@ -47,7 +47,7 @@ class Shape(BaseModel, frozen=True):
 
     @property
     def reach(self) -> int:
-        """How far back a model may look."""
+        """Return how many steps back a model may look."""
         return self.context if self.window_only else self.length
 
     @property

@@ -1,4 +1,4 @@
-"""What is known at the origin about each step of the horizon, for models that forecast all steps at once."""
+"""Compute what is known at the origin about each step of the horizon, for models that forecast all at once."""
 
 import torch
 from torch import Tensor
@@ -15,10 +15,11 @@ REGRESSED_CONTEXTS = 3
 
 
 class StepInputs:
-    """Three kinds of input, each as windows, horizon, width.
+    """Calling this on a batch gives three kinds of input, each shaped (windows, horizon, width).
 
     `baselines` are simple forecasts of the standardised target, and the first is their blend by recent error.
-    `trends` are recent changes, in units of the noise. `auxiliary` help to tell which of these to trust.
+    `trends` are recent changes, in units of the noise. `auxiliary` features help to tell which of these to trust.
+    The attributes of the same names hold their widths.
     """
 
     def __init__(self, shape: Shape) -> None:
@@ -89,19 +90,19 @@ class StepInputs:
         return all_baselines, squashed(torch.cat(trends, dim=2) / batch.noise(blend)), torch.cat(auxiliary, dim=2)
 
     def table(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """For a regression: the first baseline, and columns that explain its error in units of the noise."""
+        """Return the first baseline, and columns for a regression to explain its error in units of the noise."""
         baselines, trends, auxiliary = self(batch)
         disagreement = squashed((baselines[..., 1:] - baselines[..., :1]) / batch.noise(baselines))
         return baselines[..., 0], torch.cat([disagreement, trends, auxiliary], dim=2)
 
     def _recent(self, batch: Batch, back: int) -> tuple[Tensor, Tensor]:
-        """The observations that end `back` steps before the origin, newest first, and their mask."""
+        """Return the observations that end `back` steps before the origin, newest first, and their mask."""
         offsets = -batch.offsets(1, self._spans[-1] + 1) - back
         values, present = batch.target(offsets)
         return values, present * (offsets >= -self._shape.reach)
 
     def _means(self, values: Tensor, present: Tensor) -> Tensor:
-        """The mean of the newest values present, for each span."""
+        """Return the mean of the newest values present, for each span."""
         rank = present.cumsum(dim=-1)
         masks = torch.stack([present * (rank <= span) for span in self._spans], dim=-2)
         return (masks * values[..., None, :]).sum(dim=-1) / masks.sum(dim=-1).clamp(min=1)
@@ -111,12 +112,12 @@ class StepInputs:
         return self._means(values, present), present
 
     def _paired_levels(self, batch: Batch, season: int) -> tuple[Tensor, Tensor]:
-        """The levels a season ago and now, over the steps that both have."""
+        """Return the levels a season ago and now, over the steps that both have."""
         (then, was_present), (now, present) = self._recent(batch, season), self._recent(batch, 0)
         return self._means(then, was_present * present), self._means(now, was_present * present)
 
     def _seasonal_mean(self, batch: Batch, season: int, otherwise: Tensor) -> Tensor:
-        """The mean over the last few seasons at each point of the season that the horizon reaches."""
+        """Return the mean over the last few seasons at each point of the season that the horizon reaches."""
         shape = self._shape
         backs = season * batch.offsets(1, 1 + min(max(shape.context // season, 3), shape.reach // season))
         values, present = batch.target(batch.offsets(0, min(season, shape.horizon))[:, None] - backs)
@@ -124,7 +125,7 @@ class StepInputs:
         return torch.where(count > 0, values.sum(dim=2) / count.clamp(min=1), otherwise)
 
     def _levelled_seasons(self, batch: Batch, season: int, otherwise: Tensor) -> Tensor:
-        """The mean of past seasons, each brought to the present level as each span measures it."""
+        """Return the mean of past seasons, each brought to the present level as each span measures it."""
         shape = self._shape
         backs = season * batch.offsets(1, 1 + min(LEVELLED_SEASONS, shape.reach // season))[:, None]
         recent = -batch.offsets(1, self._spans[-1] + 1)
@@ -142,7 +143,10 @@ class StepInputs:
         return torch.where(total > 0, levelled / total.clamp(min=1e-6), otherwise)
 
     def _regression(self, batch: Batch) -> Tensor:
-        """Each window's own ridge regression on its known covariates and short cycles: as it is, and levelled."""
+        """Forecast each window by its own ridge regression on its known covariates and short cycles.
+
+        The result has two columns: the fit as it is, and the fit shifted by its recent residuals.
+        """
         shape = self._shape
         length = min(REGRESSED_CONTEXTS * shape.context, shape.length)
         steps = batch.offsets(-length, shape.horizon)

@@ -1,4 +1,4 @@
-"""The series on the device, each once, and the batches of windows that are gathered from them."""
+"""Keep each series on the device once, and gather batches of windows from there."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,7 +17,10 @@ SMALLEST_SCALE = 1e-3  # as a share of the series' size
 
 
 class Tensors:
-    """Arrays with a blank step at each end, on which any position outside the series lands."""
+    """This holds a history's arrays on the device.
+
+    Each has a blank step at both ends, on which any position outside the series lands.
+    """
 
     def __init__(self, history: History, future: Future | None, shape: Shape, device: torch.device) -> None:
         self.device, encoder = device, shape.encoder
@@ -48,7 +51,7 @@ class Tensors:
 
 
 def _last_levels(target: Floats) -> Floats:
-    """At each step, the mean of the last few values up to it, however long ago they were."""
+    """Return, at each step, the mean of the last few values up to it, however long ago they were."""
     missing = np.isnan(target)
     packed = np.take_along_axis(target, np.argsort(missing, axis=1, kind="stable"), axis=1)
     sums, seen = np.pad(packed.cumsum(axis=1, dtype=np.float64), [(0, 0), (1, 0)]), (~missing).cumsum(axis=1)
@@ -59,9 +62,10 @@ def _last_levels(target: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Batch:
-    """Windows given by a row and an origin: the first step to forecast. Offsets count from the origin.
+    """A batch holds windows, each given by a row and an origin, which is the first step to forecast.
 
-    Targets are standardised by the mean and deviation of the context: the steps just before the origin.
+    Offsets count from the origin. Observations are standardised by the mean and deviation of the context,
+    which is the steps just before the origin.
     """
 
     data: Tensors
@@ -78,18 +82,18 @@ class Batch:
         return torch.arange(start, stop, device=self.data.device)
 
     def actual(self, offsets: Tensor) -> Tensor:
-        """Targets in the data's units, NaN where missing: windows, *offsets."""
+        """Return the observations in the data's units, NaN where missing, shaped (windows, *offsets)."""
         return self._gather(self.data.target, self.rows, offsets, self.hidden_before)
 
     def outcome(self, offsets: Tensor) -> Tensor:
-        """The actuals that count in the loss."""
+        """Return the observations that count in the loss, with NaN for the others."""
         if self.scored is None:
             return self.actual(offsets)
         steps = (self.origins[:, None] + offsets).clamp(max=self.data.steps - 1)
         return torch.where(self.scored[steps], self.actual(offsets), torch.nan)
 
     def target(self, offsets: Tensor) -> tuple[Tensor, Tensor]:
-        """Standardised targets, zero where missing, and the mask of those present."""
+        """Return the standardised observations, zero where missing, and the mask of those present."""
         actual = self.actual(offsets)
         return self.standardised(actual).nan_to_num().clamp(-INPUT_LIMIT, INPUT_LIMIT), (~actual.isnan()).float()
 
@@ -111,7 +115,7 @@ class Batch:
         return values * scale + centre
 
     def scaling(self, like: Tensor) -> tuple[Tensor, Tensor]:
-        """Each window's centre and scale, shaped to broadcast against `like`."""
+        """Return each window's centre and scale, shaped to broadcast against `like`."""
         centre, scale, _ = self._statistics
         shape = (-1, *[1] * (like.ndim - 1))
         return centre.view(shape), scale.view(shape)
@@ -122,12 +126,12 @@ class Batch:
 
     @cached_property
     def zero(self) -> Tensor:
-        """Where zero lies in standardised units: windows, 1."""
+        """Return where zero lies in standardised units, shaped (windows, 1)."""
         centre, scale, _ = self._statistics
         return (-centre / scale).clamp(-INPUT_LIMIT, INPUT_LIMIT)[:, None]
 
     def noise(self, like: Tensor) -> Tensor:
-        """The standardised error of the best naive forecast in the context, shaped to broadcast against `like`.
+        """Return the standardised error of the context's best naive forecast, shaped to broadcast against `like`.
 
         It is the unit of a model's corrections, spreads and losses. A very regular series has a large
         deviation and tiny errors, and must be forecast with that much more precision.
@@ -136,7 +140,7 @@ class Batch:
 
     @cached_property
     def summary(self) -> Tensor:
-        """What standardising hides, and how well each lag has served: windows, `shape.summary`."""
+        """Return what standardising hides and how well each lag has served, shaped (windows, `shape.summary`)."""
         centre, scale, count = self._statistics
         size = centre.abs() + scale
         relative_size = (size / self.data.typical_size).log().clamp(-8, 8) / 4
@@ -147,7 +151,10 @@ class Batch:
 
     @cached_property
     def _naive_errors(self) -> Tensor:
-        """Windows, lags, 2: the mean absolute change over a step and each season, as it is and less its drift."""
+        """Return the mean absolute change over a step and over each season, as it is and less its drift.
+
+        The result is shaped (windows, lags, 2).
+        """
         steps = self.offsets(-self.shape.context, 0)
         now, present = self.target(steps)
         errors = []
@@ -162,7 +169,7 @@ class Batch:
 
     @cached_property
     def naive_weights(self) -> Tensor:
-        """How far to trust the last value and each season's, by their errors: windows, lags."""
+        """Weigh the last value and each season's by their errors. The result is shaped (windows, lags)."""
         return (-4 * self._horizon_errors.log()).softmax(dim=1)
 
     @cached_property
@@ -198,5 +205,5 @@ class Batch:
 
 
 def squashed(values: Tensor) -> Tensor:
-    """Nearly unchanged up to 2, and never beyond 5."""
+    """Limit values smoothly, so that they are nearly unchanged up to 2 and never beyond 5."""
     return values * (1 + values.square() / 25).rsqrt()

@@ -1,4 +1,4 @@
-"""The networks and what they share: encoder, window sampler, output heads and trainer.
+"""This package holds the neural networks and what only they share: layers, output heads and the trainer.
 
-This folder needs only NumPy, torch, safetensors and pydantic, so it runs on a bare GPU host.
+It needs only NumPy, torch, safetensors and pydantic, so it runs on a bare GPU host.
 """

@@ -1,4 +1,4 @@
-"""What speeds networks up on a GPU: replaying their kernels from a CUDA graph, and tensor cores."""
+"""Speed networks up on a GPU, by replaying their kernels from a CUDA graph and by using tensor cores."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ EAGER_CALLS = 3  # they make the optimizer's state and the libraries' workspaces
 
 @contextmanager
 def tensor_cores(enabled: bool) -> Iterator[None]:
-    """Matrix products in TF32. Sixteen-bit activations would lose the small errors of a very regular series."""
+    """Compute matrix products in TF32. Sixteen-bit activations would lose the small errors of a very regular series."""
     usual = torch.get_float32_matmul_precision()
     torch.set_float32_matmul_precision("high" if enabled else usual)
     try:
@@ -22,8 +22,9 @@ def tensor_cores(enabled: bool) -> Iterator[None]:
 
 
 class Replayed(Generic[Result]):
-    """`function` must not wait for the device, and must read whatever changes from tensors that stay in place.
+    """This captures a function in a CUDA graph after a few calls, and replays the graph from then on.
 
+    The function must not wait for the device, and must read whatever changes from tensors that stay in place.
     A replay writes its result into the tensors that the last one returned.
     """
 
@@ -43,7 +44,7 @@ class Replayed(Generic[Result]):
         return self._result
 
     def _warm_up(self) -> Result:
-        """On the stream that will be captured, since autograd ties a parameter's gradient to its first stream."""
+        """Call the function on the stream to be captured, since autograd ties a gradient to its first stream."""
         self._stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(self._stream):
             result = self._function()

@@ -1,4 +1,4 @@
-"""A convolutional network over the window as an image of steps by features."""
+"""Define a convolutional network that reads the window as an image of steps by features."""
 
 import math
 from typing import Any, Literal
@@ -37,7 +37,7 @@ class CnnSettings(DirectSettings):
 
 
 def convolutions(steps: int, features: int, settings: CnnSettings) -> tuple[nn.Sequential, int]:
-    """One stack, and the width of its output. Kernels shrink to fit what is left of the image."""
+    """Return one stack of layers, and the width of its output. Kernels shrink to fit what is left of the image."""
     assert settings.kernel_height and settings.stride
     stack, channels, width = nn.Sequential(), 1, features if settings.kernel_width == "all" else 1
     height, stride = settings.kernel_height, settings.stride
@@ -90,7 +90,7 @@ class Cnn(DirectModel[CnnSettings]):
         return CnnNetwork(self.shape, self.settings)
 
     def defaults(self, history: History) -> dict[str, Any]:
-        """A kernel covers two short seasons, and moves by one."""
+        """Add a default kernel that covers two short seasons, and moves by one."""
         stride = next((season for season in history.layout.seasons if season <= 24), 4)
         return super().defaults(history) | {
             "kernel_height": 2 * stride,

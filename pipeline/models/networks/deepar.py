@@ -1,4 +1,4 @@
-"""DeepAR (Salinas et al., 2020): one LSTM over all series that gives a distribution for the next step."""
+"""Define DeepAR (Salinas et al., 2020), one LSTM over all series that gives a distribution for the next step."""
 
 from typing import Annotated, Any, NamedTuple
 
@@ -39,7 +39,7 @@ class DeepARSettings(NetworkSettings):
 
 
 def default_lags(seasons: tuple[int, ...], length: int) -> tuple[int, ...]:
-    """The last few steps, and the steps at and around one season ago and more."""
+    """Return the lags of the last few steps, and of those at and around one season ago and more."""
     lags = {1, 2, 3, 4}
     for index, season in enumerate(seasons):
         lags |= {season - 1, season + 1, season + 2, *(season * multiple for multiple in range(1, 3 if index else 5))}
@@ -47,7 +47,7 @@ def default_lags(seasons: tuple[int, ...], length: int) -> tuple[int, ...]:
 
 
 class Inputs(NamedTuple):
-    """Each is windows, steps, width."""
+    """These are the LSTM's inputs, each shaped (windows, steps, width)."""
 
     lagged: Tensor
     present: Tensor
@@ -59,7 +59,7 @@ class Inputs(NamedTuple):
 
 
 class DeepARNetwork(Network):
-    """Beside its lags, each step has an outlook: a first forecast, made at the origin.
+    """This network reads each step's lags and its outlook, which is a first forecast made at the origin.
 
     A network that is taught one step ahead learns to lean on the last value, and drifts over a long horizon.
     The outlook, and how far the lags have strayed from it, gives the paths somewhere to return to.
@@ -99,7 +99,7 @@ class DeepARNetwork(Network):
         return *summarise_paths(paths), paths
 
     def sample(self, batch: Batch) -> Tensor:
-        """Paths in the data's units: windows, horizon, paths. The warm-up runs once for all of them."""
+        """Draw paths in the data's units, shaped (windows, horizon, paths). The warm-up runs once for all of them."""
         inputs = self._inputs(batch)
         _, state = self._unroll(batch, inputs.at(slice(self.warm_up)))
         state = (state[0].repeat_interleave(self.paths, dim=1), state[1].repeat_interleave(self.paths, dim=1))
@@ -124,7 +124,10 @@ class DeepARNetwork(Network):
         return Inputs(lagged, present, expected, torch.cat(others, dim=2))
 
     def _unroll(self, batch: Batch, inputs: Inputs, state: State | None = None) -> tuple[Tensor, State]:
-        """Axis 1 of `lagged` is steps; or, going on from a `state`, it is the paths of one step."""
+        """Run the LSTM, and return the head's raw numbers and the new state.
+
+        Axis 1 of `lagged` is steps; or, going on from a `state`, it is the paths of one step.
+        """
         lagged, width = inputs.lagged, inputs.lagged.shape[1]
         changes = lagged @ self.changes.T * (inputs.present @ self.changes.abs().T == 2)
         trends = squashed(torch.cat([changes, (lagged - inputs.expected) * inputs.present], 2) / batch.noise(lagged))
@@ -138,7 +141,7 @@ class DeepARNetwork(Network):
 
 
 def _changes(lags: tuple[int, ...], seasons: tuple[int, ...]) -> Tensor:
-    """A row for each telling difference of two lags: the last steps' changes, and those since a season before."""
+    """Return a matrix whose rows subtract one lag from another, to give recent and seasonal changes."""
     pairs = [(1, 2), (2, 3), (1, 4)]
     for season in seasons:
         pairs += [
@@ -161,7 +164,7 @@ class DeepAR(NetworkModel[DeepARSettings]):
         return DeepARNetwork(self.shape, self.settings)
 
     def most_steps(self, history: History) -> int:
-        """Every step of a window is scored, so a long horizon needs fewer windows."""
+        """Limit the default training steps. Every step of a window is scored, so a long horizon needs fewer."""
         return max(MOST_UNROLLED // (LONGEST_WARM_UP + history.layout.horizon), 200)
 
     def defaults(self, history: History) -> dict[str, Any]:

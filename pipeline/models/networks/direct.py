@@ -1,4 +1,4 @@
-"""The base of the networks that forecast all steps of the horizon at once."""
+"""Define the base of the networks that forecast all steps of the horizon at once."""
 
 from abc import abstractmethod
 from typing import Any, Literal, TypeVar
@@ -36,10 +36,13 @@ class DirectNetwork(Network):
 
     @abstractmethod
     def read(self, batch: Batch, profile: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """The states, and any baselines of its own: each is windows, horizon, width."""
+        """Return the states, and any baselines of the network's own, each shaped (windows, horizon, width)."""
 
     def image(self, batch: Batch) -> Tensor:
-        """The context as windows, steps, features: the target, its mask and change, the covariates and the calendar."""
+        """Return the context, shaped (windows, steps, features).
+
+        The features are the target, its mask and its change, the covariates and the calendar.
+        """
         steps = batch.offsets(-self.shape.context, 0)
         values, present = batch.target(steps)
         lag = next((season for season in self.shape.seasons if season <= self.shape.context), 1)

@@ -1,4 +1,4 @@
-"""Output heads: what a network's raw numbers mean, as a loss and as a forecast.
+"""Define the output heads, which turn a network's raw numbers into a loss and into a forecast.
 
 The first raw number is always a location in standardised units, so a network can add a skip path to it.
 """
@@ -30,14 +30,14 @@ class Head(ABC):
     signed: ClassVar[bool] = True
 
     def loss(self, raw: Tensor, actual: Tensor, batch: Batch) -> Tensor:
-        """The mean over the steps that have a target. The others add nothing, even to the gradient."""
+        """Return the mean loss over the steps with an observation. The others add nothing, even to the gradient."""
         present = ~actual.isnan()
         losses = self._losses(raw, torch.where(present, actual, batch.scaling(actual)[1]), batch)
         return (losses * present).sum() / present.sum().clamp(min=1)
 
     @abstractmethod
     def forecast(self, raw: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
-        """The mean and the quantiles of each step, in the data's units."""
+        """Return the mean and the quantiles of each step, in the data's units."""
 
     @abstractmethod
     def _losses(self, raw: Tensor, actual: Tensor, batch: Batch) -> Tensor: ...
@@ -49,7 +49,7 @@ class Distribution(Head):
 
     @abstractmethod
     def sample(self, raw: Tensor, batch: Batch) -> Tensor:
-        """One draw, in the data's units, for each of `raw`: windows, ..., paths, width."""
+        """Draw one value in the data's units for each entry of `raw`, which is shaped (windows, ..., paths, width)."""
 
 
 class Gaussian(Distribution):
@@ -116,13 +116,13 @@ class NegativeBinomial(Distribution):
         return torch.poisson(_gamma(shape, shape / mean).sample())
 
     def _parameters(self, raw: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
-        """The spread is what the variance has beyond a Poisson's."""
+        """Return the mean and the shape. The spread sets what the variance has beyond a Poisson's."""
         mean = _positive_mean(raw, batch)
         return mean * batch.scaling(mean)[1], 0.02 + (mean / _spread(raw, batch)).square()
 
 
 class Quantiles(Head):
-    """Every quantile of the grid at once, trained on the pinball loss. Each is a step up from the one before."""
+    """This head learns every quantile of the grid by the pinball loss. Each is a step up from the one before."""
 
     width = len(LEVELS)
 
@@ -155,7 +155,7 @@ def checked_head(name: str, history: History) -> str:
 
 
 def choose_distribution(history: History) -> DistributionName:
-    """Small counts are negative binomial, skewed positive amounts Gamma, and the rest go by their tails."""
+    """Choose the negative binomial for small counts, the Gamma for skewed positive amounts, or else by the tails."""
     target = history.target[history.counts > 0].astype(np.float64)
     present, mean = target[~np.isnan(target)], mean_of_present(target)
     if present.min() >= 0 and (present == present.round()).all() and np.median(mean) <= SMALL_COUNT:
@@ -171,7 +171,7 @@ def choose_distribution(history: History) -> DistributionName:
 
 
 def stratified_normal(like: Tensor) -> Tensor:
-    """Normal draws that cover the distribution evenly along the last axis, so few paths give steady quantiles."""
+    """Draw normal values that cover the distribution evenly on the last axis, so few paths give steady quantiles."""
     paths = like.shape[-1]
     ranks = torch.rand(min(like[..., 0].numel(), 256), paths, device=like.device).argsort(dim=1)
     shuffles = torch.special.ndtri((ranks + 0.5) / paths)
@@ -179,7 +179,7 @@ def stratified_normal(like: Tensor) -> Tensor:
 
 
 def summarise_paths(paths: Tensor) -> tuple[Tensor, Tensor]:
-    """The mean and the quantiles over the last axis. Path i of n stands for the level (i + ½) / n."""
+    """Return the mean and the quantiles over the last axis. Path i of n stands for the level (i + ½) / n."""
     count = paths.shape[-1]
     position = (_constant(LEVELS, paths.device) * count - 0.5).clamp(0, count - 1)
     ordered = paths.sort(dim=-1).values
@@ -189,7 +189,7 @@ def summarise_paths(paths: Tensor) -> tuple[Tensor, Tensor]:
 
 @cache
 def _constant(values: tuple[float, ...], device: torch.device) -> Tensor:
-    """Made once for each device, since a copy from the host would stall every step."""
+    """Make a tensor once for each device, since a copy from the host would stall every step."""
     with torch.inference_mode(False):
         return torch.tensor(values, dtype=torch.float32, device=device)
 
@@ -199,7 +199,7 @@ def _spread(raw: Tensor, batch: Batch) -> Tensor:
 
 
 def _positive_mean(raw: Tensor, batch: Batch) -> Tensor:
-    """The location, kept above zero, in units of the scale."""
+    """Return the location, kept above zero, in units of the scale."""
     centre, scale = batch.scaling(raw[..., 0])
     return 1e-3 + softplus(raw[..., 0] + centre / scale, beta=4)
 

@@ -1,4 +1,4 @@
-"""The layers that networks share."""
+"""Define the layers that networks share."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ STEP_WIDTH = 64
 
 
 class Profile(nn.Module):
-    """What holds for a whole window: its scale, and an embedding of its static covariates."""
+    """This layer gives what holds for a whole window: its scale, and an embedding of its static covariates."""
 
     starts: Tensor
 
@@ -37,10 +37,10 @@ class Profile(nn.Module):
 
 
 class MixingOutput(nn.Module):
-    """A head's raw numbers. The location is a learnt average of baselines, such as last week's value, corrected.
+    """This layer gives a head's raw numbers, whose location is a learnt average of baselines, corrected.
 
-    Copying a value through a hidden layer takes long to learn; choosing how much of it to take does not.
-    Corrections are in units of the window's noise, and may follow given trends or the baselines' spread.
+    Copying last week's value through a hidden layer takes long to learn; choosing how much of it to take does not.
+    Corrections are in units of the window's noise, and may follow given trends or the baselines' disagreement.
     """
 
     def __init__(self, hidden: int, head_width: int, baselines: int, trends: int) -> None:
@@ -61,7 +61,7 @@ class MixingOutput(nn.Module):
 
 
 class StepDecoder(nn.Module):
-    """From what is known at the origin about each step to its raw numbers: windows, horizon, `head_width`."""
+    """This layer turns what is known at the origin into raw numbers, shaped (windows, horizon, `head_width`)."""
 
     def __init__(self, shape: Shape, head_width: int, state_width: int, own_baselines: int = 0) -> None:
         super().__init__()

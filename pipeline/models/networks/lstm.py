@@ -1,4 +1,4 @@
-"""An LSTM encoder-decoder that reads all targets of a series and forecasts them jointly."""
+"""Define an LSTM encoder-decoder that reads all targets of a series and forecasts them jointly."""
 
 import torch
 from pydantic import Field

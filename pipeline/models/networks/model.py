@@ -1,4 +1,4 @@
-"""The model protocol, once, for every network."""
+"""Implement the model protocol once for every network."""
 
 import copy
 import math
@@ -34,7 +34,7 @@ class NetworkModel(WindowedModel[SettingsType]):
 
     @abstractmethod
     def build(self) -> Network:
-        """A new network for `self.shape` and `self.settings`."""
+        """Build a new network for `self.shape` and `self.settings`."""
 
     def most_steps(self, history: History) -> int:
         return 1500

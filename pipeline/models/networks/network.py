@@ -1,4 +1,4 @@
-"""What the trainer asks of a network, and the settings that networks share."""
+"""Define what the trainer asks of a network, and the settings that networks share."""
 
 from abc import ABC, abstractmethod
 

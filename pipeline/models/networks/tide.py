@@ -1,4 +1,4 @@
-"""A dense encoder-decoder after TiDE (Das et al., 2023), with a linear skip from the history."""
+"""Define a dense encoder-decoder after TiDE (Das et al., 2023), with a linear skip from the history."""
 
 import torch
 from pydantic import Field

@@ -1,4 +1,4 @@
-"""The one training loop."""
+"""Train every network with one loop."""
 
 import copy
 import logging
@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 
 class EarlyStopping:
-    """Remembers the weights that did best on the `held_out` steps."""
+    """This decides when training stops, and remembers the weights that did best on the `held_out` steps."""
 
     def __init__(self, sampler: Sampler, held_out: Tensor, patience: int) -> None:
         self.training_steps = ~held_out
@@ -48,7 +48,7 @@ class EarlyStopping:
 def training_step(
     network: Network, sampler: Sampler, settings: NetworkSettings, rate: Tensor, scored: Tensor | None
 ) -> Callable[[], None]:
-    """One step, from drawing its windows to the update. Nothing in it waits for the device."""
+    """Return a function that draws windows and updates the weights once. Nothing in it waits for the device."""
     on_gpu = sampler.device.type == "cuda"
     captured, mixed = on_gpu and settings.cuda_graphs, on_gpu and settings.mixed_precision
     optimizer = torch.optim.AdamW(
@@ -73,8 +73,9 @@ def train(
     rate: float,
     stopping: EarlyStopping | None = None,
 ) -> int:
-    """The rate warms up and then falls to zero, so the weights end settled. Returns the steps that were kept.
+    """Train the network, and return the number of steps that were kept.
 
+    The rate warms up and then falls to zero, so the weights end settled.
     A network that still improves on validation halfway gets the held-out steps for the second half.
     """
     # What changes between steps lies in tensors that stay in place, so that a captured step sees it.

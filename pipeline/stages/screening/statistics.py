@@ -1,4 +1,4 @@
-"""Correlations and least squares for many series at once.
+"""Compute correlations and least squares for many series at once.
 
 Both work from each series' centred cross-products, with the target as the last column.
 """
@@ -28,7 +28,7 @@ class Moments:
 
 
 def centred(columns: Floats) -> Floats:
-    """Each column less its mean, over the steps with a target. Gaps become zero: the column's mean."""
+    """Subtract each column's mean over the steps with an observation. Gaps become zero, which is that mean."""
     values, missing = columns.astype(np.float64), np.isnan(columns)
     # Subtracting a value of the column first makes a constant column exactly zero.
     if not missing.any():
@@ -44,7 +44,7 @@ def centred(columns: Floats) -> Floats:
 
 
 def moments(columns: Floats) -> Moments:
-    """`columns` is series, steps, columns."""
+    """Compute each series' correlations and norms from `columns`, shaped (series, steps, columns)."""
     values = centred(columns)
     products = values.transpose(0, 2, 1) @ values
     norm = np.sqrt(np.diagonal(products, axis1=1, axis2=2))
@@ -87,5 +87,5 @@ def regress(data: Moments, groups: Sequence[Sequence[int]]) -> tuple[Floats, Flo
 
 
 def _solve(matrices: Floats, vectors: Floats) -> Floats:
-    """Most covariates have one column, for which a division is far quicker."""
+    """Solve a stack of linear systems. Most covariates have one column, for which a division is far quicker."""
     return vectors / matrices if matrices.shape[-1] == 1 else np.linalg.solve(matrices, vectors)
