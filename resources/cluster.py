@@ -14,7 +14,7 @@ from ..pipeline.store.manifest import library_versions
 from ..pipeline.store.store import Store
 
 SECONDS_TO_CONNECT = 20
-SECONDS_TO_RETURN = 120  # for a cluster that has lost all its workers
+SECONDS_TO_RETURN = 120  # A cluster that has lost all its workers gets this long to find one.
 NO_SCHEDULER = "The connection to the Dask scheduler was lost."
 
 
@@ -36,7 +36,7 @@ class ClusterExecutor(Executor):
         except ClusterLostError:
             raise
         except Exception as error:
-            for future in futures:  # the caller is about to remove the folder that the others write to
+            for future in futures:  # The caller is about to remove the folder that the others write to.
                 self._finished(future)
             if isinstance(error, KilledWorker):
                 raise NightcastError("Every Dask worker that took one task died. Give them more memory.") from None

@@ -9,13 +9,13 @@ from pydantic import ByteSize, TypeAdapter
 
 GIB = 2**30
 MEMORY_FOR_A_CORE, LEAST_DEFAULT_MEMORY = 2 * GIB, 4 * GIB
-MEMORY_OF_A_WORKER = 1.5 * GIB  # the libraries, and one chunk or the training sample
-DATABASE_SHARE = 0.35  # the rest is for idle workers, and for what DuckDB does not count
+MEMORY_OF_A_WORKER = 1.5 * GIB  # It holds the libraries, and one chunk or the training sample.
+DATABASE_SHARE = 0.35  # The rest is for idle workers, and for what DuckDB does not count.
 
 
 @dataclass(frozen=True)
 class Budget:
-    memory: int  # bytes
+    memory: int  # It is in bytes.
     cores: int
 
     @classmethod

@@ -17,7 +17,7 @@ from .frequency import DAY, WEEK, Frequency, Unit
 Times = NDArray[np.datetime64]
 Periods = NDArray[np.int64]
 
-EPOCH = np.datetime64("1970-01-01")  # a Thursday
+EPOCH = np.datetime64("1970-01-01")  # It was a Thursday.
 EPOCH_WEEKDAY = 3
 YEAR = round(365.2425 * DAY)
 SECOND = np.timedelta64(1, "s")
@@ -25,12 +25,12 @@ SECOND = np.timedelta64(1, "s")
 
 class Calendar(BaseModel, frozen=True):
     unit: Unit
-    step: int  # units in a period
-    origin: int = 0  # units from the epoch to the start of period 0
-    label_offset: int = 0  # units from a period's start to its label
-    label_day: int = 1  # the day of the month in a label; 31 means the last
+    step: int  # A period is this many units long.
+    origin: int = 0  # Period 0 starts this many units after the epoch.
+    label_offset: int = 0  # A period's label lies this many units after its start.
+    label_day: int = 1  # Labels fall on this day of the month; 31 means the last.
     zone: str | None = None
-    numbered: bool = False  # the source counts its periods instead of dating them
+    numbered: bool = False  # The source counts its periods instead of dating them.
 
     @classmethod
     def infer(cls, frequency: Frequency, times: Times, end_labels: bool, zone: str | None) -> Self:

@@ -15,7 +15,7 @@ def holiday_covariates(countries: Iterable[str]) -> dict[str, tuple[str, int]]:
 
 def public_holidays(code: str, years: Iterable[int]) -> list[date]:
     """Return the public holidays of a country, such as DE, or of a part of one, such as DE-BY."""
-    import holidays  # most projects name no country
+    import holidays  # Most projects name no country.
 
     country, _, part = code.upper().partition("-")
     try:

@@ -8,7 +8,7 @@ from .frequency import DAY
 
 HOUR = 3600
 CYCLES_COMPARED = 26
-MOST_CHANCE = 0.1  # that a whole period would have no rows in the part that is empty
+MOST_CHANCE = 0.1  # A period is partial if a whole one would be this unlikely to lack the same rows.
 
 
 def partial_periods(calendar: Calendar, times: Times) -> tuple[int, ...]:

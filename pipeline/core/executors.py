@@ -10,7 +10,7 @@ from .errors import NightcastError
 from .progress import deadline, until
 
 Result = TypeVar("Result")
-thread_limit = ContextVar[int | None]("thread_limit", default=None)  # None leaves it to the library
+thread_limit = ContextVar[int | None]("thread_limit", default=None)  # None leaves it to the library.
 
 
 class ClusterLostError(NightcastError):

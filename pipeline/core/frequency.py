@@ -18,8 +18,8 @@ MONTHS_PER = {"M": 1, "Q": 3, "Y": 12, "A": 12}
 class Frequency:
     unit: Unit
     step: int
-    weekday: int | None = None  # the day that labels a week, if the alias names one
-    first_month: int = 0  # the month in which a year or one of its quarters starts
+    weekday: int | None = None  # This day labels a week, if the alias names one.
+    first_month: int = 0  # A year or one of its quarters starts in this month.
 
 
 def parse_frequency(alias: str) -> Frequency:

@@ -106,7 +106,7 @@ class Prediction:
 
     def at(self, levels: Sequence[float]) -> Floats:
         """Return the quantiles at any levels between 0 and 1, shaped (rows, horizon, len(levels))."""
-        floor = np.where(self.quantiles[..., :1] >= 0, 0, -np.inf)  # extrapolation must not cross zero
+        floor = np.where(self.quantiles[..., :1] >= 0, 0, -np.inf)  # Extrapolation must not cross zero.
         return np.maximum(interpolate_quantiles(self.quantiles, LEVELS, levels), floor)
 
 

@@ -12,7 +12,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 SECONDS_BETWEEN_REPORTS = 10
 logger = logging.getLogger(__name__)
-deadline = ContextVar("deadline", default=math.inf)  # on the wall clock, which other machines share
+deadline = ContextVar("deadline", default=math.inf)  # It is on the wall clock, which other machines share.
 
 
 def time_limit(limit: timedelta) -> AbstractContextManager[None]:

@@ -13,8 +13,9 @@ from ..core.prediction import LEVELS, MEDIAN, Prediction
 
 class Blend(BaseModel, frozen=True):
     weights: dict[str, float]
-    calibration_factors: tuple[float, ...] = (1.0,) * len(LEVELS)  # of each quantile's distance from the median
-    mean_factor: float = 1.0  # and of the mean's
+    # Each factor scales one quantile's distance from the median.
+    calibration_factors: tuple[float, ...] = (1.0,) * len(LEVELS)
+    mean_factor: float = 1.0  # It scales the mean's distance from the median.
 
     @classmethod
     def equal(cls, names: Sequence[str]) -> Self:

@@ -12,8 +12,8 @@ from .blend import Blend
 from .metrics import DECILE_POSITIONS, quantile_loss
 
 GREEDY_ROUNDS = 12
-PRIOR_SHARPNESS = 12  # a member with 6% more loss than the best gets half its prior weight
-PRIOR_WINDOWS = 8.0  # the prior counts for as much as this many windows
+PRIOR_SHARPNESS = 12  # A member with 6% more loss than the best gets half its prior weight.
+PRIOR_WINDOWS = 8.0  # The prior counts for as much as this many windows.
 SMALLEST_WEIGHT = 0.04
 CALIBRATION_PRIOR_WINDOWS = 0.5
 CALIBRATION_PRIOR_MISSES = 5
@@ -25,11 +25,11 @@ FACTOR_LIMITS = (0.5, 3.0)
 class BacktestPredictions:
     """Each point of the backtest has an actual, and what each member forecast for it."""
 
-    quantiles: Floats  # points, members, LEVELS
-    means: Floats  # points, members
+    quantiles: Floats  # They are shaped (points, members, LEVELS).
+    means: Floats  # They are shaped (points, members).
     actual: Floats
     scale: Floats
-    signed: Flags  # whether the series had been negative
+    signed: Flags  # It is set where the series had been negative.
     window: Integers
     period: Integers
     series: Integers

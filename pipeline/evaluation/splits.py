@@ -4,13 +4,13 @@ import math
 
 from pydantic import BaseModel
 
-HELD_OUT_SHARE = 0.25  # the most of a typical series that is kept from training
+HELD_OUT_SHARE = 0.25  # At most this share of a typical series is kept from training.
 SHORTEST_HISTORY = 8
 
 
 class Window(BaseModel, frozen=True):
-    back: int  # periods from the window's own cutoff to the run's
-    steps: int  # how many of them are scored
+    back: int  # The window's cutoff lies this many periods before the run's.
+    steps: int  # This many of them are scored.
 
 
 def plan_windows(length: int, horizon: int, rows: int, wanted: int | None = None) -> tuple[Window, ...]:

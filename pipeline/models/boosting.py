@@ -20,7 +20,7 @@ from .features.tensors import Batch, Tensors
 from .windowed import WindowedModel, WindowedSettings
 
 RECENT_LAGS = 6
-STEPS_FROM_A_WINDOW = 6  # the steps of one window are much alike, so more windows teach more
+STEPS_FROM_A_WINDOW = 6  # The steps of one window are much alike, so more windows teach more.
 WINDOWS_AT_ONCE = 1024
 FOLDS = 3
 PARAMETERS = {
@@ -53,7 +53,7 @@ class BoostingSettings(WindowedSettings):
 
 
 class Saved(BaseModel):
-    boosters: list[str]  # in LightGBM's text format: one for each fold, then the spread's
+    boosters: list[str]  # They are in LightGBM's text format: one for each fold, then the spread's.
     correction: str | None
     errors: list[list[float]]
 
@@ -68,7 +68,7 @@ class Boosting(WindowedModel[BoostingSettings]):
     centres: list[lightgbm.Booster]
     correction: lightgbm.Booster | None = None
     spread: lightgbm.Booster
-    errors: Floats  # bands, LEVELS: in spreads
+    errors: Floats  # They are measured in spreads, and shaped (bands, LEVELS).
 
     def defaults(self, history: History) -> dict[str, Any]:
         rows = 4 * int(history.counts.sum()) * min(history.layout.horizon, STEPS_FROM_A_WINDOW)

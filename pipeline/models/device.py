@@ -12,7 +12,7 @@ from ..core.errors import NightcastError
 
 Result = TypeVar("Result")
 logger = logging.getLogger(__name__)
-_generator_lock = threading.RLock()  # the threads of a Dask worker share torch's random generator
+_generator_lock = threading.RLock()  # The threads of a Dask worker share torch's random generator.
 
 
 def torch_device(setting: str) -> torch.device:

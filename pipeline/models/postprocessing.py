@@ -6,7 +6,7 @@ from ..core.history import History
 from ..core.prediction import Prediction, Status
 from .seasonal_naive import seasonal_naive
 
-FEWEST_CONSTANT_VALUES = 24  # fewer equal values could be a slow seller's bad luck
+FEWEST_CONSTANT_VALUES = 24  # Fewer equal values could be a slow seller's bad luck.
 FEWEST_USUAL_VALUES = 8
 
 

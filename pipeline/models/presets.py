@@ -10,10 +10,11 @@ ModelSelection = dict[str, dict[str, Any]]
 
 FEWEST_OBSERVATIONS_TO_LEARN_FROM = 30
 FEWEST_OBSERVATIONS_FOR_A_NETWORK = 500
-SMALL_DATA = 20_000  # observations; below this, a linear model holds its own
-LOCAL_STEPS = {"fast": 0, "standard": 10_000, "best": 100_000}  # the most that ETS and Theta each fit in a run
-CHRONOS_TOKENS = {"cpu": 120_000, "cuda": 20_000_000}  # the most in a run
-PATCH = 16  # steps in a token
+SMALL_DATA = 20_000  # With fewer observations than this, a linear model holds its own.
+# ETS and Theta each fit at most this many steps in a run.
+LOCAL_STEPS = {"fast": 0, "standard": 10_000, "best": 100_000}
+CHRONOS_TOKENS = {"cpu": 120_000, "cuda": 20_000_000}  # A run reads at most this many tokens.
+PATCH = 16  # A token covers this many steps.
 CHRONOS_CONTEXTS = (2048, 1024, 512, 256, 128)
 SHORT_SERIES = 10 * PATCH
 logger = logging.getLogger(__name__)
@@ -49,7 +50,7 @@ def _chronos(training: History, forecasts: int, length: int, device: str) -> Mod
 
     Short series learn more from each other than from covariates.
     """
-    from .device import torch_device  # torch is slow to import
+    from .device import torch_device  # Importing torch is slow.
 
     layout, short = training.layout, length < SHORT_SERIES and len(training.target) > 1
     variates = 1 if short else 1 + len(layout.known) + len(layout.past)

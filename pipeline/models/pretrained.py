@@ -17,15 +17,15 @@ from ..core.settings import Settings
 from .device import seeded, torch_device
 from .protocol import Model
 
-VARIATES_AT_ONCE = 100  # the largest groups that Chronos-2 was trained on
+VARIATES_AT_ONCE = 100  # Chronos-2 was trained on groups of up to this size.
 logger = logging.getLogger(__name__)
 
 
 class ChronosSettings(Settings):
-    model: str = "amazon/chronos-2"  # a name on the Hugging Face Hub, or a folder
+    model: str = "amazon/chronos-2"  # It is a name on the Hugging Face Hub, or a folder.
     context: int = Field(2048, ge=1)
     covariates: bool = True
-    cross_learning: bool = False  # whether neighbouring series inform each other
+    cross_learning: bool = False  # If it is set, neighbouring series inform each other.
 
 
 class Chronos(Model[ChronosSettings]):
@@ -49,7 +49,7 @@ class Chronos(Model[ChronosSettings]):
         prediction = Prediction.blank(len(history.target), layout.horizon)
         starts = np.maximum(history.observed.argmax(axis=1), history.target.shape[1] - self.settings.context)
         rows = np.flatnonzero(history.observed[:, -self.settings.context :].any(axis=1))
-        rows = rows[np.argsort(starts[rows], kind="stable")]  # a batch costs as much as its longest series
+        rows = rows[np.argsort(starts[rows], kind="stable")]  # A batch costs as much as its longest series.
         size = max(VARIATES_AT_ONCE // (1 + covariates), 1)
         with seeded(seed, device, thread_limit.get()):
             for batch in with_progress(np.split(rows, range(size, len(rows), size)) if len(rows) else [], "batches"):
@@ -83,6 +83,6 @@ def _load(name: str, device: torch.device) -> Any:
         from transformers.utils.logging import disable_progress_bar
     except ImportError:
         raise NightcastError("it needs the `pretrained` extra: pip install '.[pretrained]'") from None
-    disable_progress_bar()  # it would draw over the run's own progress
+    disable_progress_bar()  # It would draw over the run's own progress.
     logger.info("Loading %s", name)
     return BaseChronosPipeline.from_pretrained(name, device_map=str(device))

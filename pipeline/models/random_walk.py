@@ -11,7 +11,7 @@ from .protocol import Model
 
 class RandomWalkSettings(Settings):
     paths: int = Field(1000, ge=2)
-    context: int | None = Field(None, ge=3)  # how many of the last values give the volatility; all by default
+    context: int | None = Field(None, ge=3)  # This many of the last values give the volatility; by default all do.
 
 
 class RandomWalk(Model[RandomWalkSettings]):

@@ -16,7 +16,7 @@ from .features.step_inputs import StepInputs
 from .features.tensors import INPUT_LIMIT, Batch, Tensors
 from .windowed import WindowedModel, WindowedSettings
 
-PENALTIES = tuple(10 ** (exponent / 2) for exponent in range(-8, 3))  # for each window
+PENALTIES = tuple(10 ** (exponent / 2) for exponent in range(-8, 3))  # Each is a penalty per window.
 FOLDS = 4
 FEWEST_WINDOWS = 10
 COVARIATE_LAGS = 3
@@ -31,7 +31,7 @@ class RidgeSettings(WindowedSettings):
 
 class Ridge(WindowedModel[RidgeSettings]):
     settings_type = RidgeSettings
-    learnt: dict[str, Tensor]  # `coefficients` and the quantiles of the `errors`, each by variable and step
+    learnt: dict[str, Tensor]  # It holds `coefficients` and the quantiles of the `errors`, by variable and step.
 
     def defaults(self, history: History) -> dict[str, Any]:
         context = super().defaults(history)["context"]
@@ -53,7 +53,7 @@ class Ridge(WindowedModel[RidgeSettings]):
         for variable in range(data.variables):
             for step in with_progress(range(self.shape.horizon), "steps"):
                 rows = (batch.rows % data.variables == variable) & (present[:, step] > 0)
-                if step and rows.sum() < FEWEST_WINDOWS:  # the history hardly reaches this far
+                if step and rows.sum() < FEWEST_WINDOWS:  # The history hardly reaches this far.
                     fits.append(fits[-1])
                     continue
                 design = torch.cat([shared[rows], stepwise[rows, step]], dim=1)
@@ -76,7 +76,7 @@ class Ridge(WindowedModel[RidgeSettings]):
         lags = lags.view(-1, self.shape.variables * self.shape.context).repeat_interleave(self.shape.variables, dim=0)
         recent = batch.offsets(-min(COVARIATE_LAGS, self.shape.context), 0)
         covariates = torch.cat([batch.known(recent), batch.past(recent)], dim=2).flatten(1)
-        intercept = torch.full((len(batch), 1), INPUT_LIMIT)  # large, so that the penalty hardly touches it
+        intercept = torch.full((len(batch), 1), INPUT_LIMIT)  # It is large, so that the penalty hardly touches it.
         return base, torch.cat([lags, covariates, batch.summary, intercept], dim=1), stepwise
 
     def save(self, folder: Path) -> None:
@@ -90,7 +90,7 @@ class Ridge(WindowedModel[RidgeSettings]):
 
 def cross_validated(design: Tensor, target: Tensor, folds: Tensor, penalties: Tensor) -> tuple[Tensor, Tensor]:
     """Return the coefficients under the penalty that does best out of sample, and the quantiles of those errors."""
-    if not len(target):  # a variable with no history
+    if not len(target):  # This variable has no history.
         return design.new_full(design.shape[1:], torch.nan), design.new_full((len(LEVELS),), torch.nan)
     parts = [(design[folds == fold], target[folds == fold]) for fold in range(FOLDS)]
     grams = torch.stack([x.T @ x for x, _ in parts]).double() / len(target)

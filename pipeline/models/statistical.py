@@ -19,11 +19,11 @@ WIDTHS = sorted({round(abs(200 * level - 100)) for level in LEVELS} - {0})
 COLUMNS = [
     "mean" if level == 0.5 else f"{'lo' if level < 0.5 else 'hi'}-{round(abs(200 * level - 100))}" for level in LEVELS
 ]
-LONGEST_ARIMA_SEASON = 24  # the search for an order takes minutes a series beyond this
+LONGEST_ARIMA_SEASON = 24  # The search for an order takes minutes a series beyond this.
 
 
 class StatisticalSettings(Settings):
-    context: int = Field(1000, ge=3)  # how many of the last periods are fitted on
+    context: int = Field(1000, ge=3)  # The fit uses this many of the last periods.
 
 
 class Statistical(Model[StatisticalSettings]):

@@ -23,7 +23,8 @@ from .features.tensors import Batch, Tensors
 from .protocol import Model
 
 SHAPE = "shape.json"
-Outputs = tuple[Tensor, Tensor, Tensor | None]  # the mean, the quantiles, and the sample paths if there are any
+# These are the mean, the quantiles, and the sample paths if there are any.
+Outputs = tuple[Tensor, Tensor, Tensor | None]
 
 
 class WindowedSettings(Settings):
@@ -41,7 +42,7 @@ class WindowedModel(Model[SettingsType]):
     uses_covariates = True
     forecasts_new_series = True
     runs_on_gpu = False
-    windows_at_once = 512  # when predicting, on a CPU
+    windows_at_once = 512  # This is the batch size for predicting on a CPU.
 
     @abstractmethod
     def learn(self, data: Tensors, parent: Self | None, brief: bool) -> None: ...

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from ...core.history import Covariate, Floats, History, Integers, mean_of_present
 
 MOST_ONE_HOT_COLUMNS = 24
-FEWEST_SERIES_IN_A_CATEGORY = 3  # a rarer one would only let a model memorise a series
+FEWEST_SERIES_IN_A_CATEGORY = 3  # A rarer one would only let a model memorise a series.
 STATIC_BINS = 8
 MOST_NUMBERED_CATEGORIES = 1000
 FEATURE_LIMIT = 5.0
@@ -36,8 +36,8 @@ class TimeCoding(BaseModel, frozen=True):
 
     categories: tuple[str, ...] | None = None
     flag: bool = False
-    usual: float = 0.0  # of a flag, for a series that has no value of it
-    relative: bool = False  # a price matters by its ratio to the usual, whatever the product costs
+    usual: float = 0.0  # A series that has no value of a flag gets this one.
+    relative: bool = False  # A price matters by its ratio to the usual, whatever the product costs.
     spread: float = 1.0
 
     @classmethod
@@ -85,7 +85,8 @@ class StaticCoding(BaseModel, frozen=True):
         present = values[~np.isnan(values)]
         distinct = np.unique(present)
         if len(distinct) <= min(len(present) / (2 * FEWEST_SERIES_IN_A_CATEGORY), MOST_NUMBERED_CATEGORIES):
-            return cls(edges=tuple(distinct[:-1].tolist()))  # such as the number of a department
+            # A few repeated numbers are labels, such as those of departments, so each gets its own bin.
+            return cls(edges=tuple(distinct[:-1].tolist()))
         bins = min(STATIC_BINS, len(present) // (2 * FEWEST_SERIES_IN_A_CATEGORY))
         edges = np.quantile(present, np.arange(1, bins) / bins, method="lower") if bins > 1 else ()
         return cls(edges=tuple(map(float, np.unique(edges))))
@@ -105,7 +106,7 @@ class Encoder(BaseModel, frozen=True):
     known: tuple[TimeCoding, ...]
     past: tuple[TimeCoding, ...]
     static: dict[str, StaticCoding]
-    harmonics: tuple[int, ...]  # for each calendar cycle
+    harmonics: tuple[int, ...]  # Each calendar cycle has this many.
     # A series with no history gets the size that its static codes suggest: exp(base + their effects).
     size_base: float = 0.0
     sign: float = 1.0

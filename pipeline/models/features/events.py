@@ -14,17 +14,17 @@ from ...core.history import Flags, Floats, mean_of_present
 
 MOST_EVENTS = 3
 FEWEST_PAIRS = 4
-SMALLEST_EFFECT = 3.0  # times the change between two ordinary periods
-MOST_LEFT = 0.5  # of the effect, once one factor for all series is taken out
-PRIOR_PAIRS = 1.0  # what that factor counts for beside a series' own events
-CLOSED = 0.1  # below this factor, a period says nothing about the usual level
+SMALLEST_EFFECT = 3.0  # It is a multiple of the change between two ordinary periods.
+MOST_LEFT = 0.5  # One factor for all series may leave at most this share of the effect.
+PRIOR_PAIRS = 1.0  # That factor counts for this many of a series' own events.
+CLOSED = 0.1  # Below this factor, a period says nothing about the usual level.
 
 
 class Event(BaseModel, frozen=True):
-    column: int  # among the known features
-    on: bool  # the value that marks it: a shop's closure is `open` being false
+    column: int  # It is a position among the known features.
+    on: bool  # This value marks the event: a shop's closure is `open` being false.
     lag: int
-    factor: float  # over all series
+    factor: float  # It is pooled over all series.
 
     def marks(self, features: Floats) -> Floats:
         return features[..., self.column] if self.on else 1 - features[..., self.column]
@@ -84,7 +84,7 @@ def event_factors(events: Sequence[Event], target: Floats, features: Floats) -> 
     factors, unsigned = np.ones(features.shape[:2], np.float32), _unsigned(target)
     for event in events:
         marks, steps = event.marks(features), target.shape[1]
-        marks = np.concatenate([marks[:, :steps].round(), marks[:, steps:]], axis=1)  # a gap was filled with the mean
+        marks = np.concatenate([marks[:, :steps].round(), marks[:, steps:]], axis=1)  # A gap was filled with the mean.
         pairs = _Pairs.of(without_events(unsigned, factors), marks, event.lag)
         own = (np.nansum(pairs.during, 1) + PRIOR_PAIRS * event.factor) / (np.nansum(pairs.beside, 1) + PRIOR_PAIRS)
         # What has only ever been seen during the event is that series' ordinary level.

@@ -8,7 +8,7 @@ from ...core.history import History
 from .encoder import Encoder
 from .events import Event, find_events
 
-LONGEST_EVENT_LAG = 31  # a yearly event would never differ from the year before
+LONGEST_EVENT_LAG = 31  # A yearly event would never differ from the year before.
 
 
 class Shape(BaseModel, frozen=True):
@@ -16,10 +16,10 @@ class Shape(BaseModel, frozen=True):
     events: tuple[Event, ...]
     horizon: int
     context: int
-    seasons: tuple[int, ...]  # those that the training data is long enough to show
+    seasons: tuple[int, ...]  # It has only those that the training data is long enough to show.
     cycles: tuple[float, ...]
     length: int
-    window_only: bool  # nothing is read from outside the context, not even the known future
+    window_only: bool  # Nothing is read from outside the context, not even the known future.
     variables: int
     trained_steps: int = 0
 

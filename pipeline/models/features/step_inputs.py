@@ -56,7 +56,7 @@ class StepInputs:
         ]
         naive = [for_each_step(levels[:, :1] + levels[:, 1:2]) / 2]
         for season, backs in zip(shape.seasons, self._backs, strict=True):
-            latest = steps % season - season  # the last step before the origin at the same point of the season
+            latest = steps % season - season  # This is the last step before the origin at the same point of the season.
             lags, present = batch.target(latest[:, None] - season * batch.offsets(0, backs))
             usual = self._seasonal_mean(batch, season, levels[:, 2:])[:, steps % season, None]
             lags = torch.where(present > 0, lags, usual)
@@ -131,12 +131,14 @@ class StepInputs:
         recent = -batch.offsets(1, self._spans[-1] + 1)
         (now, present), (then, was_present) = batch.target(recent), batch.target(recent - backs)
         both = present[:, None] * was_present * (recent - backs >= -shape.reach)
-        now, then = (self._means(values, both) for values in (now[:, None], then))  # windows, backs, spans
+        # Both are shaped (windows, backs, spans).
+        now, then = (self._means(values, both) for values in (now[:, None], then))
         zero = batch.zero[:, None]
         ratio = ((now - zero).abs() + 1e-2) / ((then - zero).abs() + 1e-2)
         # A change of level scales a series that stays well above zero, and shifts any other.
         ratio = torch.where((now - zero).minimum(then - zero) > 0.5, ratio.clamp(0.4, 2.5), 1)
-        lags, weights = batch.target(batch.offsets(0, shape.horizon) % season - backs)  # windows, backs, horizon
+        # Both are shaped (windows, backs, horizon).
+        lags, weights = batch.target(batch.offsets(0, shape.horizon) % season - backs)
         weights = weights * both.amax(dim=2, keepdim=True) * SEASON_DECAY ** (backs / season)
         total = weights.sum(dim=1)[..., None]
         levelled = (weights * lags).mT @ ratio + weights.mT @ (now - ratio * then)

@@ -11,9 +11,9 @@ from ...core.history import Floats, Future, History, mean_of_present
 from .events import event_factors, without_events
 from .shape import Shape
 
-INPUT_LIMIT = 12.0  # in standard deviations of the context
+INPUT_LIMIT = 12.0  # It is in standard deviations of the context.
 LEVEL_VALUES = 14
-SMALLEST_SCALE = 1e-3  # as a share of the series' size
+SMALLEST_SCALE = 1e-3  # It is a share of the series' size.
 
 
 class Tensors:
@@ -72,8 +72,8 @@ class Batch:
     rows: Tensor
     origins: Tensor
     shape: Shape
-    hidden_before: Tensor | None = None  # history before this step is withheld, as if the series were new
-    scored: Tensor | None = None  # which steps of the history count in the loss
+    hidden_before: Tensor | None = None  # History before this step is withheld, as if the series were new.
+    scored: Tensor | None = None  # Only these steps of the history count in the loss.
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 import torch
 
 Result = TypeVar("Result")
-EAGER_CALLS = 3  # they make the optimizer's state and the libraries' workspaces, which a capture must not
+EAGER_CALLS = 3  # These calls make the optimizer's state and the libraries' workspaces, which a capture must not.
 
 
 @contextmanager
@@ -40,7 +40,7 @@ class Replayed(Generic[Result]):
             if self._calls == EAGER_CALLS + 1:
                 with torch.cuda.graph(self._graph, stream=self._stream):
                     self._result = self._function()
-            self._graph.replay()  # capturing runs nothing
+            self._graph.replay()  # Capturing runs nothing.
         return self._result
 
     def _warm_up(self) -> Result:

@@ -21,10 +21,10 @@ from .model import NetworkModel
 from .network import Network, NetworkSettings
 
 State = tuple[Tensor, Tensor]
-LONGEST_WARM_UP = 16  # the lags carry the long memory, so the state needs only the recent past
+LONGEST_WARM_UP = 16  # The lags carry the long memory, so the state needs only the recent past.
 OUTLOOK_WIDTH = 12
-MOST_UNROLLED = 32_000  # steps of the LSTM in one training, by default
-PATHS, STORED_PATHS = 50, 100  # stratified, fifty reach the 1% quantile
+MOST_UNROLLED = 32_000  # By default, one training unrolls at most this many steps of the LSTM.
+PATHS, STORED_PATHS = 50, 100  # Fifty stratified paths reach the 1% quantile.
 
 
 class DeepARSettings(NetworkSettings):
@@ -51,8 +51,8 @@ class Inputs(NamedTuple):
 
     lagged: Tensor
     present: Tensor
-    expected: Tensor  # what the outlook was for each lag
-    others: Tensor  # the step's own outlook comes first
+    expected: Tensor  # This is what the outlook was for each lag.
+    others: Tensor  # The step's own outlook comes first.
 
     def at(self, steps: slice) -> "Inputs":
         return Inputs(*(part[:, steps] for part in self))

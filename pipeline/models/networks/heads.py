@@ -20,7 +20,7 @@ from ...core.prediction import LEVEL_WEIGHTS, LEVELS, MEDIAN, NORMAL_SCORES
 from ..features.tensors import Batch
 
 DistributionName = Literal["gaussian", "student_t", "negative_binomial", "gamma"]
-SMALLEST_SPREAD = 0.02  # of the noise
+SMALLEST_SPREAD = 0.02  # It is a share of the noise.
 SMALL_COUNT = 20
 DRAWS = 200
 
@@ -81,7 +81,7 @@ class StudentT(Distribution):
         return batch.in_data_units(raw[..., 0] + _spread(raw, batch) * noise)
 
     def _degrees(self, raw: Tensor) -> Tensor:
-        return 2.5 + 3 * softplus(raw[..., 2])  # above 2, so that paths have a variance
+        return 2.5 + 3 * softplus(raw[..., 2])  # They stay above 2, so that paths have a variance.
 
 
 class Gamma(Distribution):

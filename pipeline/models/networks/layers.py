@@ -30,7 +30,7 @@ class Profile(nn.Module):
         codes = batch.static
         if not codes.shape[1]:
             return batch.summary
-        if self.training:  # so that the unknown category is trained too
+        if self.training:  # Hiding some codes trains the unknown category too.
             codes = codes * (torch.rand(codes.shape, device=codes.device) > UNKNOWN_SHARE)
         embedded = nn.functional.embedding(codes + self.starts, self.embedding)
         return torch.cat([batch.summary, embedded.sum(dim=1)], dim=1)
@@ -50,7 +50,7 @@ class MixingOutput(nn.Module):
         with torch.no_grad():
             self.linear.weight.mul_(0.1)
             self.linear.bias.zero_()
-            self.linear.bias[head_width] = 1  # the first baseline is the best to start from
+            self.linear.bias[head_width] = 1  # The first baseline is the best to start from.
 
     def forward(self, state: Tensor, baselines: Tensor, trends: Tensor, batch: Batch) -> Tensor:
         shift, others, preferences, weights = self.linear(state).split(self.widths, dim=-1)

@@ -33,7 +33,8 @@ class LstmNetwork(DirectNetwork):
         self.to_variables = nn.Linear(settings.hidden, shape.variables * settings.hidden)
 
     def read(self, batch: Batch, profile: Tensor) -> tuple[Tensor, list[Tensor]]:
-        image = self.image(batch).unflatten(0, (-1, self.shape.variables))  # series, variables, steps, features
+        # The image is shaped (series, variables, steps, features).
+        image = self.image(batch).unflatten(0, (-1, self.shape.variables))
         targets, shared = image[..., :TARGET_FEATURES].transpose(1, 2).flatten(2), image[:, 0, :, TARGET_FEATURES:]
         encoded, _ = self.encoder(torch.cat([targets, shared], dim=2))
         decoded, _ = self.decoder(self.dropout(encoded[:, -1:]).expand(-1, self.shape.horizon, -1))

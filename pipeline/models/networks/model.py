@@ -22,7 +22,7 @@ from .network import Network, NetworkSettings
 from .trainer import EarlyStopping, train
 
 SettingsType = TypeVar("SettingsType", bound=NetworkSettings)
-CONTINUED_SHARE = 0.3  # of the first training's steps and learning rate
+CONTINUED_SHARE = 0.3  # A warm start takes this share of the first training's steps and learning rate.
 BRIEF_SHARE = 0.08
 FOLDS = 5
 WEIGHTS = "weights.safetensors"
@@ -42,7 +42,7 @@ class NetworkModel(WindowedModel[SettingsType]):
     def defaults(self, history: History) -> dict[str, Any]:
         windows = int(history.counts.sum())
         steps = self.settings.steps or min(max(round(2 * math.sqrt(windows)), 200), self.most_steps(history))
-        repeats_windows = steps * self.settings.batch_size > windows  # only then is there much to memorise
+        repeats_windows = steps * self.settings.batch_size > windows  # Only then is there much to memorise.
         return super().defaults(history) | {"steps": steps, "patience": 3 if repeats_windows else 0}
 
     def learn(self, data: Tensors, parent: Self | None, brief: bool) -> None:

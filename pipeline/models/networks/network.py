@@ -14,7 +14,7 @@ class NetworkSettings(WindowedSettings):
     batch_size: int = Field(64, ge=1)
     learning_rate: float = Field(5e-3, gt=0)
     weight_decay: float = Field(0.7, ge=0)
-    patience: int | None = Field(None, ge=0)  # checks without improvement before training stops; 0 never checks
+    patience: int | None = Field(None, ge=0)  # Training stops after this many checks that go worse; 0 never checks.
     size_weight: float = Field(0.1, ge=0, le=1)
     # Both apply on a GPU only.
     cuda_graphs: bool = False
@@ -22,7 +22,7 @@ class NetworkSettings(WindowedSettings):
 
 
 class Network(nn.Module, ABC):
-    joint = False  # whether a batch holds all variables of each series, side by side
+    joint = False  # If it is set, a batch holds all variables of each series, side by side.
 
     @abstractmethod
     def loss(self, batch: Batch) -> Tensor: ...

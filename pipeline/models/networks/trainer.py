@@ -16,7 +16,7 @@ from .network import Network, NetworkSettings
 WARM_UP_STEPS = 20
 VALIDATED_SHARE = 0.5
 VALIDATION_WINDOWS = 512
-TOLERANCE = 0.02  # weights at full learning rate wobble by this much loss
+TOLERANCE = 0.02  # Weights at full learning rate wobble by this much loss.
 FIRST_CHECK, CHECK_GROWTH = 20, 1.5
 logger = logging.getLogger(__name__)
 

@@ -11,16 +11,16 @@ from scipy.special import fdtrc
 
 from ...core.history import Flags, Floats, Integers
 
-ALIASED = 1e-8  # a column with less than this share of its variance left by earlier ones adds nothing
+ALIASED = 1e-8  # A column with less than this share of its variance left by earlier ones adds nothing.
 JITTER = 1e-12
 FEWEST_RESIDUAL_DEGREES = 2
 
 
 @dataclass(frozen=True)
 class Moments:
-    correlation: Floats  # series, columns, columns; zero where either column is constant
-    norm: Floats  # series, columns: the root of the centred sum of squares
-    rows: Integers  # series
+    correlation: Floats  # It is shaped (series, columns, columns), and zero where either column is constant.
+    norm: Floats  # It is the root of the centred sum of squares, shaped (series, columns).
+    rows: Integers  # Each series has this many observations.
 
     @property
     def varies(self) -> Flags:
