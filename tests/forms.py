@@ -31,8 +31,8 @@ def random_table(seed):
 
 
 def _text(table, folder, separator=",", dates="%Y-%m-%d", number=str, top="", foot="", end="\n", encoding="utf-8"):
-    spelt = table.with_columns(pl.col("date").dt.to_string(dates), sales=pl.Series([*map(number, table["sales"])]))
-    text = top + spelt.write_csv(separator=separator) + foot
+    formatted = table.with_columns(pl.col("date").dt.to_string(dates), sales=pl.Series([*map(number, table["sales"])]))
+    text = top + formatted.write_csv(separator=separator) + foot
     (folder / "sales.csv").write_bytes(text.replace("\n", end).encode(encoding))
     return {"path": "sales.csv"}
 

@@ -120,7 +120,7 @@ def _decide_dates(delivery: Delivery, column: str, parts: pl.DataFrame, formats:
             f"{odd['text'][0]!r} is not a date in the column's format. Correct it, or set `time_format`."
             + " For a total at the end, set `footer: true`." * (not re.search(r"\d", odd["text"][0])),
         )
-    if (earlier := delivery.spelling.dates.get(column)) in complete:
+    if (earlier := delivery.inferred_formats.dates.get(column)) in complete:
         return complete[earlier]
     if len(complete) > 1 and "%y-%m-%d" in complete:
         # Read the wrong way round, days become years, so the dates spread over decades.
@@ -128,7 +128,7 @@ def _decide_dates(delivery: Delivery, column: str, parts: pl.DataFrame, formats:
         complete = {name: dates for name, dates in complete.items() if years[name] == min(years.values())}
     (first_format, dates), *others = complete.items()
     if not others:
-        delivery.spelling.dates[column] = first_format
+        delivery.inferred_formats.dates[column] = first_format
     for _, other in others:
         if not (unclear := parts.filter(dates != other)).is_empty():
             text = unclear["text"][0]

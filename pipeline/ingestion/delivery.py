@@ -7,7 +7,7 @@ from typing import NoReturn
 from ..config.source import Source
 from ..core.errors import NightcastError
 from ..core.sql import Database
-from ..store.snapshots import Spelling
+from ..store.snapshots import InferredFormats
 from .files import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, DataFile
 from .formats import CsvFile, ParquetFile
 from .shaping import Shaped
@@ -19,13 +19,18 @@ FILE_SHIFT = 40  # a position is a file's index in the high bits and a record's 
 class Delivery:
     """Loads files into the table `raw`: `position`, `delivery`, then the source's columns as `c0`, `c1` and so on.
 
-    Readers fall back on `spelling` where the values leave a doubt, and add to it what they settle.
+    Readers fall back on `inferred_formats` where the values leave a doubt, and add to it what they settle.
     """
 
     def __init__(
-        self, database: Database, source: Source, files: Sequence[DataFile], spelling: Spelling, scratch: Path
+        self,
+        database: Database,
+        source: Source,
+        files: Sequence[DataFile],
+        inferred_formats: InferredFormats,
+        scratch: Path,
     ) -> None:
-        self.database, self.source, self.spelling = database, source, spelling
+        self.database, self.source, self.inferred_formats = database, source, inferred_formats
         members = [member for file in files for member in file.unpacked(scratch)]
         self.files = [_open(member, source, scratch / str(index)) for index, member in enumerate(members)]
         self._shaped = [Shaped(file, member, source) for file, member in zip(self.files, members, strict=True)]

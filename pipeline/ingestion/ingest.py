@@ -15,9 +15,9 @@ from ..core.sql import connect, count
 from ..store.catalog import rebuild_catalog
 from ..store.snapshots import (
     MANIFEST,
-    Receipt,
+    InferredFormats,
+    ManifestEntry,
     Snapshot,
-    Spelling,
     Table,
     key_columns,
     newest_snapshot,
@@ -29,7 +29,7 @@ from ..store.store import Store
 from .changes import RepeatedKeyError, stage_changes, write_changes
 from .databases import source_files
 from .delivery import Delivery
-from .file_manifest import issue_receipts
+from .file_manifest import build_file_manifest
 from .files import DataFile
 from .removal import refuse_large_removal, refuse_stranded_upserts, removes_targets
 from .rows import stage_rows
@@ -86,44 +86,44 @@ class _Ingestion:
     def add(self, source: Source, files: list[DataFile]) -> None:
         """Stage a source's changes. The lead source comes first, since it fixes the calendar."""
         before = self.previous.tables.get(source.label) if self.previous else None
-        receipts = issue_receipts(files, source, before, self._number)
+        file_manifest = build_file_manifest(files, source, before, self._number)
         read_alike = before is not None and self._read_alike(before, source)
-        files = [replace(file, delivery=receipts[file.name].delivery) for file in files]
-        read = (
-            {(receipt.delivery, receipt.digest) for receipt in before.files.values()} if before and read_alike else ()
-        )
-        fresh = [file for file in files if (file.delivery, receipts[file.name].digest) not in read]
+        files = [replace(file, delivery=file_manifest[file.name].delivery) for file in files]
+        read = {(entry.delivery, entry.digest) for entry in before.files.values()} if before and read_alike else ()
+        fresh = [file for file in files if (file.delivery, file_manifest[file.name].digest) not in read]
         if source.mode == "upsert":
             files = fresh = sorted(fresh, key=lambda file: file.delivery)
-            receipts = (before.files if before else {}) | receipts
-        if before and read_alike and (not files or receipts == before.files):
-            self._tables[source.label] = before.model_copy(update={"source": source, "files": receipts})
+            file_manifest = (before.files if before else {}) | file_manifest
+        if before and read_alike and (not files or file_manifest == before.files):
+            self._tables[source.label] = before.model_copy(update={"source": source, "files": file_manifest})
             return
         # Files that add up to a period are read together. So are those that repeat a row, to name both places.
         if 0 < len(fresh) < len(files) and not source.aggregate:
             with suppress(RepeatedKeyError):
-                self._tables[source.label] = self._read(source, fresh, receipts, before)
+                self._tables[source.label] = self._read(source, fresh, file_manifest, before)
                 return
-        self._tables[source.label] = self._read(source, files, receipts, before)
+        self._tables[source.label] = self._read(source, files, file_manifest, before)
 
     def _read_alike(self, before: Table, source: Source) -> bool:
         """Whether the files that have been read would give the same rows again."""
         same_calendar = self.previous is not None and self.previous.calendar == self._calendar
         return same_calendar and before.source.mode == source.mode and before.holds(self._project, source)
 
-    def _read(self, source: Source, files: list[DataFile], receipts: dict[str, Receipt], before: Table | None) -> Table:
-        logger.info("Reading %s%s", source.label, f": {counted(len(files), 'file')}" * (len(receipts) > 1))
-        unread = {receipt.delivery for receipt in receipts.values()} - {file.delivery for file in files}
-        calendar, spelling, span = self._calendar, Spelling(), tuple[int, ...]()
+    def _read(
+        self, source: Source, files: list[DataFile], file_manifest: dict[str, ManifestEntry], before: Table | None
+    ) -> Table:
+        logger.info("Reading %s%s", source.label, f": {counted(len(files), 'file')}" * (len(file_manifest) > 1))
+        unread = {entry.delivery for entry in file_manifest.values()} - {file.delivery for file in files}
+        calendar, formats, span = self._calendar, InferredFormats(), tuple[int, ...]()
         if before and (source.mode == "upsert" or unread):
-            spelling = before.spelling.model_copy(deep=True)
+            formats = before.inferred_formats.model_copy(deep=True)
             if calendar and before.key == _table_key(source, calendar):
                 span = tuple(period for period in (before.first_period, before.last_period) if period is not None)
         elif source == self._project.lead:
             calendar = None  # a whole history decides its own calendar, but one more day cannot
         with self._store.scratch() as scratch, connect(scratch, self._project.budget) as database:
             calendar = stage_rows(
-                Delivery(database, source, files, spelling, scratch),
+                Delivery(database, source, files, formats, scratch),
                 self._project,
                 calendar,
                 whole=not unread,
@@ -151,8 +151,8 @@ class _Ingestion:
             source=source,
             zone=reading_zone(self._project, source),
             key=key,
-            files=receipts,
-            spelling=spelling,
+            files=file_manifest,
+            inferred_formats=formats,
             rows=rows,
             first_period=first,
             last_period=last,

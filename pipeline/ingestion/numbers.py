@@ -6,7 +6,7 @@ from .delivery import Delivery
 
 MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 MISSING = f"({', '.join(map(literal, MISSING_WORDS))})"
-SPELLINGS = {
+NUMBER_PATTERNS = {
     ".": r"[+-]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][+-]?\d+)?",
     ",": r"[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?",
 }
@@ -47,9 +47,9 @@ def _as_typed(cell: str) -> str:
     return f"translate(trim({cell}), '\u2212\u00a0\u202f', '-')"
 
 
-def _spelt_with(cell: str, decimal: str) -> str:
+def _is_number_with(cell: str, decimal: str) -> str:
     """A number format may add a currency or percent sign, and write a minus as brackets."""
-    number = f"[{SIGNS}]*{SPELLINGS[decimal]}[{SIGNS}]*"
+    number = f"[{SIGNS}]*{NUMBER_PATTERNS[decimal]}[{SIGNS}]*"
     pattern = rf"(-[{CURRENCIES}])?{number}|[{SIGNS}]*\({number}\)[{SIGNS}]*"
     return f"regexp_full_match({_as_typed(cell)}, {literal(pattern)})"
 
@@ -60,7 +60,7 @@ def text_as_number(cell: str, decimal: str) -> str:
     number = f"try_cast({plain} AS DOUBLE) / if(contains({cell}, '%'), 100, 1)"
     number = f"coalesce({number}, if(regexp_full_match(trim({cell}), '{ACCOUNTING_ZERO}'), 0, NULL))"
     quick = f"coalesce(try_cast({cell} AS DOUBLE), {_truth(cell)})" if decimal == "." else _truth(cell)
-    return f"coalesce({quick}, if({_spelt_with(cell, decimal)}, {number}, NULL))"
+    return f"coalesce({quick}, if({_is_number_with(cell, decimal)}, {number}, NULL))"
 
 
 def _truth(cell: str) -> str:
@@ -69,7 +69,7 @@ def _truth(cell: str) -> str:
 
 def decimal_mark(delivery: Delivery) -> str:
     """Decided by the values that can be read in only one way, or else by earlier deliveries."""
-    source, earlier = delivery.source, delivery.spelling.decimal
+    source, earlier = delivery.source, delivery.inferred_formats.decimal
     names = [name for name in source.values if delivery.is_text(name) and name not in source.categorical]
     cells = [delivery.column(name) for name in names]
     delimiters = {file.delimiter for file in delivery.files}
@@ -79,15 +79,17 @@ def decimal_mark(delivery: Delivery) -> str:
     if not cells or not _any(delivery, " OR ".join(doubtful.values())):
         return "."
     for mark, other in (".,", ",."):
-        if _any(delivery, " OR ".join(f"{_spelt_with(c, mark)} AND NOT {_spelt_with(c, other)}" for c in cells)):
-            delivery.spelling.decimal = mark
+        if _any(
+            delivery, " OR ".join(f"{_is_number_with(c, mark)} AND NOT {_is_number_with(c, other)}" for c in cells)
+        ):
+            delivery.inferred_formats.decimal = mark
             return mark
     if earlier:
         return earlier
     if delimiters != {","}:
         for name, cell in zip(names, cells, strict=True):
             problem = '{} can be read in two ways. Set the source\'s `decimal` to "." or ",".'
-            delivery.refuse_any(name, f"({doubtful[cell]}) AND {_spelt_with(cell, '.')}", problem)
+            delivery.refuse_any(name, f"({doubtful[cell]}) AND {_is_number_with(cell, '.')}", problem)
     return "."
 
 

@@ -74,5 +74,5 @@ def _joined_time(first: str, parts: list[str]) -> str:
 
 
 def _unless_missing(cell: str, marks: tuple[str, ...]) -> str:
-    spelt = ", ".join(f"regexp_replace({literal(mark)}, {ZERO_DECIMALS}, '')" for mark in marks)
-    return f"if(regexp_replace(trim({cell}::VARCHAR), {ZERO_DECIMALS}, '') IN ({spelt}), NULL, {cell})"
+    listed = ", ".join(f"regexp_replace({literal(mark)}, {ZERO_DECIMALS}, '')" for mark in marks)
+    return f"if(regexp_replace(trim({cell}::VARCHAR), {ZERO_DECIMALS}, '') IN ({listed}), NULL, {cell})"

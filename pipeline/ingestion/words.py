@@ -13,7 +13,7 @@ THINGS = {"store", "shop", "site", "location", "branch", "product", "item", "sku
 THINGS |= {"material", "warehouse"}
 PLANS = {"budget", "plan", "planned", "forecast", "goal"}
 KEYS = {"id", "code", "key", "no", "nr", "series"}
-RECEIPTS = {"order", "invoice", "transaction", "receipt", "ticket", "row"}
+TRANSACTIONS = {"order", "invoice", "transaction", "receipt", "ticket", "row"}
 PERIODS = {"date": "D", "day": "D", "week": "W", "month": "MS", "quarter": "QS", "year": "YS"}
 PERIODS |= dict.fromkeys(("period", "time", "step", "t"), "D")
 CALENDAR = {"day", "weekday", "dow", "week", "month", "quarter", "quarters", "year", "years", "hour"}
@@ -54,8 +54,8 @@ def names_a_key(name: str) -> bool:
     return last in THINGS | KEYS or (len(last) == 3 and last.endswith("id") and last != "bid")
 
 
-def names_a_receipt(name: str) -> bool:
-    return mentions(name, RECEIPTS - {"row"}) and len(words(name)) == 2 and mentions(name, KEYS | {"number"})
+def names_a_transaction(name: str) -> bool:
+    return mentions(name, TRANSACTIONS - {"row"}) and len(words(name)) == 2 and mentions(name, KEYS | {"number"})
 
 
 def is_month(cell: str) -> bool:

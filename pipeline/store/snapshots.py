@@ -72,28 +72,28 @@ def reading_zone(project: Project, source: Source) -> str | None:
     return project.timezone if matters and "timezone" in project.model_fields_set else None
 
 
-class Receipt(BaseModel):
-    """A file that has been read."""
+class ManifestEntry(BaseModel):
+    """One entry of a source's file manifest, which lists the files that have been read."""
 
     digest: str
     delivery: int  # higher for a later one; its rows carry it
 
 
-class Spelling(BaseModel):
-    """What a source's files have shown of how they are written. A short delivery may show nothing."""
+class InferredFormats(BaseModel):
+    """The number and date formats that a source's files have shown, kept for deliveries too short to show them."""
 
     decimal: str | None = None
     dates: dict[str, str] = Field(default_factory=dict)  # the format of each column
 
 
-class Table(BaseModel):
-    """One source as of a snapshot."""
+class Table(BaseModel, validate_by_name=True, serialize_by_alias=True):
+    """The state of one source as of a snapshot."""
 
     source: Source
     zone: str | None  # its `reading_zone`
     key: str  # names its Parquet files; it changes when rows are keyed differently
-    files: dict[str, Receipt]
-    spelling: Spelling
+    files: dict[str, ManifestEntry]  # the file manifest, by file name
+    inferred_formats: InferredFormats = Field(alias="spelling")  # stored manifests use this key
     rows: int
     first_period: int | None
     last_period: int | None

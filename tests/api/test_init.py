@@ -49,7 +49,7 @@ def test_each_column_gets_its_role_and_only_what_reaches_past_the_target_is_know
 
 
 @pytest.mark.parametrize(
-    ("start", "every", "spelling", "frequency", "label"),
+    ("start", "every", "pattern", "frequency", "label"),
     [
         (date(2020, 1, 3), "1w", "%F", "W", "end"),
         (date(2020, 1, 6), "1w", "%F", "W", "start"),
@@ -61,11 +61,11 @@ def test_each_column_gets_its_role_and_only_what_reaches_past_the_target_is_know
     ],
 )
 def test_the_frequency_and_what_a_week_is_labelled_by_come_from_the_dates(
-    workspace, start, every, spelling, frequency, label
+    workspace, start, every, pattern, frequency, label
 ):
     times = pl.select(pl.datetime_range(start, date(2026, 1, 1), every).head(30)).to_series()
     workspace.write(
-        pl.DataFrame({"year" if spelling == "%Y" else "when": times.dt.to_string(spelling), "load": range(30)})
+        pl.DataFrame({"year" if pattern == "%Y" else "when": times.dt.to_string(pattern), "load": range(30)})
     )
     project = init(workspace)
     assert (project.frequency, project.lead.time_label, project.ids) == (frequency, label, ())
@@ -115,8 +115,8 @@ MONTHS = [datetime(2024, month, 1) for month in range(1, 7)]
 BY_SHOP = [(shop, month, month.month) for shop in "ab" for month in MONTHS]
 
 
-def lines(header, spelling, rows=BY_SHOP):
-    return "\n".join([header, *(spelling.format(*row) for row in rows)]) + "\n"
+def lines(header, pattern, rows=BY_SHOP):
+    return "\n".join([header, *(pattern.format(*row) for row in rows)]) + "\n"
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ from ...stages.panel.labels import label
 from ...stages.panel.query import category_of
 from ...stages.panel.stage import PANEL
 from ...store.run import Run
-from ...store.snapshots import Spelling, id_column, read_snapshot
+from ...store.snapshots import InferredFormats, id_column, read_snapshot
 
 Where = Mapping[str, object]
 TRUTHS = {"true": "1", "false": "0", "on": "1", "off": "0", "yes": "1", "no": "0"}
@@ -137,7 +137,7 @@ def read_edits(run: Run, path: Path, chosen: pl.DataFrame) -> list[Edit]:
         source = Source.model_validate(
             {"path": str(path), **table.reading, **roles, **project.lead.model_dump(include={"timezone", "time_label"})}
         )
-        delivery = Delivery(database, source, table.files, _spelling(run, given_time), scratch)
+        delivery = Delivery(database, source, table.files, _inferred_formats(run, given_time), scratch)
         stage_rows(delivery, project, run.plan.calendar, whole=False, stored=())
         keys = [f"{id_column(name)} AS {identifier(label(name))}" for name in ids]
         keys += [f"period - {run.plan.cutoff + 1} AS step"] * bool(given_time)
@@ -155,9 +155,9 @@ def read_edits(run: Run, path: Path, chosen: pl.DataFrame) -> list[Edit]:
     return edits
 
 
-def _spelling(run: Run, time: str | None) -> Spelling:
+def _inferred_formats(run: Run, time: str | None) -> InferredFormats:
     """A few dates may not show whether the day comes first. The project's own files do."""
     lead = run.project.lead
-    spelling = read_snapshot(run.store, run.plan.snapshot).tables[lead.label].spelling
-    usual = spelling.dates.get(str(lead.time))
-    return Spelling(decimal=spelling.decimal, dates={time: usual} if time and usual else {})
+    formats = read_snapshot(run.store, run.plan.snapshot).tables[lead.label].inferred_formats
+    usual = formats.dates.get(str(lead.time))
+    return InferredFormats(decimal=formats.decimal, dates={time: usual} if time and usual else {})

@@ -106,12 +106,12 @@ class _Composer:
         """Returns the columns that get no role, and why. The first table that has a column decides for all."""
         unused, lists = {}, {role: list[str]() for role in (*COVARIATE_ROLES, "categorical")}
         for name in (name for name in profile.columns if name not in (*ids, *targets)):
-            spelling, role = self._roles.setdefault(folded(name), (name, self._role(profile, name, ids)))
+            first_name, role = self._roles.setdefault(folded(name), (name, self._role(profile, name, ids)))
             if role not in COVARIATE_ROLES or (role != "static" and not profile.time):
                 unused[name] = role
                 continue
-            lists[role].append(spelling)
-            lists["categorical"] += [spelling] * (profile.columns[name].numeric and words.names_a_key(name))
+            lists[role].append(first_name)
+            lists["categorical"] += [first_name] * (profile.columns[name].numeric and words.names_a_key(name))
         for role, names in lists.items():
             source.put(role, names, ROLE_COMMENTS.get(role, "") * (profile is self._subject.lead))
         return unused

@@ -43,7 +43,7 @@ def is_key(profile: Profile, ids: Sequence[str]) -> bool:
     keys = profile.distinct(*ids, TIME)
     if keys >= MOSTLY * profile.distinct(*ids) * len(profile.times) and len(profile.times) > 1:
         return keys >= (1 - REPEATED_SHARE_OF_A_FULL_TABLE) * profile.rows
-    return keys >= (1 - REPEATED_SHARE) * profile.rows and not any(map(words.names_a_receipt, profile.columns))
+    return keys >= (1 - REPEATED_SHARE) * profile.rows and not any(map(words.names_a_transaction, profile.columns))
 
 
 def merged_label(profile: Profile, taken: Collection[str]) -> str | None:
@@ -71,7 +71,7 @@ def _possible_ids(profile: Profile, taken: Collection[str]) -> list[str]:
         name
         for name, column in profile.columns.items()
         if name not in taken and (column.whole or not column.numeric) and 1 < column.distinct <= profile.rows / 2
-        if column.blanks <= REPEATED_SHARE * profile.rows and not words.mentions(name, words.RECEIPTS)
+        if column.blanks <= REPEATED_SHARE * profile.rows and not words.mentions(name, words.TRANSACTIONS)
     ]
 
 

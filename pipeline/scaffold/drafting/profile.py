@@ -22,7 +22,7 @@ from ...ingestion.hints import OF_TIMES, Hints, reader
 from ...ingestion.numbers import MISSING, decimal_mark, text_as_number
 from ...ingestion.survey import Table
 from ...ingestion.words import names_a_key, words
-from ...store.snapshots import Spelling
+from ...store.snapshots import InferredFormats
 
 FILE, TIME, WIDE_TIME, WIDE_TARGET = "(file)", "(time)", "period", "value"
 MOSTLY = 0.9
@@ -100,7 +100,7 @@ class Profile:
         others = tuple(name for name in self._names if name not in roles.get("target", ()))
         source = reader(path=self.table.paths[0], **reading).model_copy(update=roles | {"past": others})
         self._source = source.model_copy(update={"footer": bool(self.time)})
-        self._delivery = Delivery(self._database, self._source, self.table.files, Spelling(), scratch)
+        self._delivery = Delivery(self._database, self._source, self.table.files, InferredFormats(), scratch)
 
     def _make_data(self) -> None:
         delivery, decimal = self._delivery, self._source.decimal or decimal_mark(self._delivery)

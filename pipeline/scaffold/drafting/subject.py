@@ -92,7 +92,7 @@ class Subject:
 
     def _guess_targets(self, taken: list[str]) -> None:
         lead = self.lead
-        measures = [name for name in guesses.measures(lead, [*taken, *self.ids]) if not words.names_a_receipt(name)]
+        measures = [name for name in guesses.measures(lead, [*taken, *self.ids]) if not words.names_a_transaction(name)]
         if not measures:
             raise NightcastError(f"{lead.table.label} has no column of numbers left to forecast. Use --target.")
         peers = list(takewhile(lambda n: words.target_rank(n)[0] == words.target_rank(measures[0])[0], measures))

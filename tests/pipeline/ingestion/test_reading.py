@@ -173,10 +173,10 @@ def test_hours_labelled_by_their_end_get_across_clock_changes(workspace, back, f
     ]
 
 
-@pytest.mark.parametrize("spelling", ["2010Q{}", "2010-Q{}", "2010 q{}", "Q{} 2010"])
-def test_a_quarter_is_read_by_its_name(workspace, spelling):
+@pytest.mark.parametrize("pattern", ["2010Q{}", "2010-Q{}", "2010 q{}", "Q{} 2010"])
+def test_a_quarter_is_read_by_its_name(workspace, pattern):
     workspace.configure(frequency="QS")
-    workspace.write("shop,date,sales\n" + "".join(f"a,{spelling.format(q)},1\n" for q in (1, 2, 4)))
+    workspace.write("shop,date,sales\n" + "".join(f"a,{pattern.format(q)},1\n" for q in (1, 2, 4)))
     assert [time for _, time, _ in workspace.observations()] == [datetime(2010, month, 1) for month in (1, 4, 10)]
 
 
