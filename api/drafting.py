@@ -23,7 +23,7 @@ def init(
 
     The result serves as the project's path. It also has the file's `text`, and says what was `found`.
     """
-    from ..pipeline.ingestion.hints import Hints
+    from ..pipeline.scaffold.drafting.hints import Hints
     from ..pipeline.scaffold.drafting.writing import write_project
 
     try:

@@ -7,19 +7,13 @@ from itertools import product
 import polars as pl
 
 from ..core.sql import literal
+from .date_formats import DATE_FORMATS, HOUR_AND_MINUTE, MONTH_FORMATS, QUARTER_PATTERNS, SEPARATORS
 from .delivery import Delivery
 
-# Formats are tried after every run of separators has become a hyphen.
-DATE_FORMATS = (
-    "%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%y-%m-%d", "%Y%m%d",
-    "%d-%B-%Y", "%B-%d-%Y", "%d-%B-%y", "%Y-%B-%d",
-)  # fmt: skip
-MONTH_FORMATS = ("%Y-%m", "%m-%Y", "%B-%Y", "%Y-%B", "%B-%y", "%Y%m", "%Y")
 PARTS = (
-    r"(?i)^(?<date>.*?)(?:[T, ]+(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?"
+    rf"(?i)^(?<date>.*?)(?:{HOUR_AND_MINUTE}(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?"
     r" ?(?<half>[AP]M)? ?(?<offset>Z|UTC|(?<sign>[+-])(?<offset_hour>\d\d):?(?<offset_minute>\d\d)?)?)?$"
 )
-QUARTERS = (r"(?i)^(?<year>\d{4})-?Q#$", r"(?i)^Q#-?(?<year>\d{4})$")  # `#` stands for the quarter
 EARLIEST_YEAR = 1000  # %Y also accepts the two digits that %y is for
 
 
@@ -40,6 +34,14 @@ def distinct_values(delivery: Delivery, column: str, zone: str) -> pl.DataFrame:
     return values
 
 
+def are_period_numbers(delivery: Delivery, values: pl.DataFrame, monthly: bool = False) -> bool:
+    """Say whether a time column counts its periods, as 1, 2, 3 does, instead of dating them."""
+    if delivery.source.time_format or values.is_empty():
+        return False
+    pattern = r"^\d{1,3}$" if monthly else r"^\d{1,5}$"  # Longer numbers are years or dates.
+    return values["text"].str.contains(pattern).all()
+
+
 def parse_times(delivery: Delivery, column: str, values: pl.DataFrame, monthly: bool = False) -> pl.DataFrame:
     """Add `clock`, the time as written, and `offset`, its distance from UTC where it gives one."""
     given = delivery.source.time_format if delivery.is_text(column) else None
@@ -58,13 +60,16 @@ def parse_times(delivery: Delivery, column: str, values: pl.DataFrame, monthly: 
     seconds = pl.sum_horizontal(hour * 3600, pl.col("minute") * 60, "second")
     offset = pl.sum_horizontal(pl.col("offset_hour") * 3600, pl.col("offset_minute") * 60)
     parts = parts.with_columns(
-        date=pl.when(seconds <= 86_400).then(pl.col("date").str.replace_all(r"[-/.,\s]+", "-").str.strip_chars("-"))
+        date=pl.when(seconds <= 86_400).then(pl.col("date").str.replace_all(SEPARATORS, "-").str.strip_chars("-"))
     )
-    for pattern, quarter in product(QUARTERS * monthly, range(1, 5)):
-        first_month = f"${{year}}-{3 * quarter - 2:02}"
-        parts = parts.with_columns(pl.col("date").str.replace(pattern.replace("#", str(quarter)), first_month))
+    formats: tuple[str, ...] = DATE_FORMATS
+    if monthly:
+        formats += MONTH_FORMATS
+        for pattern, quarter in product(QUARTER_PATTERNS, range(1, 5)):
+            first_month = f"${{year}}-{3 * quarter - 2:02}"
+            parts = parts.with_columns(pl.col("date").str.replace(pattern.replace("#", str(quarter)), first_month))
     microseconds = pl.col("fraction").fill_null("").str.pad_end(6, "0").str.head(6).cast(pl.Int64)
-    dates = _decide_dates(delivery, column, parts, DATE_FORMATS + MONTH_FORMATS * monthly)
+    dates = _decide_dates(delivery, column, parts, formats)
     return parts.select(
         *values.columns,
         clock=pl.lit(dates).cast(pl.Datetime("us")) + pl.duration(seconds=seconds, microseconds=microseconds),

@@ -1,21 +1,24 @@
 """From the top rows of a table: where its header is, what its columns are called, and which hold the time."""
 
 import re
+from calendar import month_name
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .headers import DELIMITERS, fields_of, folded
-from .words import PERIODS, is_blank, is_date, is_figure, is_month, is_period, words
+from ..config.source import Source
+from .date_formats import is_date, is_period
+from .headers import FEWEST_PERIOD_COLUMNS, Grid, filled_rows, first_data_row, folded
+from .numbers import MISSING_WORDS
 
-Grid = Sequence[Sequence[str]]
-FEWEST_PERIOD_COLUMNS = 3
+# A column of period numbers may have one of these names, each of which suggests a frequency.
+PERIODS = {"date": "D", "day": "D", "week": "W", "month": "MS", "quarter": "QS", "year": "YS"}
+PERIODS |= dict.fromkeys(("period", "time", "step", "t"), "D")
 WEEKS_IN_A_MONTH = 6
 CLOCK = re.compile(r"(?i)\d\d?(:\d\d(:\d\d)?( ?[AP]M)?|\.\d\d\.\d\d)")
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     names: tuple[str, ...]
     skip_rows: int | None  # the rows above the data, if no one of them names every column
     time: tuple[str, ...]  # the column, and those that complete it
@@ -27,22 +30,17 @@ class Layout:
         return [name for name in dict.fromkeys(self.names) if not any(map(str.isalnum, name))]
 
 
-def split_lines(lines: Sequence[str]) -> Grid:
-    """By the delimiter that gives most lines the same number of fields."""
-
-    def evenness(grid: Grid) -> tuple[int, int]:
-        widths = Counter(len(row) for row in grid if len(row) > 1)
-        return max(((count, width) for width, count in widths.items()), default=(0, 0))
-
-    return max(([fields_of(line, delimiter) for line in lines] for delimiter in DELIMITERS), key=evenness)
+def words(name: str) -> list[str]:
+    """Return the lower-case words of a name such as `WeeklySales`, `weekly_sales` or `Weekly sales (EUR)`."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
-def find_layout(grid: Grid, time: str | None) -> Layout:
-    filled = [number for number, row in enumerate(grid) if any(cell.strip() for cell in row)]
-    start = _first_data_row(grid, filled)
+def find_layout(grid: Grid, source: Source, time: str | None) -> TableLayout:
+    """Infer the layout from a table's top rows. `time` names the time column, if the user has done so."""
+    filled, start = filled_rows(grid, source), first_data_row(grid, source)
     rows = [grid[number] for number in filled if number >= start]
     width = Counter(map(len, rows)).most_common(1)[0][0] if rows else max(map(len, grid))
-    columns = [[row[i].strip() for row in rows if i < len(row) and not is_blank(row[i])] for i in range(width)]
+    columns = [[row[i].strip() for row in rows if i < len(row) and not _is_blank(row[i])] for i in range(width)]
     above = [[*map(str.strip, grid[number]), *[""] * width][:width] for number in filled if number < start]
     used = [name for name, cells in zip(above[-1] if above else [""] * width, columns, strict=True) if cells]
     is_plain = above and all(used) and len({*map(folded, used)}) == len(used)
@@ -50,9 +48,9 @@ def find_layout(grid: Grid, time: str | None) -> Layout:
     by_name = {name: cells for name, cells in zip(names, columns, strict=True) if name}
     times = _time_columns(by_name, time)
     by_year = [*map(words, times)] == [["year"]]
-    periods = tuple(filter(is_month, names)) if by_year else _finest([*filter(is_period, names)])
+    periods = tuple(filter(_is_month, names)) if by_year else _finest([*filter(is_period, names)])
     periods *= (by_year or not times) and len(periods) >= FEWEST_PERIOD_COLUMNS
-    return Layout(names, None if is_plain else start, times, periods)
+    return TableLayout(names, None if is_plain else start, times, periods)
 
 
 def _finest(periods: list[str]) -> tuple[str, ...]:
@@ -61,18 +59,12 @@ def _finest(periods: list[str]) -> tuple[str, ...]:
     return tuple([name for name in within_years if "q" not in name.lower()] or within_years or periods)
 
 
-def _first_data_row(grid: Grid, filled: Sequence[int]) -> int:
-    """Where a column of dates begins; or else below the first row that is about as full as any."""
-    dated = [{i for i, cell in enumerate(grid[number]) if is_date(cell)} for number in filled]
-    steady = {i for i, count in Counter(i for row in dated for i in row).items() if count >= len(filled) / 2}
-    for number, own, following in zip(filled, dated, [*dated[1:], steady], strict=False):
-        if own & following & steady:
-            return number
-    counts = [sum(bool(cell.strip()) for cell in grid[number]) for number in filled]
-    header = next((n for n, count in zip(filled, counts, strict=True) if count > max(counts) / 2), 0)
-    cells = [cell for cell in grid[header] if cell.strip()] if filled else []
-    is_data = any(map(is_figure, cells)) and sum(map(is_period, cells)) < FEWEST_PERIOD_COLUMNS
-    return header if is_data else header + 1
+def _is_blank(cell: str) -> bool:
+    return cell.strip().lower() in MISSING_WORDS
+
+
+def _is_month(name: str) -> bool:
+    return len(name) >= 3 and any(month.lower().startswith(name.lower()) for month in month_name)
 
 
 def _names(above: Grid, width: int) -> tuple[str, ...]:
@@ -81,7 +73,7 @@ def _names(above: Grid, width: int) -> tuple[str, ...]:
     names: list[str] = []
     for index in range(width):
         cells = [row[index] for row in rows if row[index]]
-        own = [row[index] for row in rows if not is_blank(row[index]) and row.count(row[index]) == 1]
+        own = [row[index] for row in rows if not _is_blank(row[index]) and row.count(row[index]) == 1]
         name = own[-1] if own else " ".join(cells)
         names.append(name if name and folded(name) not in map(folded, names) else f"column{index + 1}")
     return tuple(names)

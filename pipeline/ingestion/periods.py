@@ -11,7 +11,7 @@ from ..core.calendar import EPOCH_WEEKDAY, SECOND, Calendar, Periods, Times
 from ..core.errors import NightcastError
 from ..core.frequency import DAY, WEEKDAYS, parse_frequency
 from ..store.snapshots import reading_zone
-from .dates import distinct_values, end_label_lag, parse_times, to_utc
+from .dates import are_period_numbers, distinct_values, end_label_lag, parse_times, to_utc
 from .delivery import Delivery
 
 MAX_PERIODS = 1_000_000
@@ -29,9 +29,7 @@ class TimeColumn:
         self._zone = source.timezone or delivery.files[0].zone or project.timezone
         self._values = distinct_values(delivery, name, self._zone)
         monthly = self._frequency.unit == "month"
-        count = r"^\d{1,3}$" if monthly else r"^\d{1,5}$"  # longer numbers are years or dates
-        texts = self._values["text"]
-        self._numbered = not (source.time_format or texts.is_empty()) and texts.str.contains(count).all()
+        self._numbered = are_period_numbers(delivery, self._values, monthly)
         if not self._numbered:
             self._values = parse_times(delivery, name, self._values, monthly)
 

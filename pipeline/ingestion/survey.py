@@ -5,33 +5,34 @@ import os
 import string
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pyarrow.parquet as pq
+from pydantic import ValidationError
 
+from ..config.source import Source
 from ..core.errors import NightcastError
+from ..core.settings import first_problem
 from .cells import as_text
 from .databases import source_files, table_names
 from .files import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, DataFile, find_files
 from .formats import lines_of, reading_parquet
-from .headers import HEADER_LINES
-from .hints import OF_EVERY_TABLE, Hints, reader
-from .layout import Grid, Layout, find_layout, split_lines
+from .headers import HEADER_LINES, Grid, split_lines
+from .layout import TableLayout, find_layout
 from .workbooks import read_sheets
 
 DATABASE_SUFFIXES = (".duckdb", ".ddb", ".sqlite", ".sqlite3", ".db")
 
 
 @dataclass(frozen=True)
-class Table:
+class DetectedTable:
     """Files that are laid out alike."""
 
     paths: tuple[str, ...]  # what the project's sources will name
     files: tuple[DataFile, ...]
     reading: dict[str, Any]  # the sources' settings that say how to read them
-    layout: Layout
+    layout: TableLayout
 
     @property
     def label(self) -> str:
@@ -39,39 +40,68 @@ class Table:
         return ":".join(filter(None, [self.paths[0].rpartition("/")[2], part]))
 
 
-def survey(data: Sequence[str], hints: Hints, store: Path, scratch: Path) -> list[Table]:
-    alike: dict[str, list[Table]] = {}
+def source_without_roles(**settings: Any) -> Source:
+    """Return a source that says how to read a table whose columns have no roles yet."""
+    try:
+        source = Source.model_validate({"time": "time", "target": "target"} | settings)
+    except ValidationError as error:
+        raise NightcastError(first_problem(error)) from None
+    return source.model_copy(update={"time": None, "target": ()})
+
+
+def survey(
+    data: Sequence[str],
+    store: Path,
+    scratch: Path,
+    reading: dict[str, Any] | None = None,
+    time: str | None = None,
+    database_tables: Sequence[str] = (),
+) -> list[DetectedTable]:
+    """Return the tables in `data`. The last three arguments are what the user has said about them, if anything."""
+    alike: dict[str, list[DetectedTable]] = {}
     for argument in data:
-        for table in _tables(argument, hints, store, scratch):
+        if "://" in argument or argument.lower().endswith(DATABASE_SUFFIXES):
+            found = _tables_in_database(argument, store, scratch, reading or {}, time, database_tables)
+        else:
+            found = _tables_in_files(argument, store, scratch, reading or {}, time)
+        for table in found:
             alike.setdefault(repr((table.reading, table.layout)), []).append(table)
     return [_together(tables, data, store) for tables in alike.values()]
 
 
-def _tables(argument: str, hints: Hints, store: Path, scratch: Path) -> Iterator[Table]:
-    reading = hints.given(*OF_EVERY_TABLE)
-    if "://" not in argument and not argument.lower().endswith(DATABASE_SUFFIXES):
-        reading = {key: value for key, value in reading.items() if key not in ("query", "password_env", "sheet")}
-        for file in find_files(argument, Path.cwd(), store):
-            first = file.unpacked(scratch)[0]
-            for settings, grid in _grids(first, reader(path=argument, **reading).encoding, hints.sheet):
-                layout = find_layout(grid, hints.time)
-                yield Table((os.path.normpath(file.path),), (file,), reading | settings, layout)
-        return
-    path = argument if "://" in argument else os.path.normpath(Path(argument).expanduser().absolute())
-    names = hints.table or ([] if hints.query else table_names(reader(path=path, **reading, query="-"), scratch))
-    if len(names) != 1 and not (hints.table or hints.query):
-        raise NightcastError(
-            f"Choose from {argument} with --table or --query. It has: {', '.join(names[:40]) or 'no table'}."
-        )
+def _tables_in_files(
+    pattern: str, store: Path, scratch: Path, reading: dict[str, Any], time: str | None
+) -> Iterator[DetectedTable]:
+    sheet = reading.get("sheet")
+    reading = {key: value for key, value in reading.items() if key not in ("query", "password_env", "sheet")}
+    for file in find_files(pattern, Path.cwd(), store):
+        source = source_without_roles(path=pattern, **reading)
+        for settings, grid in _grids(file.unpacked(scratch)[0], source, sheet):
+            layout = find_layout(grid, source, time)
+            yield DetectedTable((os.path.normpath(file.path),), (file,), reading | settings, layout)
+
+
+def _tables_in_database(
+    address: str, store: Path, scratch: Path, reading: dict[str, Any], time: str | None, names: Sequence[str]
+) -> Iterator[DetectedTable]:
+    path = address if "://" in address else os.path.normpath(Path(address).expanduser().absolute())
+    if not names and "query" not in reading:
+        names = table_names(source_without_roles(path=path, **reading, query="-"), scratch)
+        if len(names) != 1:
+            raise NightcastError(
+                f"Choose from {address} with --table or --query. It has: {', '.join(names[:40]) or 'no table'}."
+            )
     for settings in [reading | {"table": name} for name in names] or [reading]:
-        (folder := scratch / str(len(list(scratch.iterdir())))).mkdir()
-        (file,) = source_files(reader(path=path, **settings), Path.cwd(), store, folder, "UTC")
-        ((_, grid),) = _grids(file, "utf-8", None)
-        yield Table((path,), (file,), settings, find_layout(grid, hints.time))
+        folder = scratch / str(len(list(scratch.iterdir())))
+        folder.mkdir()
+        source = source_without_roles(path=path, **settings)
+        (file,) = source_files(source, Path.cwd(), store, folder, "UTC")
+        ((_, grid),) = _grids(file, source, None)
+        yield DetectedTable((path,), (file,), settings, find_layout(grid, source, time))
 
 
-def _grids(file: DataFile, encoding: str, sheet: str | None) -> Iterator[tuple[dict[str, str], Grid]]:
-    """The top rows of each table in a file."""
+def _grids(file: DataFile, source: Source, sheet: str | None) -> Iterator[tuple[dict[str, str], Grid]]:
+    """Yield the top rows of each table in a file, with the settings that select that table."""
     if file.suffix in WORKBOOK_SUFFIXES:
         sheets = {name: rows for name, rows in read_sheets(file, sheet).items() if rows}
         for name, rows in sheets.items():
@@ -79,16 +109,16 @@ def _grids(file: DataFile, encoding: str, sheet: str | None) -> Iterator[tuple[d
             yield {"sheet": name} if sheet or len(sheets) > 1 else {}, grid
     elif file.suffix in PARQUET_SUFFIXES:
         with reading_parquet(file), pq.ParquetFile(file.path) as parquet:
-            top = islice(parquet.iter_batches(HEADER_LINES), 1)
-            records = [file.partitions | record for batch in top for record in batch.to_pylist()]
+            top = next(parquet.iter_batches(HEADER_LINES), None)
+            records = [] if top is None else [file.partitions | record for record in top.to_pylist()]
         if records:
             yield {}, [list(records[0]), *([*map(as_text, record.values())] for record in records)]
     else:
-        with lines_of(file, encoding) as (lines, _):
-            yield {}, split_lines(lines)
+        with lines_of(file, source.encoding) as (lines, _):
+            yield {}, split_lines(lines, source)[1]
 
 
-def _together(tables: Sequence[Table], data: Sequence[str], store: Path) -> Table:
+def _together(tables: Sequence[DetectedTable], data: Sequence[str], store: Path) -> DetectedTable:
     """One folder or glob for all the files if there is one, so that tomorrow's file is read too."""
     paths = tuple(dict.fromkeys(table.paths[0] for table in tables))
     files = tuple({table.files[0].path: table.files[0] for table in tables}.values())

@@ -20,7 +20,6 @@ from ...core.sql import connect, identifier
 from ...ingestion.cells import as_text
 from ...ingestion.delivery import Delivery
 from ...ingestion.headers import folded
-from ...ingestion.hints import Hints
 from ...ingestion.rows import stage_rows
 from ...ingestion.survey import survey
 from ...stages.panel.labels import label
@@ -124,7 +123,7 @@ def read_edits(run: Run, path: Path, chosen: pl.DataFrame) -> list[Edit]:
     """A table of ids, a time and new values, read as a source is. Without ids or a time, a row holds for all chosen."""
     project, time = run.project, str(run.project.lead.time)
     with run.store.scratch() as scratch, connect(scratch, project.budget) as database:
-        if not (tables := survey([str(path)], Hints(), run.store.root, scratch)):
+        if not (tables := survey([str(path)], run.store.root, scratch)):
             raise NightcastError(f"{path} has no rows.")
         table = tables[0]
         names = {folded(name): name for name in table.layout.names if name}

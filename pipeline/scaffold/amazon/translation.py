@@ -12,11 +12,11 @@ from ...core.calendar import Calendar
 from ...core.errors import NightcastError, counted, suggestion
 from ...core.frequency import parse_frequency
 from ...ingestion.files import find_files
-from ...ingestion.hints import OF_EVERY_TABLE, OF_TIMES, Hints
-from ...ingestion.layout import Layout
-from ...ingestion.survey import Table
+from ...ingestion.layout import TableLayout
+from ...ingestion.survey import DetectedTable
 from ...outputs.amazon_exports import ITEMS
 from ..drafting.draft import Draft, Entries
+from ..drafting.hints import OF_EVERY_TABLE, OF_TIMES, Hints
 from ..drafting.profile import Profile, profiles_of
 from ..drafting.spacing import guess_frequency, period_seconds, usual_horizon
 from .documents import TARGETS, Dataset, Predictor, frequency_alias, read_documents
@@ -67,10 +67,12 @@ def translate(data: Sequence[str], documents: Sequence[Path], hints: Hints, stac
     return draft
 
 
-def _table(path: str, dataset: Dataset, hints: Hints) -> Table:
+def _table(path: str, dataset: Dataset, hints: Hints) -> DetectedTable:
     names, files = tuple(dataset.named()), find_files(path, Path.cwd(), Path.cwd() / DEFAULT_STORE)
-    layout = Layout(names, None, tuple(dataset.named("timestamp")[:1]), ())
-    return Table((str(Path(path).absolute()),), tuple(files), hints.given(*OF_EVERY_TABLE) | {"names": names}, layout)
+    layout = TableLayout(names, None, tuple(dataset.named("timestamp")[:1]), ())
+    return DetectedTable(
+        (str(Path(path).absolute()),), tuple(files), hints.given(*OF_EVERY_TABLE) | {"names": names}, layout
+    )
 
 
 def _unlike_the_target(dataset: Dataset) -> tuple[bool, ...]:

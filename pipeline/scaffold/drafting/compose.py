@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...core.errors import NightcastError
-from ...ingestion import words
 from ...ingestion.headers import folded
-from ...ingestion.hints import Hints
-from . import guesses
+from . import column_names, guesses
 from .draft import Draft, Entries
+from .hints import Hints
 from .profile import FILE, TIME, WIDE_TARGET, Profile, steps_between
 from .spacing import usual_horizon
 from .subject import COVARIATE_ROLES, Subject, choose_lead
@@ -111,7 +110,7 @@ class _Composer:
                 unused[name] = role
                 continue
             lists[role].append(first_name)
-            lists["categorical"] += [first_name] * (profile.columns[name].numeric and words.names_a_key(name))
+            lists["categorical"] += [first_name] * (profile.columns[name].numeric and column_names.names_a_key(name))
         for role, names in lists.items():
             source.put(role, names, ROLE_COMMENTS.get(role, "") * (profile is self._subject.lead))
         return unused

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Collection, Sequence
 
-from ...ingestion import words
 from ...ingestion.headers import TOTAL, is_total
+from ...ingestion.layout import words
+from . import column_names
 from .profile import FILE, MOSTLY, TIME, Profile
 
 REPEATED_SHARE = 0.02  # fewer repeats are mistakes or clock changes, which the run names
@@ -19,8 +20,8 @@ LONG_SILENCE = 24  # periods; a series that has stopped selling is a gap too
 def measures(profile: Profile, taken: Collection[str]) -> list[str]:
     """The columns that could be forecast, likeliest first."""
     names = [name for name, column in profile.columns.items() if column.numeric and name not in taken]
-    names = [name for name in names if not words.names_a_key(name) and not is_calendar(profile, name)] or names
-    return sorted(names, key=lambda name: (words.target_rank(name), profile.columns[name].distinct <= 2))
+    names = [name for name in names if not column_names.names_a_key(name) and not is_calendar(profile, name)] or names
+    return sorted(names, key=lambda name: (column_names.target_rank(name), profile.columns[name].distinct <= 2))
 
 
 def series_ids(profile: Profile, taken: Collection[str]) -> list[str] | None:
@@ -43,7 +44,9 @@ def is_key(profile: Profile, ids: Sequence[str]) -> bool:
     keys = profile.distinct(*ids, TIME)
     if keys >= MOSTLY * profile.distinct(*ids) * len(profile.times) and len(profile.times) > 1:
         return keys >= (1 - REPEATED_SHARE_OF_A_FULL_TABLE) * profile.rows
-    return keys >= (1 - REPEATED_SHARE) * profile.rows and not any(map(words.names_a_transaction, profile.columns))
+    return keys >= (1 - REPEATED_SHARE) * profile.rows and not any(
+        map(column_names.names_a_transaction, profile.columns)
+    )
 
 
 def merged_label(profile: Profile, taken: Collection[str]) -> str | None:
@@ -62,7 +65,7 @@ def totals(profile: Profile, ids: Sequence[str]) -> list[str]:
 def transaction_ids(profile: Profile, taken: Collection[str]) -> list[str]:
     """What was sold and where, if the names say so; or else the text with the fewest values."""
     names = [name for name in _possible_ids(profile, taken) if _looks_like_an_id(profile, name)]
-    things = [name for name in names if words.mentions(name, words.THINGS)]
+    things = [name for name in names if column_names.mentions(name, column_names.THINGS)]
     return _without_redundant(profile, things, ()) or sorted(names, key=lambda n: profile.columns[n].distinct)[:1]
 
 
@@ -71,12 +74,12 @@ def _possible_ids(profile: Profile, taken: Collection[str]) -> list[str]:
         name
         for name, column in profile.columns.items()
         if name not in taken and (column.whole or not column.numeric) and 1 < column.distinct <= profile.rows / 2
-        if column.blanks <= REPEATED_SHARE * profile.rows and not words.mentions(name, words.TRANSACTIONS)
+        if column.blanks <= REPEATED_SHARE * profile.rows and not column_names.mentions(name, column_names.TRANSACTIONS)
     ]
 
 
 def _looks_like_an_id(profile: Profile, name: str) -> bool:
-    return words.names_a_key(name) or not profile.columns[name].numeric
+    return column_names.names_a_key(name) or not profile.columns[name].numeric
 
 
 def _telling_apart(profile: Profile, candidates: Sequence[str]) -> list[str]:
@@ -99,9 +102,9 @@ def _without_redundant(profile: Profile, names: list[str], beside: tuple[str, ..
 
 
 def is_calendar(profile: Profile, name: str) -> bool:
-    if not profile.time or not set(words.words(name)) - {"of", "rank", "number"} <= words.CALENDAR:
+    if not profile.time or not set(words(name)) - {"of", "rank", "number"} <= column_names.CALENDAR:
         return False
-    return bool(words.words(name)) and profile.distinct(TIME, name) == profile.distinct(TIME)
+    return bool(words(name)) and profile.distinct(TIME, name) == profile.distinct(TIME)
 
 
 def why_useless(profile: Profile, name: str, ids: Sequence[str]) -> str | None:
@@ -110,9 +113,9 @@ def why_useless(profile: Profile, name: str, ids: Sequence[str]) -> str | None:
         return "constant"
     if is_calendar(profile, name):
         return "part of the date"
-    if is_total(name) or (profile.table.layout.periods and column.numeric and words.names_a_sum(name)):
+    if is_total(name) or (profile.table.layout.periods and column.numeric and column_names.names_a_sum(name)):
         return "a total"
-    is_label = not column.numeric or (column.whole and words.names_a_key(name))
+    is_label = not column.numeric or (column.whole and column_names.names_a_key(name))
     if is_label and (column.distinct > MOST_CATEGORIES or column.distinct == profile.rows > 2):
         return "too many different values"
     twins = (own for own in ids if profile.distinct(own) == column.distinct == profile.distinct(own, name))
@@ -149,6 +152,6 @@ def absent_rows(profile: Profile, ids: Sequence[str], target: str, periods: int)
         return "unknown", "the file writes its zeros out, so an absent row is no zero"
     if column.whole and column.lowest is not None and 0 <= column.lowest <= 2:
         return "zero", "these are small counts, and hardly any row says 0"
-    if gaps > 0 and words.mentions(target, words.FLOWS):
+    if gaps > 0 and column_names.mentions(target, column_names.FLOWS):
         return "zero", "series skip periods in which others have rows, and hardly any row says 0"
     return "unknown", "nothing suggests that an absent row is a zero"

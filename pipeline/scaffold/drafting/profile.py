@@ -15,14 +15,15 @@ import polars as pl
 from ...core.calendar import Times
 from ...core.errors import NightcastError
 from ...core.sql import Database, connect, count
-from ...ingestion.dates import distinct_values, parse_times
+from ...ingestion.dates import are_period_numbers, distinct_values, parse_times
 from ...ingestion.delivery import FILE_SHIFT, Delivery
 from ...ingestion.headers import folded
-from ...ingestion.hints import OF_TIMES, Hints, reader
+from ...ingestion.layout import words
 from ...ingestion.numbers import MISSING, decimal_mark, text_as_number
-from ...ingestion.survey import Table
-from ...ingestion.words import names_a_key, words
+from ...ingestion.survey import DetectedTable, source_without_roles
 from ...store.snapshots import InferredFormats
+from .column_names import names_a_key
+from .hints import OF_TIMES, Hints
 
 FILE, TIME, WIDE_TIME, WIDE_TARGET = "(file)", "(time)", "period", "value"
 MOSTLY = 0.9
@@ -43,7 +44,7 @@ class Column:
 class Profile:
     """Its `settings` are those of a source that reads the table; they lack the roles."""
 
-    def __init__(self, table: Table, hints: Hints, database: Database, scratch: Path) -> None:
+    def __init__(self, table: DetectedTable, hints: Hints, database: Database, scratch: Path) -> None:
         self.table, self._database, layout = table, database, table.layout
         self.settings, self.guesses = dict(table.reading), dict[str, str]()
         if layout.skip_rows is not None:
@@ -98,7 +99,7 @@ class Profile:
         reading = {key: value for key, value in self.settings.items() if key not in ("wide", "target", "time")}
         roles = {key: self.settings[key] for key in ("wide", "target", "time") if key in self.settings}
         others = tuple(name for name in self._names if name not in roles.get("target", ()))
-        source = reader(path=self.table.paths[0], **reading).model_copy(update=roles | {"past": others})
+        source = source_without_roles(path=self.table.paths[0], **reading).model_copy(update=roles | {"past": others})
         self._source = source.model_copy(update={"footer": bool(self.time)})
         self._delivery = Delivery(self._database, self._source, self.table.files, InferredFormats(), scratch)
 
@@ -121,7 +122,8 @@ class Profile:
 
     def _read_times(self, name: str) -> pl.DataFrame:
         values = distinct_values(self._delivery, name, self._delivery.files[0].zone or "UTC")
-        self.numbered = not self._source.time_format and values["text"].str.contains(r"^\d{1,3}$|^\d{5}$").all()
+        has_years = (values["text"].str.len_chars() == len("2024")).any()  # No frequency rules years out yet.
+        self.numbered = are_period_numbers(self._delivery, values) and not has_years
         if self.numbered:
             return values.with_columns(clock=pl.col("text").cast(pl.Int32).cast(pl.Date).cast(pl.Datetime("us")))
         try:
@@ -178,7 +180,7 @@ class Profile:
 
 
 def profiles_of(
-    tables: Sequence[Table], hints: Hints, stack: ExitStack, scratch: Path
+    tables: Sequence[DetectedTable], hints: Hints, stack: ExitStack, scratch: Path
 ) -> tuple[list[Profile], list[str]]:
     """Each in a database of its own. A sheet that is no table, such as a cover, gets a remark instead."""
     profiles, problems = [], {}

@@ -9,11 +9,11 @@ import numpy as np
 from ...core.calendar import Times
 from ...core.errors import NightcastError, suggestion
 from ...core.frequency import DAY, WEEK
-from ...ingestion import words
 from ...ingestion.headers import folded, is_total
-from ...ingestion.hints import Hints
-from . import guesses
+from ...ingestion.layout import PERIODS, words
+from . import column_names, guesses
 from .draft import Draft, Entries
+from .hints import Hints
 from .profile import FILE, Profile
 from .spacing import guess_frequency, period_seconds
 
@@ -31,7 +31,7 @@ def choose_lead(profiles: Sequence[Profile], hints: Hints) -> Profile:
 
     def promise(profile: Profile) -> tuple[object, ...]:
         has_target = any(map(profile.find, hints.target))
-        rank = words.target_rank(guesses.measures(profile, ())[0])[0]
+        rank = column_names.target_rank(guesses.measures(profile, ())[0])[0]
         return not has_target, rank, -profile.rows * len(profile.columns)
 
     lead = min(dated, key=promise)
@@ -67,13 +67,13 @@ class Subject:
 
     def _spacing(self, profile: Profile) -> str | None:
         if profile.numbered:
-            return next((words.PERIODS[word] for word in words.words(str(profile.time)) if word in words.PERIODS), "D")
+            return next((PERIODS[word] for word in words(str(profile.time)) if word in PERIODS), "D")
         return guess_frequency(profile.times)
 
     def _choose_ids(self, taken: list[str]) -> None:
         lead, hints = self.lead, self._hints
         given_ids = None if hints.id is None else [lead.find(name) or name for name in hints.id if name]
-        likeliest = self.targets or [n for n in guesses.measures(lead, taken)[:1] if words.names_a_target(n)]
+        likeliest = self.targets or [n for n in guesses.measures(lead, taken)[:1] if column_names.names_a_target(n)]
         ids = given_ids if given_ids is not None else guesses.series_ids(lead, [*taken, *likeliest])
         is_key = ids is not None and guesses.is_key(lead, ids)
         self.transactions = not is_key or (not self.own_frequency and len(lead.times) > 1)
@@ -92,15 +92,19 @@ class Subject:
 
     def _guess_targets(self, taken: list[str]) -> None:
         lead = self.lead
-        measures = [name for name in guesses.measures(lead, [*taken, *self.ids]) if not words.names_a_transaction(name)]
+        measures = [
+            name for name in guesses.measures(lead, [*taken, *self.ids]) if not column_names.names_a_transaction(name)
+        ]
         if not measures:
             raise NightcastError(f"{lead.table.label} has no column of numbers left to forecast. Use --target.")
-        peers = list(takewhile(lambda n: words.target_rank(n)[0] == words.target_rank(measures[0])[0], measures))
+        peers = list(
+            takewhile(lambda n: column_names.target_rank(n)[0] == column_names.target_rank(measures[0])[0], measures)
+        )
         peers = [name for name in peers if lead.columns[name].distinct > 2] or peers
-        stands_out = len(peers) == 1 or words.target_rank(peers[0]) < words.target_rank(peers[1])
+        stands_out = len(peers) == 1 or column_names.target_rank(peers[0]) < column_names.target_rank(peers[1])
         if self.ids or stands_out:
             # Of equally likely columns, one that others reach past is the one to forecast.
-            unnamed = peers if not words.names_a_target(peers[0]) else peers[:1]
+            unnamed = peers if not column_names.names_a_target(peers[0]) else peers[:1]
             self.targets = [min(unnamed, key=lambda name: lead.columns[name].last or datetime.max)]
             self.shared.comments["target"] = "guess: the likeliest column of numbers" * (len(measures) > 1)
         else:
@@ -119,7 +123,7 @@ class Subject:
         self.aggregated = bool(hints.aggregate) or self.transactions or self.is_finer(self.lead)
         if self._seconds % WEEK == 0 and not self.lead.numbered and not self.aggregated:
             day = self.lead.times[-1].item()
-            ends = day.weekday() in (4, 5) or words.mentions(str(self.lead.time), {"end", "ending", "ended"})
+            ends = day.weekday() in (4, 5) or column_names.mentions(str(self.lead.time), {"end", "ending", "ended"})
             label = "end" if ends else "start"
             shared.choose("time_label", hints.time_label, label, f"each date, a {day:%A}, is the {label} of its week")
 

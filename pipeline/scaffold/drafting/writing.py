@@ -12,7 +12,6 @@ from ...config.file import DEFAULT_NAME, ProjectFile
 from ...config.project import DEFAULT_STORE
 from ...core.errors import NightcastError, counted
 from ...core.sql import connect, count
-from ...ingestion.hints import Hints
 from ...ingestion.ingest import ingest
 from ...ingestion.survey import survey
 from ...store.snapshots import id_column
@@ -20,6 +19,7 @@ from ...store.store import Store
 from ..amazon.translation import translate
 from .compose import compose
 from .draft import Draft
+from .hints import OF_EVERY_TABLE, Hints
 from .profile import profiles_of
 
 MOST_LEVELS_UP = 2  # beyond this, a relative path is harder to read than an absolute one
@@ -47,9 +47,9 @@ def write_project(data: Sequence[str], output: Path, hints: Hints, force: bool) 
             if documents:
                 draft = translate(tables, documents, hints, stack, scratch)
             else:
-                found, remarks = profiles_of(
-                    survey(tables, hints, folder / DEFAULT_STORE, scratch), hints, stack, scratch
-                )
+                reading = hints.given(*OF_EVERY_TABLE)
+                detected = survey(tables, folder / DEFAULT_STORE, scratch, reading, hints.time, hints.table)
+                found, remarks = profiles_of(detected, hints, stack, scratch)
                 draft = compose(found, hints)
                 draft.remarks += remarks
         named_after = tables[0] if len(tables) == 1 else draft.sources[0].values["path"]

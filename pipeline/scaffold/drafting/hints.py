@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
-from ..config.source import Names, Source
-from ..core.errors import NightcastError
-from ..core.settings import Settings, first_problem
+from ...config.source import Names
+from ...core.settings import Settings
 
 OF_EVERY_TABLE = ("encoding", "decimal", "missing", "sheet", "query", "password_env")
 OF_TIMES = ("time_format", "time_label", "timezone")
@@ -41,12 +40,3 @@ class Hints(Settings):
 
     def given(self, *keys: str) -> dict[str, Any]:
         return {key: value for key in keys if (value := getattr(self, key))}
-
-
-def reader(**settings: Any) -> Source:
-    """A source that says how to read a table, before its columns have roles."""
-    try:
-        source = Source.model_validate({"time": "time", "target": "target"} | settings)
-    except ValidationError as error:
-        raise NightcastError(first_problem(error)) from None
-    return source.model_copy(update={"time": None, "target": ()})
