@@ -1,5 +1,6 @@
 """Reading targets and covariates: which values are numbers, which are categories and which are missing."""
 
+from ..core.booleans import FLAG_WORDS, TRUE_FALSE
 from ..core.sql import literal
 from ..store.snapshots import number_column, text_column
 from .delivery import Delivery
@@ -25,7 +26,7 @@ def value_expressions(delivery: Delivery) -> list[str]:
         cell = delivery.column(name)
         if name == source.available:
             word = f"lower(trim({cell}::VARCHAR))"
-            number = f"CASE {word} WHEN 'yes' THEN 1 WHEN 'no' THEN 0 ELSE {text_as_number(word, decimal)} END"
+            number = f"coalesce({_word_as_number(word, FLAG_WORDS)}, {text_as_number(word, decimal)})"
             delivery.refuse_any(name, f"{number} IS NULL AND {word} NOT IN {MISSING}", "{} is neither true nor false.")
         elif name in source.categorical:
             number, text = "NULL::DOUBLE", f"nullif(trim({cell}::VARCHAR), '')"
@@ -59,12 +60,14 @@ def text_as_number(cell: str, decimal: str) -> str:
     plain = f"translate({_as_typed(cell)}, '({decimal}{thousands}){SIGNS}', '-.')"
     number = f"try_cast({plain} AS DOUBLE) / if(contains({cell}, '%'), 100, 1)"
     number = f"coalesce({number}, if(regexp_full_match(trim({cell}), '{ACCOUNTING_ZERO}'), 0, NULL))"
-    quick = f"coalesce(try_cast({cell} AS DOUBLE), {_truth(cell)})" if decimal == "." else _truth(cell)
+    boolean = _word_as_number(cell, TRUE_FALSE)
+    quick = f"coalesce(try_cast({cell} AS DOUBLE), {boolean})" if decimal == "." else boolean
     return f"coalesce({quick}, if({_is_number_with(cell, decimal)}, {number}, NULL))"
 
 
-def _truth(cell: str) -> str:
-    return f"CASE lower(trim({cell})) WHEN 'true' THEN 1::DOUBLE WHEN 'false' THEN 0::DOUBLE END"
+def _word_as_number(cell: str, numbers: dict[str, int]) -> str:
+    cases = " ".join(f"WHEN {literal(word)} THEN {number}::DOUBLE" for word, number in numbers.items())
+    return f"CASE lower(trim({cell})) {cases} END"
 
 
 def decimal_mark(delivery: Delivery) -> str:
