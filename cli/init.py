@@ -37,9 +37,9 @@ VALUES = {
 
 def _with_flags(command: Callable[..., None]) -> Callable[..., None]:
     for name, text in reversed((LISTS | VALUES).items()):
-        command = click.option(f"--{name}", multiple=name in LISTS, help=text + " Repeatable." * (name in LISTS))(
-            command
-        )
+        repeatable = name in LISTS
+        option = click.option(f"--{name}", multiple=repeatable, help=f"{text} Repeatable." if repeatable else text)
+        command = option(command)
     return command
 
 

@@ -25,12 +25,10 @@ def distinct_values(delivery: Delivery, column: str, zone: str) -> pl.DataFrame:
         SELECT {name} AS value, trim({name}::VARCHAR) AS text, min(position) AS position, count(*) AS rows
         FROM raw GROUP BY {name} ORDER BY position
     """).pl()
-    for position in values.filter(pl.col("text").fill_null("") == "")["position"][:1]:
-        delivery.refuse(
-            position,
-            column,
-            "the date is blank. Fill it in, or remove the row. For a total at the end, set `footer: true`.",
-        )
+    blank = values.filter(pl.col("text").fill_null("") == "")
+    if not blank.is_empty():
+        problem = "the date is blank. Fill it in, or remove the row. For a total at the end, set `footer: true`."
+        delivery.refuse(blank["position"][0], column, problem)
     return values
 
 
@@ -119,12 +117,11 @@ def _decide_dates(delivery: Delivery, column: str, parts: pl.DataFrame, formats:
     complete = {name: dates for name, dates in readings.items() if not dates.has_nulls()}
     if not complete:
         odd = parts.filter(min(readings.values(), key=pl.Series.null_count).is_null())
-        delivery.refuse(
-            odd["position"][0],
-            column,
-            f"{odd['text'][0]!r} is not a date in the column's format. Correct it, or set `time_format`."
-            + " For a total at the end, set `footer: true`." * (not re.search(r"\d", odd["text"][0])),
-        )
+        text = odd["text"][0]
+        problem = f"{text!r} is not a date in the column's format. Correct it, or set `time_format`."
+        if not re.search(r"\d", text):
+            problem += " For a total at the end, set `footer: true`."
+        delivery.refuse(odd["position"][0], column, problem)
     if (earlier := delivery.inferred_formats.dates.get(column)) in complete:
         return complete[earlier]
     if len(complete) > 1 and "%y-%m-%d" in complete:
@@ -138,7 +135,9 @@ def _decide_dates(delivery: Delivery, column: str, parts: pl.DataFrame, formats:
         if not (unclear := parts.filter(dates != other)).is_empty():
             text = unclear["text"][0]
             separator = next((character for character in text if not character.isalnum()), "-")
-            clock = " %H:%M" + ":%S" * (unclear["second"][0] is not None) if ":" in text else ""
+            clock = ""
+            if ":" in text:
+                clock = " %H:%M" if unclear["second"][0] is None else " %H:%M:%S"
             choices = " or ".join(f'"{name.replace("-", separator)}{clock}"' for name in complete)
             rival = "month" if (dates.dt.year() == other.dt.year()).all() else "year"
             delivery.refuse(

@@ -56,13 +56,15 @@ class Delivery:
     def refuse(self, position: int, column: str, problem: str) -> NoReturn:
         index, record = divmod(position, 1 << FILE_SHIFT)
         heading = self._shaped[index].heading(record, column)
-        advice = " If it holds no data, list the column under `ignore`." * (heading != column)
-        raise NightcastError(f"{self.place(position)}, column '{heading}': {problem}{advice}")
+        if heading != column:
+            problem += " If it holds no data, list the column under `ignore`."
+        raise NightcastError(f"{self.place(position)}, column '{heading}': {problem}")
 
     def refuse_any(self, column: str, condition: str, problem: str) -> None:
         """Refuse the first row that meets an SQL condition. `{}` in `problem` stands for its value."""
         first = f"SELECT position, {self.column(column)}::VARCHAR FROM raw WHERE {condition} ORDER BY 1 LIMIT 1"
-        for position, value in self.database.execute(first).fetchall():
+        if row := self.database.execute(first).fetchone():
+            position, value = row
             self.refuse(position, column, problem.replace("{}", repr(value)))
 
 

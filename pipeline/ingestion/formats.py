@@ -119,7 +119,7 @@ class ParquetFile:
             schema = pq.read_schema(file.path)
         self._stored_names, self.header = schema.names, list(source.names[: len(schema.names)]) or schema.names
         is_stored = source.time in source.file_columns and source.time not in file.partitions
-        time = is_stored and schema.types[position(str(source.time), self.header, self.name)]
+        time = schema.types[position(str(source.time), self.header, self.name)] if is_stored else None
         self.zone: str | None = getattr(time, "tz", None)
 
     def load(self, database: Database, table: str, fields: Collection[int]) -> None:

@@ -55,7 +55,7 @@ def ingest(file: ProjectFile, allow_removal: bool = False) -> Ingested:
         snapshot, previous = ingestion.snapshot(), ingestion.previous
         if previous and not allow_removal:
             refuse_stranded_upserts(previous, snapshot)
-        if previous and not ingestion.changed_rows and _layout(previous) == _layout(snapshot):
+        if previous and not ingestion.changed_rows and _structure(previous) == _structure(snapshot):
             logger.info("No source has changed since snapshot %d", previous.number)
             return Ingested(previous, 0)
         (folder / MANIFEST).write_text(snapshot.model_dump_json(indent=1), "utf-8")
@@ -66,7 +66,8 @@ def ingest(file: ProjectFile, allow_removal: bool = False) -> Ingested:
     return Ingested(snapshot, ingestion.changed_rows)
 
 
-def _layout(snapshot: Snapshot) -> object:
+def _structure(snapshot: Snapshot) -> object:
+    """Return what, apart from its rows, makes a snapshot differ from the one before."""
     return snapshot.frequency, snapshot.calendar, [(table.source, table.zone) for table in snapshot.tables.values()]
 
 
@@ -112,7 +113,10 @@ class _Ingestion:
     def _read(
         self, source: Source, files: list[DataFile], file_manifest: dict[str, ManifestEntry], before: Table | None
     ) -> Table:
-        logger.info("Reading %s%s", source.label, f": {counted(len(files), 'file')}" * (len(file_manifest) > 1))
+        if len(file_manifest) > 1:
+            logger.info("Reading %s: %s", source.label, counted(len(files), "file"))
+        else:
+            logger.info("Reading %s", source.label)
         unread = {entry.delivery for entry in file_manifest.values()} - {file.delivery for file in files}
         calendar, formats, span = self._calendar, InferredFormats(), tuple[int, ...]()
         if before and (source.mode == "upsert" or unread):

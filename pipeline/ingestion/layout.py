@@ -49,7 +49,8 @@ def find_layout(grid: Grid, source: Source, time: str | None) -> TableLayout:
     times = _time_columns(by_name, time)
     by_year = [*map(words, times)] == [["year"]]
     periods = tuple(filter(_is_month, names)) if by_year else _finest([*filter(is_period, names)])
-    periods *= (by_year or not times) and len(periods) >= FEWEST_PERIOD_COLUMNS
+    if (times and not by_year) or len(periods) < FEWEST_PERIOD_COLUMNS:
+        periods = ()
     return TableLayout(names, None if is_plain else start, times, periods)
 
 
@@ -86,11 +87,13 @@ def _time_columns(columns: dict[str, list[str]], given: str | None) -> tuple[str
     dates = [name for name, cells in columns.items() if cells and sum(map(is_date, cells)) >= 0.8 * len(cells)]
     dates.sort(key=lambda name: not {"date", "time", "timestamp", "datetime"} & {*words(name)})
     named = [name for name in columns if given and folded(name) == folded(given)]
-    if first := (named or dates)[:1]:
+    if candidates := named or dates:
+        time = candidates[0]
         clocks = [name for name, cells in columns.items() if cells and all(map(CLOCK.fullmatch, cells))]
         hours = [name for name in called("hour") if all(cell.isdigit() for cell in columns[name])]
-        has_clock = any(re.search(r":(?!00)|[1-9]:|[12]0:", cell) for cell in columns[first[0]])
-        return (*first, *([] if has_clock else clocks or hours)[:1])
+        has_clock = any(re.search(r":(?!00)|[1-9]:|[12]0:", cell) for cell in columns[time])
+        parts = clocks or hours
+        return (time, parts[0]) if parts and not has_clock else (time,)
     if (year := called("year")) and (month := called("month")) and (day := called("day")):
         return year[0], month[0], day[0]
     weeks = [name for name in called("week") if all(map(str.isdigit, columns[name]))]

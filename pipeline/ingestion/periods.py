@@ -99,8 +99,10 @@ class TimeColumn:
             instant = (clock - pl.col("offset")).dt.replace_time_zone("UTC")
             clock = pl.coalesce(instant.dt.convert_time_zone(wall).dt.replace_time_zone(None), clock)
         times = self._values.select(clock).to_series()
-        advice = " If times label the end of their period, set `time_label: end`." * (self._source.time_label != "end")
-        self._refuse(times.is_null().to_numpy(), f"does not exist in {zone}: the clocks skipped it.{advice}")
+        problem = f"does not exist in {zone}: the clocks skipped it."
+        if self._source.time_label != "end":
+            problem += " If times label the end of their period, set `time_label: end`."
+        self._refuse(times.is_null().to_numpy(), problem)
         return times.to_numpy().astype("M8[s]")
 
     def _refuse_misfit(self, periods: Periods, whole: bool, stored: tuple[int, ...]) -> None:
@@ -126,8 +128,8 @@ class TimeColumn:
             )
 
     def _refuse(self, wrong: NDArray[np.bool_], problem: str) -> None:
-        for index in np.flatnonzero(wrong)[:1]:
-            value = self._values.row(int(index), named=True)
+        if wrong.any():
+            value = self._values.row(int(wrong.argmax()), named=True)
             self._delivery.refuse(value["position"], self._name, f"{value['text']!r} {problem}")
 
 
@@ -136,6 +138,7 @@ def known_at_lookup(delivery: Delivery, name: str, project: Project) -> pl.DataF
     zone = delivery.source.timezone or project.timezone
     values = parse_times(delivery, name, distinct_values(delivery, name, zone))
     lookup = values.select("value", "position", known_at=to_utc(zone, "latest"))
-    for position in lookup.filter(pl.col("known_at").is_null())["position"][:1]:
-        delivery.refuse(position, name, f"this time does not exist in {zone}: the clocks skipped it.")
+    skipped = lookup.filter(pl.col("known_at").is_null())
+    if not skipped.is_empty():
+        delivery.refuse(skipped["position"][0], name, f"this time does not exist in {zone}: the clocks skipped it.")
     return lookup.drop("position")

@@ -40,7 +40,7 @@ def refuse_large_removal(
     moved = f"(SELECT {', '.join([*ids, 'moved'])} AS period FROM history JOIN moves USING (period))"
     total, removed = count(database, "history"), count(database, f"{moved} ANTI JOIN {after} USING ({keys})")
     if removed > MOST_REMOVED * total:
-        renamed = f" and `name: {old.label}`" * (old.label != new.label)
+        renamed = f" and `name: {old.label}`" if old.label != new.label else ""
         raise NightcastError(
             f"{new.label} no longer has {removed:,} of its {total:,} stored targets, so nothing was loaded. "
             "With `mode: full` the files must hold the whole history. If they bring only new rows, set "

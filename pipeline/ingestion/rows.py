@@ -24,8 +24,9 @@ def stage_rows(
         if not calendar or (source.mode == "full" and source.target and whole):
             raise NightcastError(empty)
         logger.warning("%s", empty)
-    for file in (file for file in delivery.files if file.footer_rows):
-        logger.info("Passed over %s at the foot of %s", counted(file.footer_rows, "row"), file.name)
+    for file in delivery.files:
+        if file.footer_rows:
+            logger.info("Passed over %s at the foot of %s", counted(file.footer_rows, "row"), file.name)
     columns, joins = ["position", "delivery"], []
     for name in source.id:
         cell = f"{delivery.column(name)}::VARCHAR"
@@ -40,7 +41,9 @@ def stage_rows(
         calendar = calendar or times.infer_calendar()
         database.register("times", times.lookup(calendar, whole, stored))
         joins.append(f"JOIN times ON times.value = {delivery.column(source.time)}")
-        columns += [*_period_columns(delivery, calendar), *["written", "time"] * bool(source.aggregate)]
+        columns += _period_columns(delivery, calendar)
+        if source.aggregate:
+            columns += ["written", "time"]
     assert calendar, "the lead source is staged first, and has a time column"
     columns += value_expressions(delivery)
     database.execute(f"CREATE TABLE typed AS SELECT {', '.join(columns)} FROM raw {' '.join(joins)}; DROP TABLE raw")
@@ -76,10 +79,13 @@ def _one_row_for_each_key(delivery: Delivery, calendar: Calendar) -> str:
         SELECT min(position), max(position), {"period" if source.time else "NULL"} FROM {rows}
         GROUP BY {keys} HAVING count(*) > 1 ORDER BY 2 LIMIT 1
     """
-    for first, second, period in delivery.database.execute(repeated).fetchall():
+    if row := delivery.database.execute(repeated).fetchone():
+        first, second, period = row
         what, advice = "id", "Remove one."
         if source.time:
-            what = f"{'series and ' * bool(source.id)}'{source.time}' ({calendar.name(period)})"
+            what = f"'{source.time}' ({calendar.name(period)})"
+            if source.id:
+                what = f"series and {what}"
             advice = "Remove one, add the missing column to `id`, or set `aggregate: sum` to add them up."
             if calendar.within_days and not calendar.zone:
                 advice += " If the clocks changed then, set the source's `timezone`."

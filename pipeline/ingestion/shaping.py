@@ -16,8 +16,10 @@ class Shaped:
     def __init__(self, file: CsvFile | ParquetFile, member: DataFile, source: Source) -> None:
         self.file, self._source = file, source
         self._constants = {name: value for name, value in member.partitions.items() if name not in file.header}
-        self._constants |= {source.file_id: member.stem} if source.file_id else {}
-        self._constants |= {source.sheet_id: str(source.sheet)} if source.sheet_id else {}
+        if source.file_id:
+            self._constants[source.file_id] = member.stem
+        if source.sheet_id:
+            self._constants[source.sheet_id] = str(source.sheet)
         named = (name for name in source.file_columns if name not in self._constants)
         self._fields = {name: position(name, file.header, file.name) for name in named}
         ignored = {*map(folded, source.ignore)}
@@ -45,11 +47,13 @@ class Shaped:
                 WHERE trim(cell) <> '')"""
         filled = " OR ".join(f"trim({cells[name]}::VARCHAR) <> ''" for name in cells if name not in self._constants)
         if source.time and source.time_parts:
-            for name in (name for name in source.time_parts if folded(name) == "quarter"):
-                cells[name] = f"'Q' || ltrim(trim({cells[name]}::VARCHAR), 'Qq')"  # 2020 1 would be January
+            for name in source.time_parts:
+                if folded(name) == "quarter":
+                    cells[name] = f"'Q' || ltrim(trim({cells[name]}::VARCHAR), 'Qq')"  # 2020 1 would be January
             cells[source.time] = _joined_time(cells[source.time], [cells[name] for name in source.time_parts])
-        for name in source.values if source.missing else ():
-            cells[name] = _unless_missing(cells[name], source.missing)
+        if source.missing:
+            for name in source.values:
+                cells[name] = _unless_missing(cells[name], source.missing)
         columns = ", ".join(f"{cells[name]} AS c{index}" for index, name in enumerate(source.columns))
         return f"SELECT record, {columns} FROM {rows} WHERE {filled}"
 

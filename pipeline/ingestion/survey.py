@@ -129,7 +129,9 @@ def _together(tables: Sequence[DetectedTable], data: Sequence[str], store: Path)
         )
         patterns = [os.path.normpath(Path(given).expanduser().absolute()) for given in data if "://" not in given]
         patterns = [pattern for pattern in patterns if not store.is_relative_to(pattern)]  # exports will go there too
-        for pattern in [*patterns, *[str(beside)] * (len(paths) > 1 and first.with_suffix("") != first)]:
+        if len(paths) > 1 and first.suffix:
+            patterns.append(str(beside))
+        for pattern in patterns:
             if {os.path.normpath(file.path) for file in find_files(pattern, Path.cwd(), store)} == set(paths):
                 return replace(tables[0], paths=(pattern,), files=files)
     return replace(tables[0], paths=paths, files=files)

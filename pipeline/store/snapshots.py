@@ -48,18 +48,27 @@ def text_column(name: str) -> str:
 
 def period_columns(source: Source) -> list[str]:
     """What tells the rows that a run sees apart."""
-    return [*map(id_column, source.id), *["period"] * bool(source.time)]
+    columns = [id_column(name) for name in source.id]
+    if source.time:
+        columns.append("period")
+    return columns
 
 
 def key_columns(source: Source) -> list[str]:
     """What tells stored rows apart."""
-    written = bool(source.time and source.aggregate)
-    return [*period_columns(source), *["written"] * written, *["known_at"] * bool(source.known_at)]
+    columns = period_columns(source)
+    if source.time and source.aggregate:
+        columns.append("written")
+    if source.known_at:
+        columns.append("known_at")
+    return columns
 
 
 def time_columns(source: Source) -> list[str]:
     """The period's label and, where rows are finer than periods, their own time on the calendar's clock."""
-    return ["timestamp", *["time"] * bool(source.aggregate)] if source.time else []
+    if not source.time:
+        return []
+    return ["timestamp", "time"] if source.aggregate else ["timestamp"]
 
 
 def value_columns(source: Source) -> list[str]:
@@ -168,11 +177,15 @@ def by_period(rows: str, source: Source) -> str:
         return rows
     rules = dict.fromkeys(map(number_column, source.target), str(source.aggregate))
     rules |= dict.fromkeys(map(number_column, source.covariates), "mean")
-    rules |= {number_column(source.available): "min"} if source.available else {}
+    if source.available:
+        rules[number_column(source.available)] = "min"
     rules |= dict.fromkeys(map(text_column, source.covariates), "last")
     order = "written" if source.time else "0"
     values = (f"{COMBINATIONS[rule].format(name, order=order)} AS {name}" for name, rule in rules.items())
-    keys = ", ".join(period_columns(source) + ["timestamp"] * bool(source.time))
+    columns = period_columns(source)
+    if source.time:
+        columns.append("timestamp")
+    keys = ", ".join(columns)
     return f"(SELECT {keys}, {', '.join(values)} FROM {rows} GROUP BY {keys})"
 
 

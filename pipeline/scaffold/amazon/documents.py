@@ -74,4 +74,7 @@ def read_documents(paths: Sequence[Path]) -> tuple[list[Dataset], Predictor]:
 def frequency_alias(code: str) -> str:
     """Its months and years are labelled by their first day. Any other alias is passed on."""
     match = re.fullmatch(r"(\d*)(Y|M|W|D|H|min)", code)
-    return (match[1] * (match[1] != "1") + FREQUENCIES[match[2]]) if match else code
+    if not match:
+        return code
+    step = "" if match[1] == "1" else match[1]
+    return step + FREQUENCIES[match[2]]

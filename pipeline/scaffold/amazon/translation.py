@@ -63,7 +63,8 @@ def translate(data: Sequence[str], documents: Sequence[Path], hints: Hints, stac
             source.put("static", names)
             source.put("skip_rows", 1 if _has_header(profile, lead, ids[0]) else None, "its header")
         source.put("categorical", [name for name in names if name in dataset.named("string")])
-        draft.sources += [source] * bool(names)
+        if names:
+            draft.sources.append(source)
     return draft
 
 
@@ -97,7 +98,7 @@ def _periods(lead: Profile, target: str, other: Profile, name: str, frequency: s
 def _source(profile: Profile, ids: list[str]) -> Entries:
     source = Entries({"path": profile.table.paths[0], "id": ids})
     for key in (*OF_EVERY_TABLE, *OF_TIMES, "time", "names"):
-        source.put(key, profile.settings.get(key), "the columns, by position" * (key == "names"))
+        source.put(key, profile.settings.get(key), "the columns, by position" if key == "names" else "")
     return source
 
 
@@ -106,9 +107,9 @@ def _target_source(lead: Profile, ids: list[str], target: str, predictor: Predic
     settings = TARGET_DEFAULTS | given
     source.put("target", target)
     aggregate = hints.aggregate or settings["aggregation"].replace("avg", "mean")
-    source.put("aggregate", aggregate, DEFAULT * (not hints.aggregate and "aggregation" not in given))
+    source.put("aggregate", aggregate, "" if hints.aggregate or "aggregation" in given else DEFAULT)
     if hints.absent or settings["middlefill"] == settings["backfill"] == "zero":
-        source.put("absent", hints.absent or "zero", DEFAULT * (not hints.absent))
+        source.put("absent", hints.absent or "zero", "" if hints.absent else DEFAULT)
     else:
         source.put("fill", {target: _fill(settings)})
     return source

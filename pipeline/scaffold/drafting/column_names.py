@@ -34,7 +34,9 @@ def names_a_target(name: str) -> bool:
 
 
 def names_a_key(name: str) -> bool:
-    last = "".join(words(name)[-1:]) * (not re.search(r"\d\W*$", name))  # NO2 is a gas, and no number
+    if not words(name) or re.search(r"\d\W*$", name):  # NO2 is a gas, not a key.
+        return False
+    last = words(name)[-1]
     return last in THINGS | KEYS or (len(last) == 3 and last.endswith("id") and last != "bid")
 
 

@@ -60,7 +60,7 @@ class _Composer:
 
     def _joins(self, profile: Profile) -> bool:
         ids = [profile.find(name) or name for name in self._subject.ids_in(profile)]
-        keys = profile.distinct(*ids, *[TIME] * bool(profile.time))
+        keys = profile.distinct(*ids, TIME) if profile.time else profile.distinct(*ids)
         if self._subject.targets_in(profile) and (len(ids) < len(self._subject.ids) or not profile.time):
             problem = "it has the target, but not every id and a time"
         elif not ids and not profile.time:
@@ -80,9 +80,8 @@ class _Composer:
         source = Entries(comments=dict(comments))
         for key, value in (profile.settings | (self._subject.shared.values if profile.time else {})).items():
             source.put(key, value, comments.get(key, ""))
-        source.put(
-            "id", [SERIES if name == FILE else name for name in ids], comments["id"] * (profile is self._subject.lead)
-        )
+        id_comment = comments["id"] if profile is self._subject.lead else ""
+        source.put("id", [SERIES if name == FILE else name for name in ids], id_comment)
         source.put("file_id", SERIES if FILE in ids else None, "each file is a series, named after it")
         unused = self._add_covariates(source, profile, [profile.find(name) or name for name in ids], targets)
         if targets:
@@ -110,9 +109,10 @@ class _Composer:
                 unused[name] = role
                 continue
             lists[role].append(first_name)
-            lists["categorical"] += [first_name] * (profile.columns[name].numeric and column_names.names_a_key(name))
+            if profile.columns[name].numeric and column_names.names_a_key(name):
+                lists["categorical"].append(first_name)
         for role, names in lists.items():
-            source.put(role, names, ROLE_COMMENTS.get(role, "") * (profile is self._subject.lead))
+            source.put(role, names, ROLE_COMMENTS.get(role, "") if profile is self._subject.lead else "")
         return unused
 
     def _role(self, profile: Profile, name: str, ids: list[str]) -> str:

@@ -24,7 +24,10 @@ class Entries:
 
     def choose(self, key: str, given: Any, guess: Any, why: str) -> Any:
         """What the user gave, or else the guess with its reason."""
-        self.put(key, *((given,) if given else (guess, f"guess: {why}")))
+        if given:
+            self.put(key, given)
+        else:
+            self.put(key, guess, f"guess: {why}")
         return self.values.get(key)
 
     def lines(self, order: tuple[str, ...] = ()) -> Iterator[str]:

@@ -27,8 +27,8 @@ def measures(profile: Profile, taken: Collection[str]) -> list[str]:
 def series_ids(profile: Profile, taken: Collection[str]) -> list[str] | None:
     """The fewest columns that leave one row for each time, or None if the rows are transactions."""
     likely = [name for name in _possible_ids(profile, taken) if _looks_like_an_id(profile, name)]
-    (crowd,) = profile.row("SELECT max(rows) FROM (SELECT count(*) AS rows FROM data GROUP BY written)")
-    numbers = [name for name in _possible_ids(profile, taken) if profile.columns[name].distinct <= 1.5 * crowd]
+    (most_rows,) = profile.row("SELECT max(rows) FROM (SELECT count(*) AS rows FROM data GROUP BY written)")
+    numbers = [name for name in _possible_ids(profile, taken) if profile.columns[name].distinct <= 1.5 * most_rows]
     tiers = [(likely, REPEATED_SHARE), ([*likely, FILE], REPEATED_SHARE), ([*likely, *numbers], 0)]
     for candidates, repeats in tiers:
         ids = _telling_apart(profile, candidates)
@@ -118,8 +118,8 @@ def why_useless(profile: Profile, name: str, ids: Sequence[str]) -> str | None:
     is_label = not column.numeric or (column.whole and column_names.names_a_key(name))
     if is_label and (column.distinct > MOST_CATEGORIES or column.distinct == profile.rows > 2):
         return "too many different values"
-    twins = (own for own in ids if profile.distinct(own) == column.distinct == profile.distinct(own, name))
-    return next((f"another name for {own}" for own in twins if is_label), None)
+    equivalent_ids = (own for own in ids if profile.distinct(own) == column.distinct == profile.distinct(own, name))
+    return next((f"another name for {own}" for own in equivalent_ids if is_label), None)
 
 
 def marks_for_missing(profile: Profile) -> list[str]:
@@ -128,8 +128,8 @@ def marks_for_missing(profile: Profile) -> list[str]:
     for name, column in profile.columns.items():
         lowest, cell = column.lowest or 0, profile.number(name)
         if column.numeric and re.fullmatch(ROUND_MARK, mark := f"{lowest:.12g}"):
-            tallies = f"count(*) FILTER ({cell} = {lowest}), min({cell}) FILTER ({cell} > {lowest})"
-            repeats, next_lowest = profile.row(f"SELECT {tallies} FROM data")
+            aggregates = f"count(*) FILTER ({cell} = {lowest}), min({cell}) FILTER ({cell} > {lowest})"
+            repeats, next_lowest = profile.row(f"SELECT {aggregates} FROM data")
             if repeats > 2 and (next_lowest or 0) > lowest / 4:
                 marks.add(mark)
     return sorted(marks)

@@ -59,7 +59,7 @@ class Profile:
             self.settings["time_format"], self.guesses["time_format"] = "%G %V", "ISO weeks, which start on Monday"
         if layout.periods:
             self.settings |= {"wide": WIDE_TIME, "target": (hints.target or (WIDE_TARGET,))[:1]}
-            self.settings["time_parts"] = (WIDE_TIME,) * bool(layout.time)
+            self.settings["time_parts"] = (WIDE_TIME,) if layout.time else ()
         self._names = [*self.settings.get("target", ()), *names]
         self._load(scratch)
         if any(file.footer_rows for file in self._delivery.files):
@@ -129,7 +129,7 @@ class Profile:
         try:
             return parse_times(self._delivery, name, values, monthly=True)
         except NightcastError:
-            if self._source.time_format or len(regular := list(self._regular_readings(name, values))) != 1:
+            if self._source.time_format or len(regular := self._regular_readings(name, values)) != 1:
                 raise
         self.settings["time_format"], times = regular[0]
         self.guesses["time_format"] = "read the other way round, the dates would not be evenly spaced"
@@ -137,15 +137,18 @@ class Profile:
 
     def _regular_readings(self, name: str, values: pl.DataFrame) -> list[tuple[str, pl.DataFrame]]:
         """The first days of months can be read in two ways, but only one spaces them evenly."""
-        readings, written = [], re.fullmatch(r"\d\d?([-/.])\d\d?\1(\d\d(\d\d)?)", values["text"][0])
-        for order in ("%d-%m-", "%m-%d-") if written else ():
-            assert written
+        written = re.fullmatch(r"\d\d?([-/.])\d\d?\1(\d\d(\d\d)?)", values["text"][0])
+        if not written:
+            return []
+        readings = []
+        for order in ("%d-%m-", "%m-%d-"):
             time_format = order.replace("-", written[1]) + ("%Y" if written[3] else "%y")
             self._delivery.source = self._source.model_copy(update={"time_format": time_format})
             with suppress(NightcastError):
                 times = parse_times(self._delivery, name, values)
                 gaps = np.diff(np.unique(times["clock"].to_numpy())).astype(float)
-                readings += [(time_format, times)] * bool(len(gaps) and gaps.max() <= UNEVEN_MONTHS * gaps.min())
+                if len(gaps) and gaps.max() <= UNEVEN_MONTHS * gaps.min():
+                    readings.append((time_format, times))
         self._delivery.source = self._source
         return readings
 

@@ -29,12 +29,12 @@ def choose_lead(profiles: Sequence[Profile], hints: Hints) -> Profile:
             f"Found no column of dates beside one of numbers. Name it with --time. There are: {names}."
         )
 
-    def promise(profile: Profile) -> tuple[object, ...]:
+    def preference(profile: Profile) -> tuple[object, ...]:
         has_target = any(map(profile.find, hints.target))
         rank = column_names.target_rank(guesses.measures(profile, ())[0])[0]
         return not has_target, rank, -profile.rows * len(profile.columns)
 
-    lead = min(dated, key=promise)
+    lead = min(dated, key=preference)
     for name in (*hints.target[:1], *(hints.id or ())):
         if name and not lead.find(name):
             raise NightcastError(f"'{name}' is the time of {lead.table.label}, or is not in it. Name another column.")
@@ -86,7 +86,7 @@ class Subject:
             ids = guesses.transaction_ids(lead, [*taken, *likeliest])
         self.ids = ids or []
         why = "what the rows are added up by" if self.transactions else "they leave one row for each time"
-        self.shared.comments["id"] = f"guess: {why}" * (given_ids is None)
+        self.shared.comments["id"] = f"guess: {why}" if given_ids is None else ""
         for total in guesses.totals(lead, [name for name in self.ids if name in lead.columns]):
             self._draft.remarks.append(f"'{total}' is read as a series like any other, so sums count it too.")
 
@@ -106,7 +106,7 @@ class Subject:
             # Of equally likely columns, one that others reach past is the one to forecast.
             unnamed = peers if not column_names.names_a_target(peers[0]) else peers[:1]
             self.targets = [min(unnamed, key=lambda name: lead.columns[name].last or datetime.max)]
-            self.shared.comments["target"] = "guess: the likeliest column of numbers" * (len(measures) > 1)
+            self.shared.comments["target"] = "guess: the likeliest column of numbers" if len(measures) > 1 else ""
         else:
             self.targets = self.wide = [name for name in measures if not is_total(name)] or measures
 

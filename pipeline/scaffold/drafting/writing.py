@@ -81,7 +81,9 @@ def _with_flags() -> Iterator[None]:
     except NightcastError as error:
         settings = [name for name in re.findall(r"`(\w+)", str(error)) if name in Hints.model_fields]
         flags = ", ".join(dict.fromkeys(f"--{name.replace('_', '-')}" for name in settings))
-        raise NightcastError(f"{error}{f' For `init`, that is {flags}.' * bool(flags)}") from None
+        if not flags:
+            raise
+        raise NightcastError(f"{error} For `init`, that is {flags}.") from None
 
 
 def _try_out(draft: Draft, scratch: Path) -> str:
