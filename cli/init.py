@@ -1,4 +1,4 @@
-"""The `init` command, which has a flag for each guess."""
+"""This module defines the `init` command, which has a flag for each guess."""
 
 import shlex
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Writing the typed cells of a sheet or a query as text, so that every table is read in one way."""
+"""Typed cells of a sheet or a query are written as text here, so that every table is read in one way."""
 
 import csv
 import re
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..config.source import Source
 
-LARGEST_WHOLE = 1e16  # a float beyond this no longer holds every digit
+LARGEST_WHOLE = 1e16  # A float beyond this no longer holds every digit.
 
 
 def write_cells(rows: Iterable[Sequence[object]], path: Path, source: Source) -> None:
@@ -20,7 +20,7 @@ def write_cells(rows: Iterable[Sequence[object]], path: Path, source: Source) ->
 
 def as_text(cell: object, decimal: str = ".") -> str:
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < LARGEST_WHOLE:
-        return str(int(cell))  # a sheet has no whole numbers, and an id must not gain a `.0`
+        return str(int(cell))  # A sheet has no whole numbers, and an id must not gain a `.0`.
     if isinstance(cell, float | Decimal):
         # With a fourth digit, 1.234 cannot pass for thousands beside text that has decimal commas.
         return re.sub(r"\.\d{3}$", r"\g<0>0", str(cell)).replace(".", decimal)

@@ -1,4 +1,4 @@
-"""What a delivery changes in a source's stored rows."""
+"""This module works out what a delivery changes in a source's stored rows."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,7 +15,7 @@ class RepeatedKeyError(Exception):
 def stage_changes(
     database: Database, source: Source, stored: str | None, read: Sequence[int], unread: Sequence[int]
 ) -> int:
-    """Compare `delivered` with the `stored` rows, giving `changes` and `updated`. Returns how many rows differ.
+    """Compare `delivered` with the `stored` rows, giving `changes` and `updated`, and return how many differ.
 
     The rows of `unread` deliveries stay. An upsert source's file that is read again replaces its own rows,
     but not those of a later delivery.
@@ -27,7 +27,7 @@ def stage_changes(
         database.execute("CREATE VIEW updated AS FROM delivered")
         return count(database, "changes")
     stays = f"delivery IN (SELECT unnest({list(unread)}::BIGINT[]))"
-    if source.mode == "upsert":  # its rows also stay when their file has been replaced
+    if source.mode == "upsert":  # Its rows also stay when their file has been replaced.
         stays = f"delivery NOT IN (SELECT unnest({list(read)}))"
     # The empty part supplies any column that the project has only now begun to read.
     database.execute(f"""

@@ -1,4 +1,4 @@
-"""Copying a table or query of DuckDB, SQLite or PostgreSQL to a file. Every connection is read-only."""
+"""This module copies a table or query of DuckDB, SQLite or PostgreSQL to a file, over a read-only connection."""
 
 import os
 import sqlite3
@@ -21,7 +21,7 @@ ROWS_AT_ONCE = 20_000
 
 
 def source_files(source: Source, folder: Path, store_root: Path, scratch: Path, zone: str) -> list[DataFile]:
-    """A source's files, or a copy in `scratch` of what its database holds now."""
+    """Return a source's files, or a copy in `scratch` of what its database holds now."""
     if not (source.table or source.query):
         return find_files(source.path, folder, store_root)
     query = source.query or f"SELECT * FROM {'.'.join(map(identifier, str(source.table).split('.')))}"
@@ -56,7 +56,7 @@ def _is_sqlite(path: Path) -> bool:
 
 
 def _from_postgres(source: Source, query: str, copy: Path, zone: str) -> None:
-    import psycopg  # slow to import
+    import psycopg  # It is slow to import.
 
     if source.password_env and source.password_env not in os.environ:
         raise NightcastError(f"{source.label}: the variable that `password_env` names is not set.")
@@ -65,7 +65,7 @@ def _from_postgres(source: Source, query: str, copy: Path, zone: str) -> None:
         with psycopg.connect(source.path, password=password, connect_timeout=SECONDS_TO_CONNECT) as connection:
             connection.read_only = True
             connection.execute("SELECT set_config('TimeZone', %s, true)", [zone])
-            with connection.cursor("nightcast") as cursor:  # a named cursor streams its rows
+            with connection.cursor("nightcast") as cursor:  # A named cursor streams its rows.
                 cursor.itersize = ROWS_AT_ONCE
                 _write(cursor.execute(query.encode()), copy, source)
     except psycopg.Error as error:

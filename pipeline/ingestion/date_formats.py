@@ -1,4 +1,4 @@
-"""The formats in which dates are written, and the test of whether a cell is in one of them."""
+"""This module lists the formats in which dates are written, and tests whether a cell is in one of them."""
 
 import re
 from calendar import month_abbr

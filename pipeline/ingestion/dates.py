@@ -1,4 +1,4 @@
-"""Reading a column of dates and times. Its format is decided once, from all its distinct values."""
+"""This module parses a column of dates and times. Its format is decided once, from all its distinct values."""
 
 import re
 from datetime import datetime, timedelta
@@ -14,11 +14,11 @@ PARTS = (
     rf"(?i)^(?<date>.*?)(?:{HOUR_AND_MINUTE}(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?"
     r" ?(?<half>[AP]M)? ?(?<offset>Z|UTC|(?<sign>[+-])(?<offset_hour>\d\d):?(?<offset_minute>\d\d)?)?)?$"
 )
-EARLIEST_YEAR = 1000  # %Y also accepts the two digits that %y is for
+EARLIEST_YEAR = 1000  # %Y also accepts the two digits that %y is for.
 
 
 def distinct_values(delivery: Delivery, column: str, zone: str) -> pl.DataFrame:
-    """Each distinct `value`, its `text`, first `position` and `rows`. Parquet's instants are spelt in `zone`."""
+    """Return each distinct `value` with its `text`, first `position` and `rows`. Instants are shown in `zone`."""
     name, database = delivery.column(column), delivery.database
     database.execute(f"SET TimeZone = {literal(zone)}")
     values = database.sql(f"""
@@ -49,7 +49,7 @@ def parse_times(delivery: Delivery, column: str, values: pl.DataFrame, monthly: 
         unread = parsed.filter(pl.col("clock").is_null())
         if unread.is_empty():
             return parsed
-        if column == delivery.source.time:  # `known_at` is often spelt in another way
+        if column == delivery.source.time:  # `known_at` often has another format.
             delivery.refuse(unread["position"][0], column, f"{unread['text'][0]!r} does not fit '{given}'.")
     parts = values.with_columns(pl.col("text").str.extract_groups(PARTS).struct.unnest())
     parts = parts.with_columns(pl.col("hour", "minute", "second", "offset_hour", "offset_minute").cast(pl.Int64))
@@ -78,14 +78,14 @@ def parse_times(delivery: Delivery, column: str, values: pl.DataFrame, monthly: 
 
 
 def to_utc(zone: str, ambiguous: str = "earliest", back: timedelta = timedelta(0)) -> pl.Expr:
-    """The UTC time of each `clock`, by its own offset or else as `zone` stood a time `back`. Null if it was skipped."""
+    """Return each `clock` in UTC, by its own offset or as `zone` stood a time `back`. A skipped time is null."""
     local = (pl.col("clock") - back).dt.replace_time_zone(zone, ambiguous=pl.lit(ambiguous), non_existent="null")
     utc = local.dt.convert_time_zone("UTC").dt.replace_time_zone(None) + back
     return pl.coalesce(pl.col("clock") - pl.col("offset"), utc)
 
 
 def end_label_lag(values: pl.DataFrame, zone: str) -> timedelta:
-    """How far back to look for the offset of an end label, which matters only when the clocks change.
+    """Return how far back to look for the offset of an end label, which matters only when the clocks change.
 
     Most publishers end an hour on the clock that it ran on: they skip 03:00 and repeat 02:00. Some give the
     time that the clock has just been set to: they skip 02:00 and repeat 01:00.
@@ -100,7 +100,7 @@ def end_label_lag(values: pl.DataFrame, zone: str) -> timedelta:
 
 
 def _strptime(text: str, time_format: str) -> tuple[datetime | None, timedelta | None]:
-    if "%V" in time_format and "%u" not in time_format:  # a week with no day is its Monday
+    if "%V" in time_format and "%u" not in time_format:  # A week with no day is its Monday.
         text, time_format = f"{text} 1", f"{time_format} %u"
     try:
         time = datetime.strptime(text, time_format)

@@ -1,4 +1,4 @@
-"""The rows of a source's files as they were written, each traceable to its file and row."""
+"""This module loads the rows of a source's files as they were written, each traceable to its file and row."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,11 +13,11 @@ from .formats import CsvFile, ParquetFile
 from .shaping import Shaped
 from .workbooks import sheet_as_text
 
-FILE_SHIFT = 40  # a position is a file's index in the high bits and a record's in the low ones
+FILE_SHIFT = 40  # A position is a file's index in the high bits and a record's in the low ones.
 
 
 class Delivery:
-    """Loads files into the table `raw`: `position`, `delivery`, then the source's columns as `c0`, `c1` and so on.
+    """A delivery loads files into the table `raw`: `position`, `delivery`, then the columns as `c0`, `c1` and so on.
 
     Readers fall back on `inferred_formats` where the values leave a doubt, and add to it what they settle.
     """
@@ -77,7 +77,7 @@ def _open(file: DataFile, source: Source, stem: Path) -> CsvFile | ParquetFile:
 
 
 def _union(queries: Sequence[str]) -> str:
-    """A balanced tree of unions, since DuckDB limits the depth of a query."""
+    """Return a balanced tree of unions, since DuckDB limits the depth of a query."""
     if len(queries) == 1:
         return queries[0]
     half = len(queries) // 2

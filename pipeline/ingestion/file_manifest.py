@@ -1,4 +1,4 @@
-"""The file manifest, which says which files of a source have been read and in which order they were delivered."""
+"""The file manifest says which files of a source have been read, and in which order they were delivered."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ from ..config.source import Source
 from ..store.snapshots import ManifestEntry, Table
 from .files import DataFile
 
-SNAPSHOT_SHIFT = 32  # a delivery's number is its snapshot's in the high bits, and its place among the files
+SNAPSHOT_SHIFT = 32  # A delivery's number is its snapshot's in the high bits, and its place among the files.
 
 
 def build_file_manifest(

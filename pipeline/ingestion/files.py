@@ -1,4 +1,4 @@
-"""Finding the files of a source."""
+"""This module finds the files of a source."""
 
 import glob
 import hashlib
@@ -19,9 +19,9 @@ DATA_SUFFIXES = PARQUET_SUFFIXES | WORKBOOK_SUFFIXES | {".csv", ".tsv", ".txt", 
 @dataclass(frozen=True)
 class DataFile:
     path: Path
-    name: str  # as the user knows it
-    delivery: int = -1  # its place among the deliveries to an upsert source
-    is_copy: bool = False  # made from a sheet or a database
+    name: str  # This is the name that the user knows.
+    delivery: int = -1  # This orders the deliveries to an upsert source.
+    is_copy: bool = False  # A copy is made from a sheet or a database.
 
     @property
     def suffix(self) -> str:
@@ -29,7 +29,7 @@ class DataFile:
 
     @property
     def stem(self) -> str:
-        """Without the suffixes of its format, so that `BRK.B.csv.gz` is `BRK.B`."""
+        """Return the name without the suffixes of its format, so that `BRK.B.csv.gz` is `BRK.B`."""
         name = Path(self.path.name)
         while name.suffix.lower() in DATA_SUFFIXES:
             name = Path(name.stem)
@@ -37,7 +37,7 @@ class DataFile:
 
     @property
     def partitions(self) -> dict[str, str]:
-        """The columns that folders such as `shop=Harbour` stand for. Blank where Hive marks a null."""
+        """Return the columns that folders such as `shop=Harbour` stand for. Hive's mark for null gives a blank."""
         parts = (part.partition("=") for part in Path(self.name).parts[:-1] if "=" in part)
         return {unquote(name): unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "") for name, _, value in parts}
 
@@ -49,7 +49,7 @@ class DataFile:
             raise NightcastError(f"Cannot read {self.name}: {error.strerror}.") from None
 
     def unpacked(self, scratch: Path) -> list["DataFile"]:
-        """The data files inside a zip archive, or else this file."""
+        """Return the data files inside a zip archive, or else this file."""
         if self.suffix != ".zip":
             return [self]
         folder = scratch / self.digest()
@@ -64,7 +64,7 @@ class DataFile:
 
 
 def find_files(pattern: str, folder: Path, store_root: Path) -> list[DataFile]:
-    """The files that a path, folder or glob names, oldest first."""
+    """Return the files that a path, folder or glob names, oldest first."""
     path = folder / Path(pattern).expanduser()
     matches = _matches(pattern, folder)
     paths = {file for match in matches for file in (_data_files_in(match) if match.is_dir() else [match])}
@@ -80,7 +80,7 @@ def find_files(pattern: str, folder: Path, store_root: Path) -> list[DataFile]:
 
 
 def would_find(pattern: str, folder: Path, path: Path) -> bool:
-    """Whether a source reads the resolved `path`, or would once it is written."""
+    """Say whether a source reads the resolved `path`, or would once it is written."""
     if path.match(os.path.normpath(Path(glob.escape(str(folder)), Path(pattern).expanduser()))):
         return True
     return any(
@@ -96,7 +96,7 @@ def _matches(pattern: str, folder: Path) -> list[Path]:
 
 
 def _data_files_in(folder: Path) -> list[Path]:
-    """Writers mark their temporary and bookkeeping files with a leading dot, underscore or `~$`."""
+    """List a folder's data files, but not the temporary ones that writers mark with a leading `.`, `_` or `~$`."""
     return [
         path
         for path in sorted(folder.rglob("*"))

@@ -1,4 +1,4 @@
-"""Reading one CSV or Parquet file as a table of fields: `f0`, `f1` and so on."""
+"""This module reads one CSV or Parquet file as a table of fields: `f0`, `f1` and so on."""
 
 import csv
 import io
@@ -22,7 +22,7 @@ from .headers import HEADER_LINES, fields_of, find_header, is_total, position
 
 @contextmanager
 def lines_of(file: DataFile, encoding: str) -> Iterator[tuple[list[str], Iterable[str]]]:
-    """The top of a text file, in which its header lies, and the rest."""
+    """Open a text file as its top lines, in which the header lies, and the rest."""
     try:
         with io.TextIOWrapper(pa.input_stream(str(file.path)), "utf-8" if file.is_copy else encoding) as text:
             top = [line.lstrip("\ufeff") for line in islice(text, HEADER_LINES)]
@@ -40,7 +40,7 @@ def lines_of(file: DataFile, encoding: str) -> Iterator[tuple[list[str], Iterabl
 
 
 class CsvFile:
-    """A delimited text file. Its rows are copied as UTF-8, with one kind of line end."""
+    """This reads a delimited text file, whose rows it first copies as UTF-8 with one kind of line end."""
 
     zone = None
     footer_rows = 0
@@ -78,7 +78,7 @@ class CsvFile:
             raise NightcastError(self._damage() or f"Cannot read {self.name}: {error}") from None
 
     def place(self, record: int) -> str:
-        """Where a record is, counting lines as an editor does."""
+        """Say where a record is, counting lines as an editor does."""
         return f"{self.name}, row {next(islice(self._records(), record, None))[0]}"
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
@@ -102,7 +102,7 @@ class CsvFile:
 
 
 def _is_row(cells: Sequence[str], time: int | None) -> bool:
-    """As opposed to a total or a note. Where the headers give the time, no cell does."""
+    """Say whether cells are data rather than a total or a note. `time` is None where the headers give the time."""
     if time is None:
         filled = [cell for cell in cells if cell.strip()]
         return len(filled) > 1 and not is_total(filled[0])

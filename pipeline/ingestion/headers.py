@@ -1,4 +1,4 @@
-"""Finding a file's header, and a source's columns in it."""
+"""This module finds a file's delimiter and header, and a source's columns in it, for runs and `init` alike."""
 
 import csv
 import re
@@ -12,7 +12,7 @@ from .date_formats import is_date, is_period
 Grid = Sequence[Sequence[str]]
 FEWEST_PERIOD_COLUMNS = 3
 DELIMITERS = ",;\t|"
-HEADER_LINES = 50  # how far down a header is looked for
+HEADER_LINES = 50  # A header is looked for only this far down.
 TOTAL = r"(?i)(grand |sub)?(totals?|sum)( \d{4})?:?"
 
 
@@ -29,12 +29,12 @@ def fields_of(line: str, delimiter: str) -> list[str]:
 
 
 def matches(names: Iterable[str], source: Source) -> int:
-    """How many of the source's columns are among the names."""
+    """Count the source's columns that are among the names."""
     return len({*map(folded, source.file_columns)} & {*map(folded, names)})
 
 
 def position(column: str, header: Sequence[str], file: str) -> int:
-    """Where a column is. An exact name wins; otherwise letter case and stray spaces do not matter."""
+    """Return a column's index. An exact name wins; otherwise letter case and stray spaces do not matter."""
     exact = [i for i, name in enumerate(header) if name == column]
     found = exact or [i for i, name in enumerate(header) if folded(name) == folded(column)]
     if not found:

@@ -1,4 +1,4 @@
-"""One ingestion: read what is new in every source, and commit all of it or nothing."""
+"""An ingestion reads what is new in every source, and commits all of it or nothing."""
 
 import logging
 from contextlib import suppress
@@ -72,7 +72,7 @@ def _structure(snapshot: Snapshot) -> object:
 
 
 class _Ingestion:
-    """A snapshot in the making, in `folder`."""
+    """This builds the next snapshot in `folder`, one source at a time."""
 
     def __init__(self, file: ProjectFile, folder: Path, allow_removal: bool) -> None:
         self._folder, self._allow_removal = folder, allow_removal
@@ -106,7 +106,7 @@ class _Ingestion:
         self._tables[source.label] = self._read(source, files, file_manifest, before)
 
     def _read_alike(self, before: Table, source: Source) -> bool:
-        """Whether the files that have been read would give the same rows again."""
+        """Say whether the files that have been read would give the same rows again."""
         same_calendar = self.previous is not None and self.previous.calendar == self._calendar
         return same_calendar and before.source.mode == source.mode and before.holds(self._project, source)
 
@@ -124,7 +124,7 @@ class _Ingestion:
             if calendar and before.key == _table_key(source, calendar):
                 span = tuple(period for period in (before.first_period, before.last_period) if period is not None)
         elif source == self._project.lead:
-            calendar = None  # a whole history decides its own calendar, but one more day cannot
+            calendar = None  # A whole history decides its own calendar, but one more day cannot.
         with self._store.scratch() as scratch, connect(scratch, self._project.budget) as database:
             calendar = stage_rows(
                 Delivery(database, source, files, formats, scratch),
@@ -164,7 +164,7 @@ class _Ingestion:
         )
 
     def _replaced(self, source: Source, key: str, before: Table | None) -> Source | None:
-        """The source whose whole history this one replaces: itself, or one that the project no longer names."""
+        """Return the source whose whole history this one replaces: itself, or one that the project has dropped."""
         if before and before.key == key:
             return before.source if source.mode == "full" else None
         labels = {source.label for source in self._project.sources}
@@ -185,6 +185,6 @@ class _Ingestion:
 
 
 def _table_key(source: Source, calendar: Calendar) -> str:
-    """Rows are versions of each other only while their key columns and periods mean the same."""
+    """Return a key that changes with the meaning of the key columns and periods, after which old rows do not count."""
     grid = calendar.grid if source.time else None
     return fingerprint(source.label, sorted(key_columns(source)), bool(source.aggregate), grid)

@@ -1,4 +1,4 @@
-"""From the top rows of a table: where its header is, what its columns are called, and which hold the time."""
+"""This module infers from a table's top rows what its columns are called, and which of them hold the time."""
 
 import re
 from calendar import month_name
@@ -20,13 +20,13 @@ CLOCK = re.compile(r"(?i)\d\d?(:\d\d(:\d\d)?( ?[AP]M)?|\.\d\d\.\d\d)")
 @dataclass(frozen=True)
 class TableLayout:
     names: tuple[str, ...]
-    skip_rows: int | None  # the rows above the data, if no one of them names every column
-    time: tuple[str, ...]  # the column, and those that complete it
-    periods: tuple[str, ...]  # the columns of a table that has one for each period
+    skip_rows: int | None  # This is set only if no single row names every column.
+    time: tuple[str, ...]  # The time column comes first, then those that complete it.
+    periods: tuple[str, ...]  # A wide table has one of these columns for each period.
 
     @property
     def junk(self) -> list[str]:
-        """Headers of blanks or stray separators, as a spreadsheet leaves them."""
+        """Return the headers that are only blanks or stray separators, as a spreadsheet leaves them."""
         return [name for name in dict.fromkeys(self.names) if not any(map(str.isalnum, name))]
 
 
@@ -55,7 +55,7 @@ def find_layout(grid: Grid, source: Source, time: str | None) -> TableLayout:
 
 
 def _finest(periods: list[str]) -> tuple[str, ...]:
-    """Quarters and years among months are their totals."""
+    """Keep the finest kind of period, since quarters and years among months are their totals."""
     within_years = [name for name in periods if len(name) > len("2024")]
     return tuple([name for name in within_years if "q" not in name.lower()] or within_years or periods)
 
@@ -69,7 +69,7 @@ def _is_month(name: str) -> bool:
 
 
 def _names(above: Grid, width: int) -> tuple[str, ...]:
-    """Of several header rows, a column takes the lowest cell that no other column has, or else all of its cells."""
+    """Name each column by its lowest header cell that no other column has, or else by all of its header cells."""
     rows = [row for row in above if sum(map(bool, row)) > 1 or row is above[-1]]
     names: list[str] = []
     for index in range(width):

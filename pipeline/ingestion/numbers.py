@@ -1,4 +1,4 @@
-"""Reading targets and covariates: which values are numbers, which are categories and which are missing."""
+"""This module decides which values of targets and covariates are numbers, categories or missing."""
 
 from ..core.booleans import FLAG_WORDS, TRUE_FALSE
 from ..core.sql import literal
@@ -14,12 +14,12 @@ NUMBER_PATTERNS = {
 CURRENCIES = "$€£¥₹"
 SIGNS = f"{CURRENCIES}% "
 ACCOUNTING_ZERO = f"[{CURRENCIES}] *-|- *[{CURRENCIES}]"
-LARGEST = 1e18  # squares must fit the 32-bit floats that models compute in
+LARGEST = 1e18  # Squares must fit the 32-bit floats that models compute in.
 MOST_NUMBERS_IN_A_CATEGORY = 10
 
 
 def value_expressions(delivery: Delivery) -> list[str]:
-    """SQL over `raw` for the stored value columns. Refuses values that cannot be what their role needs."""
+    """Return SQL over `raw` for the stored value columns, and refuse values that do not suit their role."""
     source, expressions = delivery.source, []
     decimal = source.decimal or decimal_mark(delivery)
     for name in source.values:
@@ -44,12 +44,12 @@ def value_expressions(delivery: Delivery) -> list[str]:
 
 
 def _as_typed(cell: str) -> str:
-    """Without a typeset minus sign, or the no-break spaces that some locales put between thousands."""
+    """Return SQL that replaces a typeset minus sign, and drops no-break spaces between thousands."""
     return f"translate(trim({cell}), '\u2212\u00a0\u202f', '-')"
 
 
 def _is_number_with(cell: str, decimal: str) -> str:
-    """A number format may add a currency or percent sign, and write a minus as brackets."""
+    """Return SQL that tests for a number with this decimal mark. It may have a currency, a percent sign or brackets."""
     number = f"[{SIGNS}]*{NUMBER_PATTERNS[decimal]}[{SIGNS}]*"
     pattern = rf"(-[{CURRENCIES}])?{number}|[{SIGNS}]*\({number}\)[{SIGNS}]*"
     return f"regexp_full_match({_as_typed(cell)}, {literal(pattern)})"
@@ -71,7 +71,7 @@ def _word_as_number(cell: str, numbers: dict[str, int]) -> str:
 
 
 def decimal_mark(delivery: Delivery) -> str:
-    """Decided by the values that can be read in only one way, or else by earlier deliveries."""
+    """Decide the decimal mark by the values that can be read in only one way, or else by earlier deliveries."""
     source, earlier = delivery.source, delivery.inferred_formats.decimal
     names = [name for name in source.values if delivery.is_text(name) and name not in source.categorical]
     cells = [delivery.column(name) for name in names]

@@ -1,4 +1,4 @@
-"""Placing a delivery's times on the calendar."""
+"""This module places a delivery's times on the calendar."""
 
 from datetime import timedelta
 
@@ -15,12 +15,12 @@ from .dates import are_period_numbers, distinct_values, end_label_lag, parse_tim
 from .delivery import Delivery
 
 MAX_PERIODS = 1_000_000
-STRAY_PERIODS, STRAY_SHARE = 10_000, 0.8  # a gap past both is a mistyped year
-FEWEST_PAST_A_PAUSE = 100  # unless this many periods lie beyond it
+STRAY_PERIODS, STRAY_SHARE = 10_000, 0.8  # A gap past both is a mistyped year.
+FEWEST_PAST_A_PAUSE = 100  # With this many periods beyond it, the gap is real.
 
 
 class TimeColumn:
-    """The distinct values of a delivery's time column."""
+    """This holds the distinct values of a delivery's time column, and maps them to periods."""
 
     def __init__(self, delivery: Delivery, name: str, project: Project) -> None:
         self._delivery, self._name, self._project = delivery, name, project
@@ -41,7 +41,7 @@ class TimeColumn:
         zoned = calendar.within_days and (self._source.timezone or self._values["offset"].is_not_null().any())
         zone = self._zone if zoned else None
         times, end_labels = self._times(zone), self._source.time_label == "end"
-        if self._source.aggregate:  # transactions say nothing about where periods start
+        if self._source.aggregate:  # Transactions say nothing about where periods start.
             weekday = 0 if frequency.weekday is None else frequency.weekday
             start = np.datetime64("1970-01") + frequency.first_month
             times = np.array([start if frequency.unit == "month" else (weekday - EPOCH_WEEKDAY) % 7 * DAY], "M8[s]")
@@ -54,7 +54,7 @@ class TimeColumn:
         return calendar
 
     def lookup(self, calendar: Calendar, whole: bool, stored: tuple[int, ...]) -> pl.DataFrame:
-        """Each `value` with its `period` and `timestamp`, and again for the second pass of a repeated hour.
+        """Return each `value` with its `period` and `timestamp`, and those of the second pass of a repeated hour.
 
         For aggregation, `written` orders the values and tells them apart, and `time` is a moment of the period.
         `stored` is the first and last period of the rows that these will join.
@@ -83,13 +83,13 @@ class TimeColumn:
         )
 
     def _within_period(self, calendar: Calendar, ambiguous: str) -> Times:
-        """A date that ends a period is its last day, but a time of day that ends one is just past it."""
+        """Return a time inside each period. An end date is its last day, but an end time of day is just past it."""
         times = self._times(calendar.zone, ambiguous)
         of_day = calendar.within_days or (self._source.aggregate and (times != times.astype("M8[D]")).any())
         return times - SECOND if of_day and self._source.time_label == "end" else times
 
     def _times(self, zone: str | None, ambiguous: str = "earliest") -> Times:
-        """UTC times for a calendar with a zone, and wall-clock times for one without."""
+        """Return UTC times for a calendar with a zone, and wall-clock times for one without."""
         clock = pl.col("clock")
         if zone:
             local = self._source.timezone or zone
@@ -109,10 +109,10 @@ class TimeColumn:
         distinct = np.unique(periods)
         if len(distinct) and len(known := np.union1d(distinct, np.array(stored, int))) > 1:
             middle, gaps = np.median(stored or periods), np.diff(known)
-            if stored:  # only its ends are in `known`
+            if stored:  # Only its ends are in `known`.
                 gaps[(known[:-1] >= stored[0]) & (known[1:] <= stored[-1])] = 0
             gap, edge = gaps.max(), known[gaps.argmax()]
-            if max(gap, np.ptp(distinct)) > MAX_PERIODS:  # a history that grows night by night may pass it
+            if max(gap, np.ptp(distinct)) > MAX_PERIODS:  # A history that grows night by night may pass it.
                 distance = np.abs(periods - middle)
                 self._refuse(distance == distance.max(), f"stretches the data past {MAX_PERIODS:,} periods.")
             beyond = periods > edge if middle <= edge else periods <= edge
@@ -134,7 +134,7 @@ class TimeColumn:
 
 
 def known_at_lookup(delivery: Delivery, name: str, project: Project) -> pl.DataFrame:
-    """Each `value` of the `known_at` column with its UTC time."""
+    """Return each `value` of the `known_at` column with its UTC time."""
     zone = delivery.source.timezone or project.timezone
     values = parse_times(delivery, name, distinct_values(delivery, name, zone))
     lookup = values.select("value", "position", known_at=to_utc(zone, "latest"))

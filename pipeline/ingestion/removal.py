@@ -1,4 +1,4 @@
-"""Refusing an ingestion that would lose much of the stored history."""
+"""This module refuses an ingestion that would lose much of the stored history."""
 
 import polars as pl
 
@@ -9,12 +9,12 @@ from ..core.sql import Database, count
 from ..store.snapshots import Snapshot, by_period, id_column, number_column
 from ..store.store import Store
 
-MOST_REMOVED = 0.2  # of a source's targets, in one full load
+MOST_REMOVED = 0.2  # One full load may remove this share of a source's targets.
 OVERRIDE = "run again with --allow-removal (in the UI: `allow_removal: true`)"
 
 
 def removes_targets(database: Database, source: Source) -> bool:
-    """Whether any of the `changes` may take a target away. It is far quicker than counting what is left."""
+    """Say whether any of the `changes` may take a target away, which is far quicker than counting what is left."""
     blank = " OR ".join(f"{number_column(name)} IS NULL" for name in source.target)
     return bool(blank and count(database, f"changes WHERE {blank}"))
 
@@ -22,7 +22,7 @@ def removes_targets(database: Database, source: Source) -> bool:
 def refuse_large_removal(
     database: Database, store: Store, previous: Snapshot, old: Source, new: Source, calendar: Calendar
 ) -> None:
-    """A truncated export, or one day's file in the wrong mode, must not wipe out the history.
+    """Keep a truncated export, or one day's file in the wrong mode, from wiping out the history.
 
     The rows `updated` take the place of those of `old`, whose ids and periods may be of another kind.
     """
@@ -49,7 +49,7 @@ def refuse_large_removal(
 
 
 def refuse_stranded_upserts(previous: Snapshot, snapshot: Snapshot) -> None:
-    """The files of an upsert source may be gone, so its rows may exist only in the store."""
+    """Refuse to lose track of an upsert source, whose files may be gone and whose rows exist only in the store."""
     keys = {table.key for table in snapshot.tables.values()}
     for label, table in previous.tables.items():
         if table.source.mode == "upsert" and table.key not in keys:
@@ -66,7 +66,7 @@ def refuse_stranded_upserts(previous: Snapshot, snapshot: Snapshot) -> None:
 
 
 def _moved(periods: pl.Series, old: Calendar, new: Calendar) -> pl.Series:
-    """The period of `new` that holds the middle of each period of `old`."""
+    """Return the period of `new` that holds the middle of each period of `old`."""
     if old == new or old.numbered or new.numbered:
         return periods
     starts, ends = old.starts(periods), old.starts(periods + 1)

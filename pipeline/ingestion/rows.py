@@ -1,4 +1,4 @@
-"""From a delivery as it was written to typed rows, one for each key."""
+"""This module turns a delivery as it was written into typed rows, one for each key."""
 
 import logging
 
@@ -54,7 +54,7 @@ def stage_rows(
 
 
 def _period_columns(delivery: Delivery, calendar: Calendar) -> list[str]:
-    """In the hour that a clock change repeats, a series' second row of a time is its second pass."""
+    """Return SQL for the period and timestamp. In a repeated hour, a series' second row is the second pass."""
     if not calendar.zone:
         return ["period", "timestamp"]
     source = delivery.source

@@ -1,4 +1,4 @@
-"""From a file's fields, however they are laid out, to a long table of the source's columns."""
+"""This module reshapes a file's fields, however they are laid out, into a long table of the source's columns."""
 
 from ..config.source import Source
 from ..core.errors import NightcastError
@@ -11,7 +11,7 @@ ZERO_DECIMALS = literal(r"[.,]0+$")
 
 
 class Shaped:
-    """One file of a source. A `record` counts its rows or, in a wide table, the cells that hold the target."""
+    """This presents one file as a long table. A `record` counts its rows or, if it is wide, its target cells."""
 
     def __init__(self, file: CsvFile | ParquetFile, member: DataFile, source: Source) -> None:
         self.file, self._source = file, source
@@ -31,7 +31,7 @@ class Shaped:
             raise NightcastError(f"{file.name} has no columns left whose headers could give '{source.wide}'.")
 
     def load(self, database: Database, table: str) -> str:
-        """Returns SQL for `record`, and the source's columns as `c0`, `c1` and so on."""
+        """Load the file, and return SQL for `record` and the source's columns as `c0`, `c1` and so on."""
         self.file.load(database, table, [*self._fields.values(), *self._wide])
         source, rows = self._source, f"(SELECT rowid AS record, * FROM {table})"
         cells = {name: literal(value) for name, value in self._constants.items()}
@@ -49,7 +49,7 @@ class Shaped:
         if source.time and source.time_parts:
             for name in source.time_parts:
                 if folded(name) == "quarter":
-                    cells[name] = f"'Q' || ltrim(trim({cells[name]}::VARCHAR), 'Qq')"  # 2020 1 would be January
+                    cells[name] = f"'Q' || ltrim(trim({cells[name]}::VARCHAR), 'Qq')"  # 2020 1 would be January.
             cells[source.time] = _joined_time(cells[source.time], [cells[name] for name in source.time_parts])
         if source.missing:
             for name in source.values:
@@ -61,14 +61,14 @@ class Shaped:
         return self.file.place(record // max(len(self._wide), 1))
 
     def heading(self, record: int, column: str) -> str:
-        """What the file itself calls the place of a value."""
+        """Return what the file itself calls the place of a value."""
         if self._wide and column in (self._source.wide, *self._source.target):
             return self.file.header[self._wide[record % len(self._wide)]]
         return column
 
 
 def _joined_time(first: str, parts: list[str]) -> str:
-    """A year goes on with a month and a day. A date goes on with a time, which may be 18, 18.30 or 18:30."""
+    """Return SQL that joins a year to a month and a day, or a date to a time such as 18, 18.30 or 18:30."""
     date = f"regexp_replace(trim({first}::VARCHAR), ' 00:00:00$', '')"
     texts = []
     for part in (f"trim({part}::VARCHAR)" for part in parts):

@@ -1,4 +1,4 @@
-"""Finding the tables in the files and databases that the user names."""
+"""This module finds the tables in the files and databases that the user names."""
 
 import glob
 import os
@@ -27,11 +27,11 @@ DATABASE_SUFFIXES = (".duckdb", ".ddb", ".sqlite", ".sqlite3", ".db")
 
 @dataclass(frozen=True)
 class DetectedTable:
-    """Files that are laid out alike."""
+    """A detected table is a group of files that are laid out alike."""
 
-    paths: tuple[str, ...]  # what the project's sources will name
+    paths: tuple[str, ...]  # The project's sources will name these.
     files: tuple[DataFile, ...]
-    reading: dict[str, Any]  # the sources' settings that say how to read them
+    reading: dict[str, Any]  # These source settings say how to read the files.
     layout: TableLayout
 
     @property
@@ -119,7 +119,7 @@ def _grids(file: DataFile, source: Source, sheet: str | None) -> Iterator[tuple[
 
 
 def _together(tables: Sequence[DetectedTable], data: Sequence[str], store: Path) -> DetectedTable:
-    """One folder or glob for all the files if there is one, so that tomorrow's file is read too."""
+    """Merge tables, under one folder or glob if one names just their files, so that tomorrow's file is read too."""
     paths = tuple(dict.fromkeys(table.paths[0] for table in tables))
     files = tuple({table.files[0].path: table.files[0] for table in tables}.values())
     if not files[0].is_copy:
@@ -128,7 +128,7 @@ def _together(tables: Sequence[DetectedTable], data: Sequence[str], store: Path)
             glob.escape(str(first.parent)), f"{glob.escape(prefix.rstrip(string.digits + '-_'))}*{first.suffix}"
         )
         patterns = [os.path.normpath(Path(given).expanduser().absolute()) for given in data if "://" not in given]
-        patterns = [pattern for pattern in patterns if not store.is_relative_to(pattern)]  # exports will go there too
+        patterns = [pattern for pattern in patterns if not store.is_relative_to(pattern)]  # Exports will go there too.
         if len(paths) > 1 and first.suffix:
             patterns.append(str(beside))
         for pattern in patterns:

@@ -1,4 +1,4 @@
-"""Reading a sheet of an Excel or OpenDocument workbook."""
+"""This module reads a sheet of an Excel or OpenDocument workbook."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,7 +16,7 @@ Sheet = Sequence[Sequence[object]]
 
 
 def read_sheets(file: DataFile, only: str | None) -> dict[str, Sheet]:
-    """Empty rows are kept, so that a message can name the row as the spreadsheet numbers it."""
+    """Return the sheets by name. Empty rows are kept, so that messages number rows as the spreadsheet does."""
     try:
         with CalamineWorkbook.from_path(file.path) as book:
             if only and only not in book.sheet_names:
@@ -29,7 +29,7 @@ def read_sheets(file: DataFile, only: str | None) -> dict[str, Sheet]:
 
 
 def sheet_as_text(file: DataFile, source: Source, copy: Path) -> DataFile:
-    """The source's `sheet`, or else the one that has its columns."""
+    """Write the source's `sheet`, or else the one that has its columns, to `copy` as text."""
     sheets = {name: rows for name, rows in read_sheets(file, source.sheet).items() if rows}
     if not sheets:
         raise NightcastError(f"{file.name} is empty.")

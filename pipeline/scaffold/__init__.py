@@ -1,1 +1,4 @@
-"""The ways to start a project: `init`, the demo, and the import from Amazon Forecast. No run depends on them."""
+"""This package holds the ways to start a project: `init`, the demo, and the import from Amazon Forecast.
+
+No run depends on it.
+"""

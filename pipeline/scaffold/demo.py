@@ -1,4 +1,4 @@
-"""A generated retail project: daily sales of a few products in a few shops."""
+"""This module generates a retail project: daily sales of a few products in a few shops."""
 
 from datetime import date, timedelta
 from pathlib import Path
@@ -22,11 +22,11 @@ PRODUCTS = pl.DataFrame(
     [
         ("coffee", "drinks", 45.0, 5.5, -0.1),
         ("lemonade", "drinks", 60.0, 1.8, 0.35),
-        ("oat milk", "drinks", 30.0, 2.2, 0.0),  # the new product
+        ("oat milk", "drinks", 30.0, 2.2, 0.0),  # This is the new product.
         ("bread", "food", 120.0, 2.6, 0.0),
         ("ice cream", "food", 35.0, 4.2, 0.5),
         ("soup", "food", 40.0, 2.9, -0.4),
-        ("saffron", "food", 0.4, 9.5, 0.0),  # the slow seller
+        ("saffron", "food", 0.4, 9.5, 0.0),  # This is the slow seller.
     ],
     ["product", "category", "usual_units", "list_price", "summer_effect"],
     orient="row",
@@ -83,7 +83,7 @@ def _simulate(today: date) -> pl.DataFrame:
         return series[name].to_numpy()[:, None]
 
     def held_for(length: int) -> np.ndarray:
-        """Uniform draws that each last for `length` days."""
+        """Return uniform draws that each last for `length` days."""
         return random.random(shape).repeat(length, axis=1)[:, : len(days)]
 
     promotion = held_for(7) < 0.12

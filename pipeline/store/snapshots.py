@@ -1,4 +1,4 @@
-"""Numbered snapshots of the sources' rows.
+"""The sources' rows are stored as numbered snapshots.
 
 A snapshot holds, for each source, only the rows that it added, changed or deleted. Users' column
 names carry a prefix that gives their kind, so they cannot collide with the bookkeeping columns.
@@ -22,7 +22,7 @@ MANIFEST = "manifest.json"
 READING_SETTINGS = {"sheet", "table", "query", "encoding", "names", "skip_rows", "footer", "wide", "ignore"}
 READING_SETTINGS |= {"file_id", "sheet_id", "time", "time_parts", "time_format", "time_label", "timezone"}
 READING_SETTINGS |= {"known_at", "available", "aggregate", "decimal", "missing"}
-# Over lists of values. These have a state of fixed size, so they can spill to disk.
+# These aggregate lists of values with a state of fixed size, so they can spill to disk.
 COMBINATIONS = {
     "sum": "fsum(list_sum({0}))",
     "mean": "fsum(list_sum({0})) / sum(len({0}))",
@@ -42,12 +42,12 @@ def number_column(name: str) -> str:
 
 
 def text_column(name: str) -> str:
-    """A covariate's values that are not numbers."""
+    """Return the name of the column for a covariate's values that are not numbers."""
     return identifier(f"text:{name}")
 
 
 def period_columns(source: Source) -> list[str]:
-    """What tells the rows that a run sees apart."""
+    """Return the columns that identify a row as a run sees it."""
     columns = [id_column(name) for name in source.id]
     if source.time:
         columns.append("period")
@@ -55,7 +55,7 @@ def period_columns(source: Source) -> list[str]:
 
 
 def key_columns(source: Source) -> list[str]:
-    """What tells stored rows apart."""
+    """Return the columns that identify a stored row."""
     columns = period_columns(source)
     if source.time and source.aggregate:
         columns.append("written")
@@ -65,7 +65,7 @@ def key_columns(source: Source) -> list[str]:
 
 
 def time_columns(source: Source) -> list[str]:
-    """The period's label and, where rows are finer than periods, their own time on the calendar's clock."""
+    """Return the columns for the period's label and, where rows are finer than periods, for their own time."""
     if not source.time:
         return []
     return ["timestamp", "time"] if source.aggregate else ["timestamp"]
@@ -76,40 +76,40 @@ def value_columns(source: Source) -> list[str]:
 
 
 def reading_zone(project: Project, source: Source) -> str | None:
-    """The project's `timezone`, if it names one and that can change how the source's times are read."""
+    """Return the project's `timezone`, if it names one and that can change how the source's times are read."""
     matters = not source.timezone and (source.aggregate or source.known_at)
     return project.timezone if matters and "timezone" in project.model_fields_set else None
 
 
 class ManifestEntry(BaseModel):
-    """One entry of a source's file manifest, which lists the files that have been read."""
+    """This records one file in a source's file manifest, which lists the files that have been read."""
 
     digest: str
-    delivery: int  # higher for a later one; its rows carry it
+    delivery: int  # A later file has a higher number, which its rows carry.
 
 
 class InferredFormats(BaseModel):
-    """The number and date formats that a source's files have shown, kept for deliveries too short to show them."""
+    """These are the number and date formats that a source has shown, kept for deliveries too short to show them."""
 
     decimal: str | None = None
-    dates: dict[str, str] = Field(default_factory=dict)  # the format of each column
+    dates: dict[str, str] = Field(default_factory=dict)  # Each column has its own format.
 
 
 class Table(BaseModel, validate_by_name=True, serialize_by_alias=True):
-    """The state of one source as of a snapshot."""
+    """This is the state of one source as of a snapshot."""
 
     source: Source
-    zone: str | None  # its `reading_zone`
-    key: str  # names its Parquet files; it changes when rows are keyed differently
-    files: dict[str, ManifestEntry]  # the file manifest, by file name
-    inferred_formats: InferredFormats = Field(alias="spelling")  # stored manifests use this key
+    zone: str | None  # This is the source's `reading_zone`.
+    key: str  # It names the Parquet files, and changes when rows are keyed differently.
+    files: dict[str, ManifestEntry]  # This is the file manifest, by file name.
+    inferred_formats: InferredFormats = Field(alias="spelling")  # Stored manifests use this key.
     rows: int
     first_period: int | None
     last_period: int | None
-    advances: tuple[datetime, ...]  # the last few times at which `last_period` rose
+    advances: tuple[datetime, ...]  # These are the last few times at which `last_period` rose.
 
     def holds(self, project: Project, source: Source) -> bool:
-        """Whether this table has every column that `source` needs, read as it would be now."""
+        """Say whether this table has every column that `source` needs, read as it would be now."""
         return (
             set(key_columns(source)) == set(key_columns(self.source))
             and set(value_columns(source)) <= set(value_columns(self.source))
@@ -126,30 +126,30 @@ class Snapshot(BaseModel):
     removal_allowed: bool
     frequency: str
     calendar: Calendar
-    tables: dict[str, Table]  # by source label
+    tables: dict[str, Table]  # The keys are the sources' labels.
 
     @property
     def first_date(self) -> date:
-        """The day on which the targets start. Numbered periods have none, so it is the day of the commit."""
+        """Return the day on which the targets start or, if periods are numbered, the day of the commit."""
         periods = [table.first_period for table in self.tables.values() if table.source.target]
         if self.calendar.numbered or not (known := [period for period in periods if period is not None]):
             return self.committed_at.date()
         return self.calendar.starts([min(known)])[0].item().date()
 
     def serves(self, project: Project) -> bool:
-        """Whether it has the tables and columns that the project now names."""
+        """Say whether this snapshot has the tables and columns that the project now names."""
         return self.frequency == project.frequency and all(
             source.label in self.tables and self.tables[source.label].holds(project, source)
             for source in project.sources
         )
 
     def rows(self, store: Store, source: Source) -> str:
-        """SQL for a source's rows as they stood in this snapshot."""
+        """Return SQL for a source's rows as they stood in this snapshot."""
         return table_rows(store, self.tables[source.label].key, source, self.number)
 
 
 def table_rows(store: Store, key: str, source: Source, number: int | None = None) -> str:
-    """SQL for the last version of each row up to snapshot `number`, or of all snapshots."""
+    """Return SQL for the last version of each row up to snapshot `number`, or of all snapshots."""
     first, keys = min(store.snapshots.glob(f"*/{key}.parquet")), ", ".join(key_columns(source))
     # The first load is most of the rows, so only the changes after it are sorted.
     return f"""(
@@ -162,7 +162,7 @@ def table_rows(store: Store, key: str, source: Source, number: int | None = None
 
 
 def latest_known(rows: str, source: Source, moment: datetime | None = None) -> str:
-    """SQL for the last `known_at` version of each row, as of a UTC `moment` or of all."""
+    """Return SQL for the last `known_at` version of each row, as of a UTC `moment` or of all."""
     if not source.known_at:
         return rows
     return f"""(
@@ -172,7 +172,7 @@ def latest_known(rows: str, source: Source, moment: datetime | None = None) -> s
 
 
 def by_period(rows: str, source: Source) -> str:
-    """SQL for one row a period: by `aggregate` for targets, and the mean or the last category for covariates."""
+    """Return SQL for one row a period: targets by `aggregate`, and covariates by their mean or last category."""
     if not source.aggregate:
         return rows
     rules = dict.fromkeys(map(number_column, source.target), str(source.aggregate))
@@ -198,7 +198,7 @@ def read_snapshot(store: Store, number: int) -> Snapshot:
 
 
 def newest_snapshot(store: Store, at: datetime | None = None) -> Snapshot | None:
-    """The newest snapshot of all, or the newest that had been committed `at` a moment."""
+    """Return the newest snapshot of all, or the newest that had been committed `at` a moment."""
     numbers = sorted((int(path.parent.name) for path in store.snapshots.glob(f"*/{MANIFEST}")), reverse=True)
     snapshots = (read_snapshot(store, number) for number in numbers)
     return next((snapshot for snapshot in snapshots if at is None or snapshot.committed_at <= at), None)

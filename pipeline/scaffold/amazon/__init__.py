@@ -1,1 +1,1 @@
-"""The translation of Amazon Forecast's data sets and predictors into a project file."""
+"""This package translates Amazon Forecast's data sets and predictors into a project file."""

@@ -1,4 +1,4 @@
-"""The JSON in which Amazon Forecast describes data sets and predictors."""
+"""This module reads the JSON in which Amazon Forecast describes data sets and predictors."""
 
 import json
 import re
@@ -23,7 +23,7 @@ class Attribute(BaseModel):
 
 
 class Dataset(BaseModel, alias_generator=to_pascal):
-    """A bare schema, or what `create-dataset` takes and `describe-dataset` gives."""
+    """A data set is described by a bare schema, or by what `create-dataset` takes and `describe-dataset` gives."""
 
     attributes: list[Attribute] = Field(validation_alias=AliasChoices("Attributes", AliasPath("Schema", "Attributes")))
     dataset_type: str | None = None
@@ -34,7 +34,7 @@ class Dataset(BaseModel, alias_generator=to_pascal):
 
 
 def _in_either(name: str) -> Any:
-    """A legacy predictor keeps under `FeaturizationConfig` what an AutoPredictor has at the top."""
+    """Accept a key at the top, where an AutoPredictor has it, or under a legacy predictor's `FeaturizationConfig`."""
     return AliasChoices(name, AliasPath("FeaturizationConfig", name))
 
 
@@ -72,7 +72,7 @@ def read_documents(paths: Sequence[Path]) -> tuple[list[Dataset], Predictor]:
 
 
 def frequency_alias(code: str) -> str:
-    """Its months and years are labelled by their first day. Any other alias is passed on."""
+    """Translate one of Amazon's frequencies, whose months and years go by their first day. Pass on any other."""
     match = re.fullmatch(r"(\d*)(Y|M|W|D|H|min)", code)
     if not match:
         return code

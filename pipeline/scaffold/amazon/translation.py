@@ -1,4 +1,4 @@
-"""A project file for Amazon Forecast's data sets, with that service's defaults written out."""
+"""This module drafts a project file for Amazon Forecast's data sets, with that service's defaults written out."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -87,7 +87,7 @@ def _spacing(profile: Profile) -> str:
 
 
 def _periods(lead: Profile, target: str, other: Profile, name: str, frequency: str) -> int:
-    """How far a column's values reach past the target's."""
+    """Count the periods by which a column's values reach past the target's."""
     end, last = lead.columns[target].last, other.columns[name].last
     if not (end and last and last > end):
         return 0
@@ -136,7 +136,7 @@ def _fill(settings: dict[str, str]) -> dict[str, Any]:
 
 
 def _has_header(metadata: Profile, lead: Profile, item: str) -> bool:
-    """Metadata is all text, so a first row is a header if it names no item, though the second does."""
+    """Say whether metadata, which is all text, has a header: a first row that names no item, though the second does."""
     if item not in metadata.columns:
         return False
     (first_rows,) = metadata.row(f"SELECT list(cell) FROM (SELECT {metadata.text(item)} AS cell FROM data LIMIT 2)")
@@ -145,5 +145,5 @@ def _has_header(metadata: Profile, lead: Profile, item: str) -> bool:
 
 
 def _shape(name: str) -> str:
-    """A new item is mostly named like an old one, but for its digits."""
+    """Return a name without its digits, which are mostly all that sets a new item's name apart from an old one's."""
     return "".join(character for character in name or "" if not character.isdigit())

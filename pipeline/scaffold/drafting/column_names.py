@@ -1,4 +1,4 @@
-"""The roles that the names of a table's columns suggest."""
+"""This module guesses the roles of columns from their names."""
 
 import re
 from collections.abc import Collection
@@ -6,7 +6,7 @@ from collections.abc import Collection
 from ...ingestion.date_formats import is_period
 from ...ingestion.layout import words
 
-# The likeliest first.
+# The likeliest words come first.
 FLOWS = ("sales", "demand", "units", "quantity", "qty", "sold", "orders", "revenue", "shipments", "visits", "views")
 TARGETS = ("target", "y", *FLOWS, "actual", "actuals", "close", "load", "consumption", "value", "count", "amount")
 THINGS = {"store", "shop", "site", "location", "branch", "product", "item", "sku", "article", "dept", "department"}
@@ -22,7 +22,7 @@ def mentions(name: str, vocabulary: Collection[str]) -> bool:
 
 
 def target_rank(name: str) -> tuple[int, int]:
-    """Lower is likelier: by the word, and then by how little else the name says."""
+    """Rank a name as the target's, by its word and then by how little else it says. Lower is likelier."""
     ranks = [TARGETS.index(word) for word in words(name) if word in TARGETS]
     is_plan = mentions(name, PLANS) or (mentions(name, {"target"}) and mentions(name, FLOWS))
     is_other = not ranks or is_plan or mentions(name, {"price", "cost", "id"})
@@ -45,5 +45,5 @@ def names_a_transaction(name: str) -> bool:
 
 
 def names_a_sum(name: str) -> bool:
-    """Of a column that stands among those of the periods, such as `Q1`, `FY23` or `YTD`."""
+    """Say whether a column among those of the periods is their total, as `Q1`, `FY23` and `YTD` are."""
     return is_period(name) or mentions(name, {"total", "ytd", "q", "h", "fy", "average", "avg"})

@@ -1,4 +1,4 @@
-"""Making each table a source, with a role for each column, and choosing the horizon."""
+"""This module makes each table a source, gives each column a role, and chooses the horizon."""
 
 from collections.abc import Sequence
 
@@ -48,7 +48,7 @@ class _Composer:
         self._choose_horizon()
 
     def _repeats_the_lead(self, profile: Profile) -> bool:
-        """As a sheet for each shop does, unlike a sheet for each year."""
+        """Say whether a table has the lead's ids and times, as with a sheet for each shop but not for each year."""
 
         def keys(table: Profile) -> set[int]:
             ids = [table.text(table.find(name) or name) for name in self._subject.ids]
@@ -101,7 +101,7 @@ class _Composer:
         self.draft.sources += [Entries({"path": path} | source.values, source.comments) for path in profile.table.paths]
 
     def _add_covariates(self, source: Entries, profile: Profile, ids: list[str], targets: list[str]) -> dict[str, str]:
-        """Returns the columns that get no role, and why. The first table that has a column decides for all."""
+        """Give columns their roles, and return those without one and why. The first table with a column decides."""
         unused, lists = {}, {role: list[str]() for role in (*COVARIATE_ROLES, "categorical")}
         for name in (name for name in profile.columns if name not in (*ids, *targets)):
             first_name, role = self._roles.setdefault(folded(name), (name, self._role(profile, name, ids)))
@@ -116,7 +116,7 @@ class _Composer:
         return unused
 
     def _role(self, profile: Profile, name: str, ids: list[str]) -> str:
-        """Or why it has none."""
+        """Return a column's role, or else the reason why it has none."""
         if said := self._subject.said.get(folded(name)):
             return "as asked" if said == "ignore" else said
         if useless := guesses.why_useless(profile, name, ids):

@@ -1,4 +1,4 @@
-"""A project file in the making, with the reason for each guess."""
+"""A draft is a project file in the making, with the reason for each guess."""
 
 import math
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ class Entries:
             self.values[key], self.comments[key] = value, comment
 
     def choose(self, key: str, given: Any, guess: Any, why: str) -> Any:
-        """What the user gave, or else the guess with its reason."""
+        """Put and return what the user gave, or else the guess with its reason."""
         if given:
             self.put(key, given)
         else:
@@ -53,6 +53,6 @@ class Draft:
 
 
 def _comment(text: str, lead: str) -> str:
-    """A column's name may hold a line break, which would end the comment."""
+    """Return a comment on one line, since a line break in a column's name would end it."""
     printable = "".join(character if character.isprintable() else " " for character in text)
     return lead + printable if text else ""

@@ -1,4 +1,4 @@
-"""Guesses about one table: its series, its target, and what its gaps mean."""
+"""This module makes the guesses about one table: its series, its target, and what its gaps mean."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -8,24 +8,24 @@ from ...ingestion.layout import words
 from . import column_names
 from .profile import FILE, MOSTLY, TIME, Profile
 
-REPEATED_SHARE = 0.02  # fewer repeats are mistakes or clock changes, which the run names
+REPEATED_SHARE = 0.02  # Fewer repeats are mistakes or clock changes, which the run names.
 FEWEST_ROWS_OF_A_SERIES = 2
-REPEATED_SHARE_OF_A_FULL_TABLE = 0.2  # transactions that leave no period empty repeat far more
+REPEATED_SHARE_OF_A_FULL_TABLE = 0.2  # Transactions that leave no period empty repeat far more.
 MOST_CATEGORIES = 1000
 ROUND_MARK = r"-(99+|\d+00)"
 RARE_ZEROS = 0.001
-LONG_SILENCE = 24  # periods; a series that has stopped selling is a gap too
+LONG_SILENCE = 24  # A series that has been silent for this many periods has a gap too.
 
 
 def measures(profile: Profile, taken: Collection[str]) -> list[str]:
-    """The columns that could be forecast, likeliest first."""
+    """Return the columns that could be forecast, likeliest first."""
     names = [name for name, column in profile.columns.items() if column.numeric and name not in taken]
     names = [name for name in names if not column_names.names_a_key(name) and not is_calendar(profile, name)] or names
     return sorted(names, key=lambda name: (column_names.target_rank(name), profile.columns[name].distinct <= 2))
 
 
 def series_ids(profile: Profile, taken: Collection[str]) -> list[str] | None:
-    """The fewest columns that leave one row for each time, or None if the rows are transactions."""
+    """Return the fewest columns that leave one row for each time, or None if the rows are transactions."""
     likely = [name for name in _possible_ids(profile, taken) if _looks_like_an_id(profile, name)]
     (most_rows,) = profile.row("SELECT max(rows) FROM (SELECT count(*) AS rows FROM data GROUP BY written)")
     numbers = [name for name in _possible_ids(profile, taken) if profile.columns[name].distinct <= 1.5 * most_rows]
@@ -40,7 +40,7 @@ def series_ids(profile: Profile, taken: Collection[str]) -> list[str] | None:
 
 
 def is_key(profile: Profile, ids: Sequence[str]) -> bool:
-    """Whether rows that share these and a time are mistakes, rather than transactions."""
+    """Say whether rows that share these ids and a time are mistakes, rather than transactions."""
     keys = profile.distinct(*ids, TIME)
     if keys >= MOSTLY * profile.distinct(*ids) * len(profile.times) and len(profile.times) > 1:
         return keys >= (1 - REPEATED_SHARE_OF_A_FULL_TABLE) * profile.rows
@@ -50,20 +50,20 @@ def is_key(profile: Profile, ids: Sequence[str]) -> bool:
 
 
 def merged_label(profile: Profile, taken: Collection[str]) -> str | None:
-    """A column that names only the first row of each group, in a table where every time has as many rows."""
+    """Return a column that names only the first row of each group, if every time has as many rows."""
     (even,) = profile.row("SELECT min(rows) = max(rows) FROM (SELECT count(*) AS rows FROM data GROUP BY written)")
     sparse = (name for name, c in profile.columns.items() if not c.numeric and c.distinct > 1 and c.blanks)
     return next((name for name in sparse if even and name not in taken), None)
 
 
 def totals(profile: Profile, ids: Sequence[str]) -> list[str]:
-    """Ids such as `Total`."""
+    """Return the values of the ids that stand for a total, such as `Total`."""
     lists = (f"list(DISTINCT {text}) FILTER ({text} SIMILAR TO '{TOTAL}')" for text in map(profile.text, ids))
     return sorted({total for cells in lists for total in profile.row(f"SELECT {cells} FROM data")[0] or ()})
 
 
 def transaction_ids(profile: Profile, taken: Collection[str]) -> list[str]:
-    """What was sold and where, if the names say so; or else the text with the fewest values."""
+    """Return the columns named for what was sold and where, or else the text column with the fewest values."""
     names = [name for name in _possible_ids(profile, taken) if _looks_like_an_id(profile, name)]
     things = [name for name in names if column_names.mentions(name, column_names.THINGS)]
     return _without_redundant(profile, things, ()) or sorted(names, key=lambda n: profile.columns[n].distinct)[:1]
@@ -123,7 +123,7 @@ def why_useless(profile: Profile, name: str, ids: Sequence[str]) -> str | None:
 
 
 def marks_for_missing(profile: Profile) -> list[str]:
-    """Such as -200: a large, round, repeated lowest value, far below all the others."""
+    """Return marks such as -200: large, round, repeated lowest values that lie far below all the others."""
     marks = set()
     for name, column in profile.columns.items():
         lowest, cell = column.lowest or 0, profile.number(name)
@@ -136,7 +136,7 @@ def marks_for_missing(profile: Profile) -> list[str]:
 
 
 def absent_rows(profile: Profile, ids: Sequence[str], target: str, periods: int) -> tuple[str, str]:
-    """Whether an absent row means zero or unknown, and why. The table's times span `periods`."""
+    """Say whether an absent row means zero or unknown, and why. The table's times span `periods`."""
     value, series = profile.number(target), ", ".join([*map(profile.text, ids), "true"])
     ended = f"last < {len(profile.times) - LONG_SILENCE}"
     zeros, gaps = profile.row(f"""

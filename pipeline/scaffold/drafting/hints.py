@@ -1,4 +1,4 @@
-"""What the user says about the data, which no guess overrides."""
+"""Hints are what the user tells `init` about the data, and no guess overrides them."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ OF_TIMES = ("time_format", "time_label", "timezone")
 
 
 class Hints(Settings):
-    """Each is the project's or a source's setting of the same name."""
+    """Each hint stands for the project's or a source's setting of the same name."""
 
     name: str | None = None
     frequency: str | None = None

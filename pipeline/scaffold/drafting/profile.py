@@ -1,4 +1,4 @@
-"""A table, read as a run would read it, and the facts about its columns."""
+"""This module reads a table as a run would, and measures its columns."""
 
 import re
 from collections.abc import Sequence
@@ -38,11 +38,11 @@ class Column:
     numeric: bool
     whole: bool
     lowest: float | None
-    last: datetime | None  # the time of its last value
+    last: datetime | None  # This is the time of its last value.
 
 
 class Profile:
-    """Its `settings` are those of a source that reads the table; they lack the roles."""
+    """A profile holds a table's data and statistics. Its `settings` are those of a source, without the roles."""
 
     def __init__(self, table: DetectedTable, hints: Hints, database: Database, scratch: Path) -> None:
         self.table, self._database, layout = table, database, table.layout
@@ -78,7 +78,7 @@ class Profile:
         return self.settings.get("time")
 
     def find(self, name: str) -> str | None:
-        """What this table calls a column."""
+        """Return what this table calls a column."""
         return next((own for own in self.columns if folded(own) == folded(name)), None)
 
     def distinct(self, *names: str) -> int:
@@ -92,7 +92,7 @@ class Profile:
         return f"number{self._names.index(name)}"
 
     def row(self, query: str) -> tuple[Any, ...]:
-        """Of a query over `data`, which has the columns `text` and `number`, and `time`."""
+        """Return the first row of a query over `data`, whose columns are `time` and those of `text` and `number`."""
         return self._database.execute(query).fetchall()[0]
 
     def _load(self, scratch: Path) -> None:
@@ -136,7 +136,7 @@ class Profile:
         return times
 
     def _regular_readings(self, name: str, values: pl.DataFrame) -> list[tuple[str, pl.DataFrame]]:
-        """The first days of months can be read in two ways, but only one spaces them evenly."""
+        """Return those of the day-first and month-first readings that space the dates evenly."""
         written = re.fullmatch(r"\d\d?([-/.])\d\d?\1(\d\d(\d\d)?)", values["text"][0])
         if not written:
             return []
@@ -153,7 +153,7 @@ class Profile:
         return readings
 
     def _round_to_months(self) -> None:
-        """If each series has one row a month, the day on which it was booked says nothing."""
+        """Drop the day if each series has one row a month, since the day of booking then says nothing."""
         months = np.unique(self.times.astype("M8[M]"))
         if len(months) < FEWEST_MONTHS or np.array_equal(months, self.times):
             return
@@ -185,7 +185,7 @@ class Profile:
 def profiles_of(
     tables: Sequence[DetectedTable], hints: Hints, stack: ExitStack, scratch: Path
 ) -> tuple[list[Profile], list[str]]:
-    """Each in a database of its own. A sheet that is no table, such as a cover, gets a remark instead."""
+    """Profile each table in a database of its own. A sheet that is no table, such as a cover, gets a remark."""
     profiles, problems = [], {}
     for table in tables:
         folder = Path(mkdtemp(dir=scratch))
@@ -203,5 +203,5 @@ def profiles_of(
 
 
 def steps_between(times: Times, start: datetime | None, end: datetime | None) -> int:
-    """How many of the times lie after `start`, through `end`."""
+    """Count the times that lie after `start`, through `end`."""
     return int(((times > np.datetime64(start)) & (times <= np.datetime64(end))).sum()) if start and end else 0

@@ -1,4 +1,4 @@
-"""What is to be forecast: which table, which of its columns, for which series and how often."""
+"""This module decides what is to be forecast: which table and columns, for which series and how often."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -21,7 +21,7 @@ COVARIATE_ROLES = ("known", "past", "static")
 
 
 def choose_lead(profiles: Sequence[Profile], hints: Hints) -> Profile:
-    """The table that most likely holds the target."""
+    """Return the table that most likely holds the target."""
     _refuse_unknown_columns(profiles, hints)
     if not (dated := [profile for profile in profiles if profile.time and guesses.measures(profile, ())]):
         names = ", ".join(filter(None, profiles[0].table.layout.names[:20]))
@@ -50,15 +50,15 @@ def _refuse_unknown_columns(profiles: Sequence[Profile], hints: Hints) -> None:
 
 
 class Subject:
-    """It puts the frequency, and its remarks, into `draft`."""
+    """The subject is the ids, targets and frequency to forecast. It puts the frequency and remarks into `draft`."""
 
     def __init__(self, lead: Profile, hints: Hints, draft: Draft) -> None:
         self._draft, self.lead, self._hints = draft, lead, hints
-        self.shared = Entries()  # the settings and comments that all sources get
+        self.shared = Entries()  # All sources get these settings and comments.
         self.said = {folded(n): role for role in (*COVARIATE_ROLES, "ignore") for n in getattr(hints, role)}
         self.own_frequency = self._spacing(lead)
         self.targets = list(lead.settings.get("target") or (lead.find(name) or name for name in hints.target))
-        self.wide: list[str] = []  # the columns, if each is a series
+        self.wide: list[str] = []  # These are the columns, if each is a series.
         taken = [name for name in lead.columns if folded(name) in self.said]
         self._choose_ids(taken)
         if not self.targets:
@@ -103,7 +103,7 @@ class Subject:
         peers = [name for name in peers if lead.columns[name].distinct > 2] or peers
         stands_out = len(peers) == 1 or column_names.target_rank(peers[0]) < column_names.target_rank(peers[1])
         if self.ids or stands_out:
-            # Of equally likely columns, one that others reach past is the one to forecast.
+            # The target is the column that ends first, since covariates may reach past it.
             unnamed = peers if not column_names.names_a_target(peers[0]) else peers[:1]
             self.targets = [min(unnamed, key=lambda name: lead.columns[name].last or datetime.max)]
             self.shared.comments["target"] = "guess: the likeliest column of numbers" if len(measures) > 1 else ""
@@ -141,7 +141,7 @@ class Subject:
         return [own for name in self.targets if (own := profile.find(name))]
 
     def span(self, alias: str | None, times: Times) -> int:
-        """In periods of `alias`."""
+        """Return how many periods of `alias` the times cover."""
         if alias == "B":
             return int(np.busday_count(*times[[0, -1]].astype("M8[D]"))) + 1
         seconds = DAY if self.lead.numbered else period_seconds(alias or "D")

@@ -1,4 +1,4 @@
-"""From data to a project file that is known to load."""
+"""This module goes from data to a project file that is known to load."""
 
 import os
 import re
@@ -22,7 +22,7 @@ from .draft import Draft
 from .hints import OF_EVERY_TABLE, Hints
 from .profile import profiles_of
 
-MOST_LEVELS_UP = 2  # beyond this, a relative path is harder to read than an absolute one
+MOST_LEVELS_UP = 2  # Beyond this, a relative path is harder to read than an absolute one.
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def _number(text: str) -> float | str:
 
 @contextmanager
 def _with_flags() -> Iterator[None]:
-    """There is no project file to edit yet, so a message that names a setting also names its flag."""
+    """Add the flag to any message that names a setting, since there is no project file to edit yet."""
     try:
         yield
     except NightcastError as error:
