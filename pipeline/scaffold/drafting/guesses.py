@@ -44,9 +44,8 @@ def is_key(profile: Profile, ids: Sequence[str]) -> bool:
     keys = profile.distinct(*ids, TIME)
     if keys >= MOSTLY * profile.distinct(*ids) * len(profile.times) and len(profile.times) > 1:
         return keys >= (1 - REPEATED_SHARE_OF_A_FULL_TABLE) * profile.rows
-    return keys >= (1 - REPEATED_SHARE) * profile.rows and not any(
-        map(column_names.names_a_transaction, profile.columns)
-    )
+    has_transaction_id = any(map(column_names.names_a_transaction, profile.columns))
+    return keys >= (1 - REPEATED_SHARE) * profile.rows and not has_transaction_id
 
 
 def merged_label(profile: Profile, taken: Collection[str]) -> str | None:

@@ -73,7 +73,9 @@ class Subject:
     def _choose_ids(self, taken: list[str]) -> None:
         lead, hints = self.lead, self._hints
         given_ids = None if hints.id is None else [lead.find(name) or name for name in hints.id if name]
-        likeliest = self.targets or [n for n in guesses.measures(lead, taken)[:1] if column_names.names_a_target(n)]
+        likeliest, measures = self.targets, guesses.measures(lead, taken)
+        if not likeliest and measures and column_names.names_a_target(measures[0]):
+            likeliest = [measures[0]]
         ids = given_ids if given_ids is not None else guesses.series_ids(lead, [*taken, *likeliest])
         is_key = ids is not None and guesses.is_key(lead, ids)
         self.transactions = not is_key or (not self.own_frequency and len(lead.times) > 1)
