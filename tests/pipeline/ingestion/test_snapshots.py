@@ -1,3 +1,5 @@
+import json
+
 import polars as pl
 import pytest
 from workspace import daily_sales
@@ -127,3 +129,10 @@ def test_an_upsert_correction_may_touch_dates_that_lie_far_apart(workspace):
     workspace.ingest()
     workspace.write(daily_sales().gather_every(7).with_columns(sales=0), "in/fixes.csv")
     assert sum(sales == 0 for _, _, sales in workspace.observations()) == 20
+
+
+def test_inferred_formats_are_stored_under_the_key_that_earlier_versions_read(workspace):
+    workspace.write("shop,date,sales\na,13/01/2024,1\n")
+    workspace.ingest()
+    (table,) = json.loads(next(workspace.store.snapshots.glob("*/manifest.json")).read_text())["tables"].values()
+    assert table["spelling"] == {"decimal": None, "dates": {"date": "%d-%m-%Y"}}
