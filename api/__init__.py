@@ -1,6 +1,10 @@
-"""The Python functions that users call. Each takes the path of a project file, or of its folder."""
+"""The Python functions that users call, and the classes from which they write their own models."""
 
 from ..pipeline.core.errors import BlockedError, NightcastError
+from ..pipeline.core.history import Covariate, Future, History, Layout
+from ..pipeline.core.prediction import LEVELS, Prediction
+from ..pipeline.core.settings import Settings
+from ..pipeline.models.protocol import Model
 from .drafting import init, write_demo
 from .questions import explain, plot, report, what_if, windows
 from .running import RunResult, backfill, publish, run
@@ -9,9 +13,17 @@ from .ui import ui
 from .views import export, query, read_view
 
 __all__ = [
+    "LEVELS",
     "BlockedError",
+    "Covariate",
+    "Future",
+    "History",
+    "Layout",
+    "Model",
     "NightcastError",
+    "Prediction",
     "RunResult",
+    "Settings",
     "Status",
     "backfill",
     "explain",

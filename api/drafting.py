@@ -19,9 +19,15 @@ if TYPE_CHECKING:
 def init(
     data: ProjectPath | Sequence[ProjectPath], output: ProjectPath = ".", *, force: bool = False, **settings: Any
 ) -> "Drafted":
-    """Write a project file for some files, folders or databases. Each keyword is a flag of the command.
+    """Write a project file for some files, folders or databases.
 
     The result serves as the project's path. It also has the file's `text`, and says what was `found`.
+
+    Args:
+        data: One or more files, folders, globs or database addresses.
+        output: The project file to write, or its folder.
+        force: Whether to replace a project file that exists.
+        **settings: The flags of `nightcast init`, each of which overrides a guess.
     """
     from ..pipeline.scaffold.drafting.hints import Hints
     from ..pipeline.scaffold.drafting.writing import write_project
@@ -35,7 +41,11 @@ def init(
 
 
 def write_demo(folder: ProjectPath | None = None) -> Path:
-    """Write a generated retail project that ends yesterday, and return its project file."""
+    """Write a generated retail project that ends yesterday, and return its project file.
+
+    Args:
+        folder: Where to write it. The default is `nightcast-demo`.
+    """
     from ..pipeline.scaffold import demo
 
     return demo.write_demo(Path(folder or demo.DEMO_FOLDER), datetime.now(UTC).date())

@@ -15,29 +15,23 @@ from .instance import LOCATION, dagster_home
 
 
 def execute(
-    file: ProjectFile,
-    as_of: date,
-    allow_removal: bool = False,
-    publish_anyway: bool = False,
-    only_explain: bool = False,
+    file: ProjectFile, as_of: date, job: str = "forecast", allow_removal: bool = False, publish_anyway: bool = False
 ) -> None:
-    """The nightly graph; only what follows the candidate's checks, to publish anyway; or only the explanations."""
+    """Run one of the project's jobs. To publish anyway, run only what follows the candidate's checks."""
     definitions, name = build_definitions(file.path, reaching=as_of), slug(file.project.name)
-    job = definitions.resolve_job_def(job_name(file, "explain" if only_explain else "forecast"))
-    ops = {f"{name}__observations": {"config": {"allow_removal": allow_removal}}}
+    config: dict[str, object] = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
     # Without this tag the run is missing from the job's own page.
     tags, selection = {".dagster/repository": f"__repository__@{LOCATION}"}, None
+    if allow_removal:
+        config["ops"] = {f"{name}__observations": {"config": {"allow_removal": True}}}
     if publish_anyway:
-        ops, tags[OVERRIDE_TAG] = {}, "true"
+        tags[OVERRIDE_TAG] = "true"
         selection = [dg.AssetKey([name, asset]) for asset in ("published_forecast", "live_accuracy")]
     try:
         check_model_settings(file.project)
         with _open_instance(file) as instance:
-            result = job.execute_in_process(
-                run_config={
-                    "ops": {} if only_explain else ops,
-                    "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
-                },
+            result = definitions.resolve_job_def(job_name(file, job)).execute_in_process(
+                run_config=config,
                 instance=instance,
                 partition_key=as_of.isoformat(),
                 asset_selection=selection,

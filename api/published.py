@@ -1,4 +1,4 @@
-"""Holding the newest publication's run while it is read."""
+"""Holding the newest publication while it is read."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,23 +6,26 @@ from typing import TYPE_CHECKING
 
 from ..pipeline.config.file import ProjectFile
 from ..pipeline.core.errors import NightcastError
+from ..pipeline.core.executors import InlineExecutor
 from ..pipeline.store.catalog import open_catalog
+from ..pipeline.store.run import Run
 from ..pipeline.store.store import Store
 from .running import ProjectPath
 
 if TYPE_CHECKING:
-    from ..pipeline.store.run import Run
+    from ..pipeline.stages.publish.publication import PublishedRun
 
 
 @contextmanager
-def published(project: ProjectPath) -> Iterator["Run"]:
-    """It takes the store's lock, since a run would clear the cache from under it."""
-    from ..pipeline.outputs.publication import published_run
-    from ..resources.executors import executor_of
+def newest_publication(project: ProjectPath) -> Iterator["PublishedRun"]:
+    """Open it under the store's lock, since a run would clear the cache from under it."""
+    from ..pipeline.stages.publish.publication import Publication, PublishedRun
 
     file = ProjectFile(project)
-    if not Store.of(file).record_files("forecasts"):
+    store = Store.of(file)
+    if not store.record_files("forecasts"):
         raise NightcastError("Nothing has been published. Run the project first.")
-    open_catalog(Store.of(file)).close()  # after a move this rebuilds it, which needs the lock
-    with Store.of(file).locked(), executor_of(file) as executor:
-        yield published_run(file, executor)
+    open_catalog(store).close()  # After a move this rebuilds it, which needs the lock.
+    with store.locked():
+        publication = Publication.shown(store)
+        yield PublishedRun.open(Run(file.project, store, publication.as_of, InlineExecutor()), publication)

@@ -11,7 +11,7 @@ import polars as pl
 from ..pipeline.config.file import ProjectFile
 from ..pipeline.core.errors import NightcastError
 from ..pipeline.outputs.export import refuse_own_file, replacing
-from .published import published
+from .published import newest_publication
 from .running import ProjectPath
 from .status import status
 from .views import query
@@ -35,78 +35,108 @@ def what_if(
     start: object = None,
     end: object = None,
 ) -> "WhatIf":
-    """The forecast with known covariates changed, beside the baseline. Nothing is retrained or published.
+    """Forecast with known covariates changed, beside the published forecast. Nothing is retrained or published.
 
-    `changes` is a table of ids, times and new values. `set` and `scale` apply after it.
-    All are limited to the series whose ids or static columns match `where`, from `start` through `end`.
+    Args:
+        project: The project file, or its folder.
+        changes: A file or frame of ids, times and new values.
+        set: A new value for each named covariate. It applies after `changes`.
+        scale: A factor for each named covariate. It applies last.
+        where: The value or values of ids and static columns to which all changes are limited.
+        start: The first date to change.
+        end: The last date to change.
     """
     from ..pipeline.ingestion.cells import as_text
     from ..pipeline.outputs.what_if import edits
     from ..pipeline.outputs.what_if.forecast import what_if as answer
+    from ..resources.executors import executor_of
 
-    with published(project) as run:
-        chosen = edits.selection(run, where or {}, start, end)
+    with newest_publication(project) as published:
+        chosen = edits.selection(published, where or {}, start, end)
         if isinstance(changes, pl.DataFrame):
-            wanted = edits.frame_edits(run, changes, chosen)
+            wanted = edits.frame_edits(published, changes, chosen)
         else:
-            wanted = [] if changes is None else edits.read_edits(run, Path(changes), chosen)
+            wanted = [] if changes is None else edits.read_edits(published, Path(changes), chosen)
         for values, scales in ((set, False), (scale, True)):
             for name, value in (values or {}).items():
-                wanted.append(edits.edit(run, name, chosen.with_columns(value=pl.lit(as_text(value))), scales))
-        result = answer(run, wanted or [edits.Edit(None, chosen)])
+                wanted.append(edits.edit(published, name, chosen.with_columns(value=pl.lit(as_text(value))), scales))
+        with executor_of(ProjectFile(project)) as executor:
+            result = answer(published, wanted or [edits.Edit(None, chosen)], executor)
     for note in result.notes:
         logger.warning("%s", note)
     return result
 
 
 def explain(project: ProjectPath) -> pl.DataFrame:
-    """Fill the views `covariate_importance` and `covariate_effects`, and return the first."""
+    """Fill the views `covariate_importance` and `covariate_effects`, and return the first.
+
+    Args:
+        project: The project file, or its folder.
+    """
     from .execution import execute
 
-    with published(project) as run:
-        as_of = run.as_of
-    execute(ProjectFile(project), as_of, only_explain=True)
+    with newest_publication(project) as published:
+        as_of = published.publication.as_of
+    execute(ProjectFile(project), as_of, job="explain")
     columns = "covariate, role, improvement, loss_with, loss_without"
     return query(project, f"SELECT {columns} FROM covariate_importance WHERE as_of = '{as_of}' ORDER BY 3 DESC")
 
 
 def report(project: ProjectPath, file: ProjectPath | None = None) -> Path:
-    """Write one HTML page, by default `report.html` beside the project file. It explains first, unless that is slow."""
+    """Write one HTML page about the newest forecast, and return its path. It explains first, unless that is slow.
+
+    Args:
+        project: The project file, or its folder.
+        file: Where to write it. The default is `report.html` beside the project file.
+    """
     from ..pipeline.outputs.report.content import content
     from ..pipeline.outputs.report.html import render
-    from ..pipeline.stages.explanations import EXPLANATIONS
-    from ..pipeline.stages.panel.stage import PANEL
+    from ..pipeline.stages.explanations import Explanations
+    from ..pipeline.stages.graph import cached_output
 
     path = Path(file or os.path.relpath(ProjectFile(project).folder / "report.html"))
     refuse_own_file(ProjectFile(project), path)
     if path.suffix.lower() not in (".html", ".htm"):
         raise NightcastError(f"End the name of {path} with .html.")
-    with published(project) as run:
-        panel = PANEL.output(run).summary
-        has_covariates = panel.layout.known or panel.layout.past or panel.layout.static
-        is_due = has_covariates and panel.series <= run.project.sampled_series and not EXPLANATIONS.is_built(run)
-    if is_due:
+    with newest_publication(project) as published:
+        panel, is_explained = published.panel, cached_output(published.run, Explanations, published.publication)
+    has_covariates = panel.layout.known or panel.layout.past or panel.layout.static
+    if has_covariates and panel.series <= published.run.project.sampled_series and not is_explained:
         explain(project)
-    with published(project) as run, replacing(path) as staged:
-        staged.write_text(render(content(run, status(project).attention)), "utf-8")
+    with newest_publication(project) as published, replacing(path) as staged:
+        explanations = cached_output(published.run, Explanations, published.publication)
+        staged.write_text(render(content(published, explanations, status(project).attention)), "utf-8")
     return path
 
 
 def plot(project: ProjectPath, where: Mapping[str, object] | None = None, variable: str | None = None) -> "Figure":
-    """A Plotly fan chart of the largest series whose ids or static columns match `where`."""
+    """Draw a Plotly fan chart of the largest series that matches.
+
+    Args:
+        project: The project file, or its folder.
+        where: The value or values of ids and static columns that the series must have.
+        variable: The target to draw. The default is the first.
+    """
     from ..pipeline.outputs.report.figure import fan_figure
 
-    with published(project) as run:
-        return fan_figure(run, where or {}, variable)
+    with newest_publication(project) as published:
+        return fan_figure(published, where or {}, variable)
 
 
 def windows(
     project: ProjectPath, variables: str | Sequence[str] = (), lags: int | None = None, horizon: int | None = None
 ) -> "Embedding":
-    """The windows of the newest published date. By default: all targets, and the project's lags and horizon."""
+    """Return the complete windows of the newest published date as arrays.
+
+    Args:
+        project: The project file, or its folder.
+        variables: The targets and time-varying covariates to include. The default is all targets.
+        lags: The past steps in a window. The default is the project's.
+        horizon: The future steps in a window. The default is the project's.
+    """
     from ..pipeline.outputs.embedding import embed
 
-    with published(project) as run:
-        settings, names = run.project, [variables] if isinstance(variables, str) else variables
+    with newest_publication(project) as published:
+        settings, names = published.run.project, [variables] if isinstance(variables, str) else variables
         lags, horizon = settings.lags if lags is None else lags, settings.horizon if horizon is None else horizon
-        return embed(run, names or settings.columns("target"), lags, horizon)
+        return embed(published, names or published.panel.layout.variables, lags, horizon)

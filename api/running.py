@@ -19,12 +19,20 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class RunResult:
+    """The date of a run, and whether it published. It does not if there is nothing new."""
+
     as_of: date
-    published: bool  # false if there was nothing new
+    published: bool
 
 
 def run(project: ProjectPath, as_of: date | str | None = None, *, allow_removal: bool = False) -> RunResult:
-    """Run the whole graph for one date, today by default."""
+    """Run the whole graph for one date.
+
+    Args:
+        project: The project file, or its folder.
+        as_of: The date to forecast as on. The default is today.
+        allow_removal: Whether to load the sources even if much of the stored history would go.
+    """
     file = ProjectFile(project)
     return _run(file, _valid_date(file, as_of or clock.today(file.project)), allow_removal)
 
@@ -35,9 +43,16 @@ def backfill(
     """Run every `every` days from `start` through `end`, passing over the dates that are done.
 
     A date that fails a check does not stop the others: the error is raised at the end.
+
+    Args:
+        project: The project file, or its folder.
+        start: The first date.
+        end: The last date.
+        every: The days from one run to the next.
+        allow_removal: Whether to load the sources even if much of the stored history would go.
     """
-    from ..pipeline.stages.publish.stage import is_published
-    from ..pipeline.store.point_in_time import has_cutoff
+    from ..pipeline.stages.plan import has_cutoff
+    from ..pipeline.stages.publish.publication import is_published
 
     file = ProjectFile(project)
     start, end = _valid_date(file, start), _valid_date(file, end)
@@ -52,7 +67,7 @@ def backfill(
         results.append(RunResult(as_of, published=False))
     for number, as_of in enumerate(dates[len(results) :], len(results) + 1):
         done = as_of < clock.today(file.project) and is_published(file.project, Store.of(file), as_of)
-        logger.info("%s (%d of %d)%s", as_of, number, len(dates), " is done already" * done)
+        logger.info("%s (%d of %d)%s", as_of, number, len(dates), " is done already" if done else "")
         try:
             results.append(RunResult(as_of, published=False) if done else _run(file, as_of, allow_removal))
         except BlockedError as error:
@@ -63,18 +78,23 @@ def backfill(
 
 
 def publish(project: ProjectPath, as_of: date | str | None = None) -> RunResult:
-    """Publish a candidate that a check has blocked: by default, that of the newest live run."""
+    """Publish a candidate that a check has blocked.
+
+    Args:
+        project: The project file, or its folder.
+        as_of: The candidate's date. The default is that of the newest live run.
+    """
     file = ProjectFile(project)
-    review = next(CheckReport.live(Store.of(file)), None)
+    report = next(CheckReport.live(Store.of(file)), None)
     if as_of:
         day = _valid_date(file, as_of)
-        review = max(CheckReport.of_date(Store.of(file), day), key=lambda review: bool(review.refusal), default=None)
-    if not review or not review.refusal:
+        report = max(CheckReport.of_date(Store.of(file), day), key=lambda report: bool(report.refusal), default=None)
+    if not report or not report.refusal:
         raise NightcastError(f"No blocked candidate is waiting{f' for {as_of}' if as_of else ''}.")
-    if not (Store.of(file).date_folder(review.as_of) / "run").exists():  # later dates have pushed it out of the cache
+    if not (Store.of(file).date_folder(report.as_of) / "run").exists():  # later dates have pushed it out of the cache
         with suppress(BlockedError):
-            return _run(file, review.as_of)
-    return _run(file, review.as_of, publish_anyway=True)
+            return _run(file, report.as_of)
+    return _run(file, report.as_of, publish_anyway=True)
 
 
 def ingest_now(file: ProjectFile, allow_removal: bool = False) -> None:
@@ -91,7 +111,7 @@ def _run(file: ProjectFile, as_of: date, allow_removal: bool = False, publish_an
 
     store = Store.of(file)
     before = set(list_records(store, "forecasts"))
-    execute(file, as_of, allow_removal, publish_anyway)
+    execute(file, as_of, allow_removal=allow_removal, publish_anyway=publish_anyway)
     return RunResult(as_of, any(record.as_of == as_of for record in set(list_records(store, "forecasts")) - before))
 
 

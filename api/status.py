@@ -23,22 +23,27 @@ class Status:
 
 
 def status(project: ProjectPath) -> Status:
+    """Say what is published, how the newest live run's checks went, and what needs attention.
+
+    Args:
+        project: The project file, or its folder.
+    """
     file = ProjectFile(project)
     newest = Store.of(file).record_files("forecasts")[-1:]
     published = record_name(newest[0])[0] if newest else None
-    attention, checks = ["Nothing has been published."] * (not published), dict[str, str]()
+    attention, checks = [] if published else ["Nothing has been published."], dict[str, str]()
     if failure_note(file).exists():
         attention.append(f"The last run failed. {failure_note(file).read_text('utf-8')}")
-    if not (review := next(CheckReport.live(Store.of(file)), None)):
+    if not (report := next(CheckReport.live(Store.of(file)), None)):
         return Status(published, None, checks, {}, [*attention, "No live run has reached its checks yet."])
-    if clock.now(file.project) - review.moment > OVERDUE:
+    if clock.now(file.project) - report.moment > OVERDUE:
         attention.append(
-            f"No run has reached its checks since {review.moment.astimezone(file.project.zone):%Y-%m-%d %H:%M}."
+            f"No run has reached its checks since {report.moment.astimezone(file.project.zone):%Y-%m-%d %H:%M}."
         )
-    for name in (*BLOCKING, *WARNINGS, *(() if review.refusal else AFTER_PUBLICATION)):
-        failed = "warned" if name not in BLOCKING else "overridden" if review.overridden else "blocked"
-        checks[name] = failed if name in review.findings else "passed"
-        if checks[name] in ("warned", "blocked") and not any(review.findings[name] in line for line in attention):
-            attention.append(review.findings[name])
+    for name in (*BLOCKING, *WARNINGS, *(() if report.refusal else AFTER_PUBLICATION)):
+        failed = "warned" if name not in BLOCKING else "overridden" if report.overridden else "blocked"
+        checks[name] = failed if name in report.results else "passed"
+        if checks[name] in ("warned", "blocked") and not any(report.results[name] in line for line in attention):
+            attention.append(report.results[name])
     accuracy = next((each.accuracy for each in CheckReport.live(Store.of(file)) if not each.refusal), {})
-    return Status(published, review.as_of, checks, accuracy, attention)
+    return Status(published, report.as_of, checks, accuracy, attention)

@@ -21,7 +21,13 @@ logger = logging.getLogger(__name__)
 
 
 def ui(project: ProjectPath, host: str = "127.0.0.1", port: int = 3000) -> None:
-    """Serve until interrupted, with the nightly schedule on. The UI has no login."""
+    """Serve until interrupted, with the nightly schedule on. The UI has no login.
+
+    Args:
+        project: The project file, or its folder.
+        host: The address to listen on.
+        port: The port to listen on.
+    """
     file = ProjectFile(project)
     if not newest_snapshot(Store.of(file)):
         ingest_now(file)  # the data decides which dates can be backfilled

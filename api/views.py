@@ -13,32 +13,49 @@ from ..pipeline.core.sql import Database, identifier, literal
 from ..pipeline.outputs.export import refuse_own_file, write_table
 from ..pipeline.store.catalog import open_catalog
 from ..pipeline.store.store import Store
-from .published import published
+from .published import newest_publication
 from .running import ProjectPath
 
 
 def query(project: ProjectPath, sql: str) -> pl.DataFrame:
-    """The result of a query over the views."""
+    """Return the result of a query over the views.
+
+    Args:
+        project: The project file, or its folder.
+        sql: The query, in DuckDB's SQL.
+    """
     with _catalog(project) as database:
         result = database.sql(sql)
         return pl.DataFrame() if result is None else result.pl()
 
 
 def read_view(project: ProjectPath, view: str) -> pl.DataFrame:
+    """Return every row of a view.
+
+    Args:
+        project: The project file, or its folder.
+        view: Its name, such as `latest_forecast`.
+    """
     with _catalog(project) as database:
         return _view(database, view).pl()
 
 
 def export(project: ProjectPath, view: str | pl.DataFrame, file: ProjectPath) -> None:
-    """Write a view, one of Amazon Forecast's exports or a frame as .csv, .parquet or .xlsx."""
+    """Write a view, one of Amazon Forecast's exports or a frame to a file.
+
+    Args:
+        project: The project file, or its folder.
+        view: The name of a view or an export, or a frame.
+        file: Where to write it. The name ends with .csv, .parquet or .xlsx.
+    """
     refuse_own_file(ProjectFile(project), Path(file))
     if isinstance(view, pl.DataFrame):
         write_table(view.lazy(), Path(file))
     elif view.startswith("amazon"):
         from ..pipeline.outputs.amazon_exports import amazon_table
 
-        with published(project) as run:
-            write_table(amazon_table(run, view), Path(file))
+        with newest_publication(project) as published:
+            write_table(amazon_table(published, view), Path(file))
     else:
         with _catalog(project) as database:
             write_table(_view(database, view).pl(lazy=True), Path(file))

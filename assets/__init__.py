@@ -1,1 +1,1 @@
-"""Thin Dagster assets, their check, the job and its schedule, and the Definitions factory."""
+"""Everything that defines Dagster assets, checks, jobs and schedules. The work itself belongs in `pipeline`."""

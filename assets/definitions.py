@@ -26,7 +26,12 @@ def job_name(file: ProjectFile, purpose: str = "forecast") -> str:
 
 
 def build_definitions(path: str | os.PathLike[str], reaching: date = date.max) -> dg.Definitions:
-    """A project's definitions. Partitions start with the ingested data, or at `reaching` if that is earlier."""
+    """Build a project's assets, checks, jobs, schedule and sensor.
+
+    Args:
+        path: The project file, or its folder.
+        reaching: A date that must have a partition. They start with the ingested data, or here if that is earlier.
+    """
     file = ProjectFile(path)
     snapshot = newest_snapshot(Store.of(file))
     graph = Graph(file.project, min(clock.today(file.project), reaching, snapshot.first_date if snapshot else date.max))
@@ -35,7 +40,7 @@ def build_definitions(path: str | os.PathLike[str], reaching: date = date.max) -
     define_job = partial(dg.define_asset_job, executor_def=dg.in_process_executor)
     job = define_job(
         job_name(file),
-        dg.AssetSelection.assets(*nightly, *[explanations] * file.project.explain),
+        dg.AssetSelection.assets(*nightly, *([explanations] if file.project.explain else [])),
         description="From the raw sources to a published forecast, for one as-of date.",
     )
     explain = define_job(job_name(file, "explain"), [explanations], description="Explains a published forecast.")

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -12,8 +12,9 @@ import dagster as dg
 from ..pipeline.config import clock
 from ..pipeline.config.project import Project
 from ..pipeline.core.errors import NightcastError
+from ..pipeline.core.fingerprint import fingerprint
 from ..pipeline.outputs.alarm import clear_alarm, raise_alarm
-from ..pipeline.store.run import Run
+from ..pipeline.stages.graph import STAGES, Outputs, upstream_assets
 from ..resources.forecasting import Forecasting
 from .metadata import Metadata
 
@@ -26,7 +27,7 @@ def slug(text: str) -> str:
 
 @dataclass(frozen=True)
 class Graph:
-    """Everything is named after the project, so that several can share a deployment."""
+    """Names everything after the project, so that several can share a deployment."""
 
     project: Project
     first_date: date
@@ -44,7 +45,7 @@ class Graph:
 
     @property
     def partitions(self) -> dg.DailyPartitionsDefinition:
-        """One for each as-of date, through today."""
+        """There is a partition for each as-of date, through today."""
         days_ahead = (clock.today(self.project) - datetime.now(self.project.zone).date()).days  # on a set clock
         return dg.DailyPartitionsDefinition(
             start_date=self.first_date.isoformat(), timezone=self.project.timezone, end_offset=1 + max(days_ahead, 0)
@@ -52,7 +53,7 @@ class Graph:
 
     @contextmanager
     def working(self, context: dg.AssetExecutionContext | dg.AssetCheckExecutionContext) -> Iterator[Forecasting]:
-        """A user's mistake is shown as the reason for the failure."""
+        """Give the resource, and show a user's mistake as the reason for a failure."""
         forecasting: Forecasting = getattr(context.resources, self.resource)
         try:
             yield forecasting
@@ -63,23 +64,28 @@ class Graph:
                 raise dg.Failure(str(error), allow_retries=False) from None
             raise
 
-    def daily_asset(self, stage: Callable[[Run], Metadata], group: str, after: Sequence[str]) -> dg.AssetsDefinition:
-        """An asset with the name and description of `stage`. Stages pass their outputs through the store."""
+    def daily_asset(self, summary: Callable[[Outputs], Metadata], group: str) -> dg.AssetsDefinition:
+        """Make the asset that has the name and description of `summary`, and runs the stages declared for it."""
+        name = summary.__name__
+        stages = [stage for stage in STAGES if stage.asset == name]
 
         @dg.asset(
-            key=self.key(stage.__name__),
-            description=inspect.getdoc(stage),
-            deps=[self.key(name) for name in after],
+            key=self.key(name),
+            description=inspect.getdoc(summary),
+            deps=[self.key(upstream) for upstream in sorted(upstream_assets(name)) or ["observations"]],
             group_name=group,
             partitions_def=self.partitions,
             required_resource_keys={self.resource},
+            code_version=fingerprint([stage.code_version(self.project) for stage in stages]),
         )
         def daily(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
             with self.working(context) as forecasting:
                 run = forecasting.run(context.partition_key, context.run.tags.get(OVERRIDE_TAG) == "true")
-                metadata = stage(run)
-                if run.publish_anyway:  # no check may follow to clear it
+                outputs = Outputs(run)
+                made = [outputs.execute(stage) for stage in stages]
+                if run.publish_anyway:  # No check may follow to clear it.
                     clear_alarm(forecasting.project.file, run.as_of)
-                return dg.MaterializeResult(metadata=metadata)
+                version = fingerprint([output.data_version for output in made if output.is_data])
+                return dg.MaterializeResult(metadata=summary(outputs), data_version=dg.DataVersion(version))
 
         return daily

@@ -48,7 +48,7 @@ def observations_asset(graph: Graph) -> dg.AssetsDefinition:
             "changed rows": ingested.changed_rows,
             "sources": table(sources),
         }
-        return dg.MaterializeResult(metadata=metadata)
+        return dg.MaterializeResult(metadata=metadata, data_version=dg.DataVersion(str(ingested.snapshot.number)))
 
     return observations
 

@@ -10,13 +10,13 @@ Metadata = dict[str, Any]
 
 
 def schema(columns: dict[str, str], rows: int) -> Metadata:
-    """Under the keys that the UI shows on an asset's overview."""
+    """Give a schema and row count under the keys that the UI shows on an asset's overview."""
     table = dg.TableSchema([dg.TableColumn(name, kind) for name, kind in columns.items()])
     return {"dagster/column_schema": table, "dagster/row_count": rows}
 
 
 def describe(table: pl.LazyFrame) -> Metadata:
-    """The schema and row count of a table, as its view shows it."""
+    """Give the schema and row count of a table, as its view shows it."""
     if "series" in table.collect_schema():
         ids = table.select(pl.col("series").struct.unnest()).collect_schema()
         columns = {**ids, **table.drop("series").collect_schema()}
@@ -28,7 +28,7 @@ def describe(table: pl.LazyFrame) -> Metadata:
 
 
 def table(rows: pl.DataFrame) -> dg.MetadataValue[Any]:
-    """As a Dagster table and not Markdown, so that users' text stays text."""
+    """Show rows as a Dagster table and not as Markdown, so that users' text stays text."""
     rounded = rows.with_columns(pl.col(pl.Float64).round_sig_figs(4))
     columns = [dg.TableColumn(name, "string" if kind == pl.String else str(kind)) for name, kind in rows.schema.items()]
     return dg.MetadataValue.table([dg.TableRecord(row) for row in rounded.to_dicts()], dg.TableSchema(columns))

@@ -50,7 +50,7 @@ def files_sensor(file: ProjectFile, job_name: str) -> dg.SensorDefinition:
 
 
 def _todays_run(project: Project) -> dg.RunRequest:
-    """It goes ahead of any backfill in the queue."""
+    """Request today's run, ahead of any backfill in the queue."""
     return dg.RunRequest(partition_key=clock.today(project).isoformat(), tags={"dagster/priority": "1"})
 
 

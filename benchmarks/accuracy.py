@@ -37,10 +37,10 @@ def compare_with_peers(variants: Sequence[str], tasks: Sequence[str]) -> None:
     results = {variant: {task: evaluate(task, **settings_of(variant)) for task in tasks} for variant in variants}
     cell = "{SQL:.3f} ({coverage80:.0%}, {seconds:.0f} s)".format_map
     rows = [[task, *PEER_LOSSES[task], *(cell(own[task]) for own in results.values())] for task in tasks]
-    yardsticks = {name: {task: PEER_LOSSES[task][index] for task in tasks} for index, name in enumerate(PEERS)}
-    yardsticks["the best peer"] = {task: min(PEER_LOSSES[task]) for task in tasks}
+    references = {name: {task: PEER_LOSSES[task][index] for task in tasks} for index, name in enumerate(PEERS)}
+    references["the best peer"] = {task: min(PEER_LOSSES[task]) for task in tasks}
     blank = [""] * len(PEERS)
-    for name, losses in yardsticks.items():
+    for name, losses in references.items():
         ratios = (geometric_mean(own[task]["SQL"] / losses[task] for task in tasks) for own in results.values())
         rows.append([f"ratio to {name}", *blank, *ratios])
     if dense := [task for task in tasks if task != MOSTLY_ZERO]:

@@ -66,7 +66,8 @@ class Client(threading.Thread):
         while not self.done.wait(0.1):
             try:
                 rows = self._database.sql("SELECT as_of, count(p50) FROM latest_forecast GROUP BY ALL").fetchall()
-                self.faults += [str(rows)] * ([count for _, count in rows] != [SERIES * HORIZON])
+                if [count for _, count in rows] != [SERIES * HORIZON]:
+                    self.faults.append(str(rows))
                 self.dates |= {day for day, _ in rows}
             except duckdb.Error as error:
                 self.faults.append(str(error))

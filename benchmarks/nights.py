@@ -3,7 +3,6 @@
 python benchmarks/nights.py [STORES]
 """
 
-import json
 import os
 import shutil
 import subprocess
@@ -19,7 +18,11 @@ from workbench import Result, cached, print_table, run_command, write_project
 from nightcast import api
 from nightcast.pipeline.config.file import ProjectFile
 from nightcast.pipeline.core.executors import InlineExecutor
-from nightcast.pipeline.stages.panel.stage import build_panel
+from nightcast.pipeline.stages.checks.stage import Checks
+from nightcast.pipeline.stages.graph import Outputs, run_stages
+from nightcast.pipeline.stages.panel.output import Panel
+from nightcast.pipeline.stages.plan import Plan
+from nightcast.pipeline.stages.warm_start import WarmStart
 from nightcast.pipeline.store.run import Run
 from nightcast.pipeline.store.store import Store
 
@@ -46,8 +49,14 @@ def megabytes(*folders: Path) -> float:
     return sum(path.stat().st_size for folder in folders for path in folder.rglob("*") if path.is_file()) / 1e6
 
 
-def plan_of(folder: Path, day: date) -> Result:
-    return json.loads((folder / f"nightcast-store/dates/{day}/run/plan.json").read_text())
+def run_of(folder: Path, day: date) -> Run:
+    file = ProjectFile(folder)
+    return Run(file.project, Store.of(file), day, InlineExecutor())
+
+
+def seen_by(outputs: Outputs) -> tuple[object, ...]:
+    """The panel's digest covers every value that a run is handed."""
+    return outputs[Plan].point.moment, outputs[Plan].snapshot, outputs[Panel].digest
 
 
 def afresh(folder: Path, day: date) -> tuple[float, Path]:
@@ -89,11 +98,13 @@ def replay(work: Path, stores: int) -> Result:
             seconds = run_command(project)
         except subprocess.CalledProcessError:
             comparison = None
-        status, seen[day] = api.status(project), plan_of(folder, day)
+        status, outputs = api.status(project), Outputs(run_of(folder, day))
+        seen[day] = seen_by(outputs)
         events += [f"night {night}: {name} {state}" for name, state in status.checks.items() if state != "passed"]
-        events += [f"night {night}: nothing new"] * bool(seen[day]["unchanged_since"])
+        if outputs[Checks].unchanged_since:
+            events.append(f"night {night}: nothing new")
         sizes.append((megabytes(store / "snapshots"), megabytes(store / "records"), megabytes(store / "cache")))
-        if comparison and seen[day]["parent"]:
+        if comparison and outputs[WarmStart].parent:
             pairs.append((seconds, comparison[0], *(quantile_loss(p, day, table) for p in (project, comparison[1]))))
     warm, cold, warm_loss, cold_loss = zip(*pairs, strict=True)
     return {
@@ -109,14 +120,10 @@ def replay(work: Path, stores: int) -> Result:
     }
 
 
-def backfill(folder: Path, seen: dict[date, Result]) -> int:
-    """The panel's fingerprint covers every value that a run is handed."""
-    os.environ["NIGHTCAST_NOW"], file = f"{FIRST + timedelta(NIGHTS + 10)} 12:00", ProjectFile(folder)
-    shutil.rmtree(Store.of(file).cache)
-    for day in seen:
-        build_panel(Run(file.project, Store.of(file), day, InlineExecutor()))
-    keys = ("moment", "snapshot", "cutoff", "fingerprint")
-    return sum(all(plan_of(folder, day)[key] == plan[key] for key in keys) for day, plan in seen.items())
+def backfill(folder: Path, seen: dict[date, tuple[object, ...]]) -> int:
+    os.environ["NIGHTCAST_NOW"] = f"{FIRST + timedelta(NIGHTS + 10)} 12:00"
+    shutil.rmtree(Store.of(ProjectFile(folder)).cache)
+    return sum(seen_by(run_stages(run_of(folder, day), Panel)) == then for day, then in seen.items())
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -15,32 +16,26 @@ import polars as pl
 import statsmodels.api as sm
 import torch
 from held_out import read_rossmann
-from workbench import Result, cached, print_table, write_project
+from workbench import Result, cached, print_table, todays_run, write_project
 
-from nightcast.api.running import ingest_now
-from nightcast.pipeline.config import clock
-from nightcast.pipeline.config.file import ProjectFile
-from nightcast.pipeline.core.executors import InlineExecutor
 from nightcast.pipeline.models.features.sampler import Sampler
 from nightcast.pipeline.models.features.shape import Shape
 from nightcast.pipeline.models.features.tensors import Tensors
+from nightcast.pipeline.stages.graph import STAGE_OF, Outputs, run_stages
 from nightcast.pipeline.stages.panel.chunk import Chunk
-from nightcast.pipeline.stages.panel.stage import PANEL, build_panel, chunk_files
-from nightcast.pipeline.stages.screening.stage import screen
-from nightcast.pipeline.store.run import Run
-from nightcast.pipeline.store.store import Store
+from nightcast.pipeline.stages.panel.output import Panel
+from nightcast.pipeline.stages.screening.stage import REGRESSION_PARTS, Screening
+from nightcast.pipeline.stages.warm_start import WarmStart
 
 SERIES, STEPS, COVARIATES = 3600, 127, 7
 WINDOW = 90
 
 
-def panel_of(folder: Path, table: pl.DataFrame, source: dict[str, object], **settings: object) -> Run:
+def panel_of(folder: Path, table: pl.DataFrame, source: dict[str, object], **settings: object) -> Outputs:
     table.write_parquet(folder / "data.parquet")
     sources = [{"path": "data.parquet", **source}]
-    file = ProjectFile(write_project(folder, frequency="D", horizon=1, backtest_windows=0, sources=sources, **settings))
-    ingest_now(file)
-    build_panel(run := Run(file.project, Store.of(file), clock.today(file.project), InlineExecutor()))
-    return run
+    project = write_project(folder, frequency="D", horizon=1, backtest_windows=0, sources=sources, **settings)
+    return run_stages(todays_run(project), WarmStart)
 
 
 def seconds(work: Callable[[], object], before: Callable[[], object] = lambda: None) -> float:
@@ -54,7 +49,7 @@ def seconds(work: Callable[[], object], before: Callable[[], object] = lambda: N
 
 
 def screening(folder: Path) -> Result:
-    """Two covariates are noise, so that the stage also holds its second hearing."""
+    """Two covariates are noise, so that the stage also holds its pooled test."""
     random, names = np.random.default_rng(0), [f"x{number}" for number in range(COVARIATES)]
     x = random.normal(size=(SERIES, STEPS, COVARIATES)).astype("f4").astype(float)
     y = (x[..., 2:].sum(axis=2) + random.normal(size=(SERIES, STEPS))).astype("f4").astype(float)
@@ -72,11 +67,11 @@ def screening(folder: Path) -> Result:
         for target, columns in zip(y, x, strict=True):
             np.corrcoef(columns, target, rowvar=False)
 
-    def stage(run: Run) -> float:
-        output = screen(run).folder
-        return seconds(lambda: screen(run), before=lambda: run.store.discard(output))
+    def stage(outputs: Outputs) -> float:
+        screen = partial(outputs.execute, STAGE_OF[Screening])
+        return seconds(screen, before=partial(outputs.run.store.discard, screen().folder))
 
-    own = pl.read_parquet(screen(run).folder / "regressions-*.parquet")["p_value"].to_numpy()
+    own = run.execute(STAGE_OF[Screening]).scan(REGRESSION_PARTS).collect()["p_value"].to_numpy()
     return {
         "statsmodels, the regressions (s)": seconds(regressions),
         "and NumPy's correlations (s)": seconds(both_tests),
@@ -99,7 +94,7 @@ def windows(folder: Path) -> Result:
     )
 
     tracemalloc.start()  # it sees NumPy's arrays, on which most of the tensors lie
-    history = Chunk.concatenate([file.load() for file in chunk_files(PANEL.output(run))]).history()
+    history = Chunk.concatenate([file.load() for file in run[Panel].chunk_files()]).history()
     shape = Shape.of(history, WINDOW, window_only=True)
     data = Tensors(history, None, shape, torch.device("cpu"))
     batch = Sampler(data, shape).draw(512)

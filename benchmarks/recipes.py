@@ -100,12 +100,14 @@ def cold_start(folder: Path) -> Result:
     project = run_table(folder, given, roles, stores, frequency="D", horizon=48, models="deepar", backtest_windows=0)
     forecast = api.query(project, "SELECT Store::BIGINT AS Store, timestamp::DATE AS date, p50 FROM latest_forecast")
     rows = forecast.join(table, on=["Store", "date"])
-    guesses = {
+    baselines = {
         "cold start": pl.col("p50"),
         "the average of all stores' history": pl.lit(given["Sales"].mean()),
         "the average of their forecasts for the day": pl.col("p50").filter(~new).mean().over("date"),
     }
-    maes = {f"MAE of {name}": (pl.col("Sales") - guess).abs().filter(new).mean() for name, guess in guesses.items()}
+    maes = {
+        f"MAE of {name}": (pl.col("Sales") - baseline).abs().filter(new).mean() for name, baseline in baselines.items()
+    }
     return rows.select(**maes).row(0, named=True)
 
 

@@ -2,31 +2,24 @@
 
 from pathlib import Path
 
-from nightcast.api.running import ingest_now
-from nightcast.pipeline.config import clock
-from nightcast.pipeline.config.file import ProjectFile
-from nightcast.pipeline.core.executors import InlineExecutor
+from workbench import todays_run
+
+from nightcast.api.published import newest_publication
 from nightcast.pipeline.core.prediction import Prediction
-from nightcast.pipeline.stages.candidate.stage import published_predictor
+from nightcast.pipeline.stages.graph import run_stages
 from nightcast.pipeline.stages.panel.chunk import Chunk
-from nightcast.pipeline.stages.panel.stage import build_panel, chunk_files
-from nightcast.pipeline.stages.screening.stage import SCREENING
-from nightcast.pipeline.store.run import Run
-from nightcast.pipeline.store.store import Store
+from nightcast.pipeline.stages.panel.output import Panel
 
 
 class Replay:
     """The saved predictor of the project `fitted`, on the panel of the project `later`."""
 
     def __init__(self, fitted: Path, later: Path) -> None:
-        files = ProjectFile(fitted), ProjectFile(later)
-        old, new = (Run(file.project, Store.of(file), clock.today(file.project), InlineExecutor()) for file in files)
-        ingest_now(files[1])
-        parts = chunk_files(build_panel(new), SCREENING.output(old).summary.kept)
-        self.chunk, self.plan = Chunk.concatenate([part.load() for part in parts]), new.plan
-        self._predictor = published_predictor(old)
+        self.panel = run_stages(todays_run(later), Panel)[Panel]
+        with newest_publication(fitted) as published:
+            self.chunk = Chunk.concatenate([part.load() for part in self.panel.chunk_files(published.screening.kept)])
+            self._predictor = published.predictor
 
     def predict(self, back: int) -> Prediction:
-        """From `back` periods before the later cutoff."""
-        history, future = self.chunk.history(back), self.chunk.future(back)
-        return self._predictor(history, future, back)
+        """Forecast from `back` periods before the later cutoff."""
+        return self._predictor(self.chunk.history(back), self.chunk.future(back), back)

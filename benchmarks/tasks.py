@@ -72,8 +72,8 @@ def _forecast_again(fitted: Path, project: Path) -> pl.DataFrame:
     rows = forecast_rows(
         replay.chunk.keys,
         replay.predict(0),
-        replay.plan.calendar,
-        replay.plan.cutoff,
+        replay.panel.calendar,
+        replay.panel.cutoff,
         range(replay.chunk.layout.horizon),
         DECILES,
     )

@@ -1,1 +1,1 @@
-"""Dagster resources: the project, the store and the compute."""
+"""Dagster resources for the project, the store and the compute, and the executors behind the last."""

@@ -11,16 +11,10 @@ from nightcast.api.running import ingest_now
 from nightcast.pipeline.config import clock
 from nightcast.pipeline.config.file import ProjectFile
 from nightcast.pipeline.core.executors import InlineExecutor
-from nightcast.pipeline.stages.backtest.stage import run_backtest
-from nightcast.pipeline.stages.candidate.stage import build_candidate
-from nightcast.pipeline.stages.checks.stage import review_candidate
-from nightcast.pipeline.stages.ensemble.stage import build_ensemble
-from nightcast.pipeline.stages.live_accuracy import track_accuracy
-from nightcast.pipeline.stages.panel.stage import PANEL, build_panel, chunk_files
-from nightcast.pipeline.stages.publish.stage import publish
-from nightcast.pipeline.stages.screening.stage import screen
-from nightcast.pipeline.stages.training.stage import fit_models
-from nightcast.pipeline.stages.windows import build_windows
+from nightcast.pipeline.stages.graph import Outputs, run_stages
+from nightcast.pipeline.stages.live_accuracy import LiveAccuracy
+from nightcast.pipeline.stages.panel.output import Panel
+from nightcast.pipeline.stages.publish.publication import Publication
 from nightcast.pipeline.store.check_report import CheckReport
 from nightcast.pipeline.store.run import Run
 from nightcast.pipeline.store.store import Store
@@ -84,22 +78,28 @@ class Workspace:
         self.ingest()
         return self.query("FROM observations ORDER BY ALL").rows()
 
-    def stage_run(self, as_of="2024-03-10"):
-        return Run(ProjectFile(self.path).project, self.store, date.fromisoformat(as_of), InlineExecutor())
+    def stage_run(self, as_of=None):
+        project = ProjectFile(self.path).project
+        return Run(project, self.store, date.fromisoformat(as_of) if as_of else clock.today(project), InlineExecutor())
 
-    def panel(self, as_of="2024-03-10"):
-        """Ingest and build the panel, without Dagster. Returns the run."""
+    def outputs(self, as_of=None):
+        """What the date's latest run has made."""
+        return Outputs(self.stage_run(as_of))
+
+    def through(self, output, as_of=None):
+        """Ingest, and run the stages up to the one that gives `output`, without Dagster."""
         self.ingest()
-        run = self.stage_run(as_of)
-        build_panel(run)
-        return run
+        return run_stages(self.stage_run(as_of), output)
 
-    def chunk(self, as_of="2024-03-10"):
-        return chunk_files(PANEL.output(self.panel(as_of)))[0].load()
+    def panel(self, as_of=None):
+        return self.through(Panel, as_of)[Panel]
 
-    def cutoff(self, as_of="2024-03-10"):
-        plan = self.panel(as_of).plan
-        return plan.calendar.name(plan.cutoff)
+    def chunk(self, as_of=None):
+        return self.panel(as_of).chunk_files()[0].load()
+
+    def cutoff(self, as_of=None):
+        panel = self.panel(as_of)
+        return panel.calendar.name(panel.cutoff)
 
     def run(self, as_of=None):
         return api.run(self.path, as_of)
@@ -121,15 +121,9 @@ class Workspace:
         return self.run() if dagster else self.stages()
 
     def stages(self, as_of=None):
-        """What the assets do, in order. It is three times as quick as a Dagster run."""
-        self.ingest()
-        run = self.stage_run(as_of or str(clock.today(ProjectFile(self.path).project)))
-        for stage in (build_panel, build_windows, screen, fit_models, run_backtest, build_ensemble, build_candidate):
-            stage(run)
-        review_candidate(run)
-        publication = publish(run)
-        track_accuracy(run)
-        return api.RunResult(run.as_of, published=bool(publication))
+        """A whole run, which is three times as quick without Dagster."""
+        outputs = self.through(LiveAccuracy, as_of)
+        return api.RunResult(outputs.run.as_of, published=outputs[Publication].is_new)
 
-    def findings(self):
-        return next(CheckReport.live(self.store)).findings
+    def failed_checks(self):
+        return next(CheckReport.live(self.store)).results

@@ -1,12 +1,13 @@
 """The project's settings, and the rules that hold between them."""
 
 import re
+from collections.abc import Collection
 from datetime import time, timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import ByteSize, Field, field_validator, model_validator
+from pydantic import ByteSize, Field, PrivateAttr, field_validator, model_validator
 
 from ..core.budget import Budget
 from ..core.countries import holiday_covariates, public_holidays
@@ -21,12 +22,19 @@ DEFAULT_STORE = Path("nightcast-store")
 MAX_HORIZON = 2000
 MAX_COVARIATES = 500
 LEAST_MEMORY = 2 * 10**9
+# These say where and when the work is done, so no fingerprint covers them.
 OPERATING_SETTINGS = {"name", "store", "keep_runs", "explain", "watch_files", "webhook", "retrain_every", "time_limit"}
-COMPUTE_SETTINGS = {"device", "memory", "cores", "dask"}
+OPERATING_SETTINGS |= {"schedule", "device", "memory", "cores", "dask"}
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Role = Literal["target", "known", "past", "static"]
 ROLES: tuple[Role, ...] = ("target", "known", "past", "static")
+
+
+def refuse_unknown_label(name: str, labels: Collection[str]) -> None:
+    """Series are grouped and chosen by their labels: the ids and the static columns."""
+    if name not in labels:
+        raise NightcastError(f"'{name}' is neither an id nor a static column. {suggestion(name, labels)}")
 
 
 class ScreeningSettings(Settings):
@@ -72,6 +80,16 @@ class Project(Settings):
     webhook: str | None = Field(None, pattern=r"^(https?://|\$)", repr=False)
     keep_runs: int = Field(3, ge=1)
 
+    _folder: Path | None = PrivateAttr(None)
+
+    def model_post_init(self, context: Any) -> None:
+        self._folder = context
+
+    @property
+    def folder(self) -> Path | None:
+        """The folder of the project file, if the settings came from one."""
+        return self._folder
+
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
@@ -82,7 +100,7 @@ class Project(Settings):
 
     @property
     def lead(self) -> Source:
-        """The first source with a target. It fixes the id columns and the calendar."""
+        """The lead is the first source with a target. It fixes the id columns and the calendar."""
         return next(source for source in self.sources if source.target)
 
     @property
@@ -91,7 +109,7 @@ class Project(Settings):
 
     @property
     def calibrates(self) -> bool:
-        """Someone who names one model expects that model's own forecast."""
+        """Whether to calibrate. Someone who names one model expects that model's own forecast."""
         return len(self.models or ()) != 1 if self.calibrate is None else self.calibrate
 
     def columns(self, role: Role) -> tuple[str, ...]:
@@ -104,14 +122,20 @@ class Project(Settings):
     def fill_rules(self, column: str) -> FillRules | None:
         return next(filter(None, (source.rules(column) for source in self.sources)), None)
 
-    def check_label(self, name: str) -> None:
-        """Series are grouped and chosen by their ids and static columns."""
-        if name not in (labels := (*self.ids, *self.columns("static"))):
-            raise NightcastError(f"'{name}' is neither an id nor a static column. {suggestion(name, labels)}")
+    def digest(self, names: Collection[str] | None = None) -> str:
+        """Fingerprint the named settings, or all that can change a forecast.
 
-    def digest(self) -> str:
-        """A fingerprint of the settings that can change a forecast."""
-        return fingerprint(self.model_dump(exclude=OPERATING_SETTINGS | COMPUTE_SETTINGS))
+        Those at their defaults are left out, so that a release can add a setting without changing any fingerprint.
+        """
+        included = set(FORECAST_SETTINGS if names is None else names)
+        return fingerprint(self.model_dump(include=included, exclude_defaults=True))
+
+    def limited_to(self, names: Collection[str]) -> Self:
+        """Return a copy in which only the named and the operating settings can be read."""
+        limited = self.model_copy()
+        for name in set(FORECAST_SETTINGS).difference(names):
+            del limited.__dict__[name]
+        return limited
 
     @field_validator("frequency")
     @classmethod
@@ -202,9 +226,12 @@ class Project(Settings):
             if names.count(name.casefold()) > 1:
                 raise ValueError(f"column '{name}' has different roles or spellings in different sources.")
         for name in (name for level in self.totals for name in level):
-            self.check_label(name)
+            refuse_unknown_label(name, (*self.ids, *self.columns("static")))
         candidates = (*self.columns("known"), *self.columns("past"), *holiday_covariates(self.holidays))
         for name in self.screening.keep:
             if name not in candidates:
                 raise ValueError(f"screening keeps '{name}', which is no covariate. {suggestion(name, candidates)}")
         return self
+
+
+FORECAST_SETTINGS = tuple(name for name in Project.model_fields if name not in OPERATING_SETTINGS)

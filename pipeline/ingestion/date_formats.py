@@ -1,4 +1,4 @@
-"""This module lists the formats in which dates are written, and tests whether a cell is in one of them."""
+"""The formats in which dates are written, and the test of whether a cell is in one of them."""
 
 import re
 from calendar import month_abbr
@@ -7,7 +7,7 @@ from calendar import month_abbr
 SEPARATORS = r"[-/.,\s]+"
 DATE_FORMATS = (
     "%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%y-%m-%d", "%Y%m%d",
-    "%d-%B-%Y", "%B-%d-%Y", "%d-%B-%y", "%Y-%B-%d",
+    "%d-%B-%Y", "%B-%d-%Y", "%d-%B-%y", "%B-%d-%y", "%Y-%B-%d",
 )  # fmt: skip
 MONTH_FORMATS = ("%Y-%m", "%m-%Y", "%B-%Y", "%Y-%B", "%B-%y", "%Y%m", "%Y")
 QUARTER_PATTERNS = (r"(?i)^(?P<year>\d{4})-?Q#$", r"(?i)^Q#-?(?P<year>\d{4})$")  # `#` stands for the quarter.

@@ -1,13 +1,19 @@
 """The model types by name, and how a model is made, saved and loaded."""
 
+import copy
+import re
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationInfo, field_validator, model_validator
 
-from ..core.errors import suggestion
+from ..core.errors import NightcastError, suggestion
+from ..core.history import Future, History
+from ..core.prediction import LEVELS, Prediction
+from .postprocessing import postprocess
 from .protocol import Model
+from .user_code import code_digest, load_class
 
 # Named rather than imported, so that reading a project file does not load torch.
 MODEL_TYPES = {
@@ -24,10 +30,7 @@ MODEL_TYPES = {
     "tide": "networks.tide:Tide",
     "chronos": "pretrained:Chronos",
 }
-SAMPLING_TYPES = ("deepar", "random_walk")
-COLD_STARTING_TYPES = ("lightgbm", "ridge", "tide", "deepar", "lstm", "cnn")
-UNIVARIATE_TYPES = ("seasonal_naive", "random_walk", "ets", "theta", "arima")
-GPU_TYPES = ("tide", "deepar", "lstm", "cnn", "chronos")
+CLASS = r"\w+(\.\w+)*:\w+"
 SPEC = "model.json"
 
 
@@ -36,44 +39,80 @@ class ModelSpec(BaseModel, frozen=True):
 
     type: str
     settings: dict[str, Any] = Field(default_factory=dict)
+    code: str | None = None  # For a user's class, this fingerprints its source, so that an edit retrains it.
 
     @model_validator(mode="before")
     @classmethod
     def _gather_settings(cls, given: Any, info: ValidationInfo) -> Any:
         if not isinstance(given, dict) or not isinstance(nested := given.get("settings") or {}, dict):
             return given
-        settings = {key: value for key, value in given.items() if key not in cls.model_fields} | nested
+        settings = {key: value for key, value in given.items() if key not in ("type", "settings")} | nested
         # The context is the project's folder, to which a pretrained model's folder is relative.
         if info.context and settings.get("model"):
             folder = info.context / Path(str(settings["model"])).expanduser()
             settings["model"] = str(folder) if folder.is_dir() else settings["model"]
-        return {"type": given.get("type"), "settings": settings}
+        name = given.get("type")
+        code = code_digest(name, info.context) if isinstance(name, str) and re.fullmatch(CLASS, name) else None
+        return {"type": name, "settings": settings, "code": code}
 
     @field_validator("type")
     @classmethod
     def _registered(cls, name: str) -> str:
-        if name not in MODEL_TYPES:
-            raise ValueError(f"unknown model type '{name}'. {suggestion(name, MODEL_TYPES)}")
+        if name not in MODEL_TYPES and not re.fullmatch(CLASS, name):
+            advice = f"{suggestion(name, MODEL_TYPES)} Name a class of your own as module:Class."
+            raise ValueError(f"unknown model type '{name}'. {advice}")
         return name
 
-    def create(self, device: str = "auto") -> Model[Any]:
-        model_type = resolve_name(f"{__package__}.{MODEL_TYPES[self.type]}")
-        return model_type(model_type.settings_type.model_validate(self.settings), device)
+    def create(self, device: str = "auto", project_folder: Path | None = None) -> Model[Any]:
+        kind = model_class(self.type, project_folder)
+        return kind(kind.settings_type.model_validate(self.settings), device)
 
 
-def save_model(model: Model[Any], type_name: str, folder: Path) -> None:
-    """Save the model with all its settings, so that its run can be repeated."""
+def model_class(name: str, project_folder: Path | None = None) -> type[Model[Any]]:
+    """Import the class of a built-in type, or a user's own."""
+    if name in MODEL_TYPES:
+        return resolve_name(f"{__package__}.{MODEL_TYPES[name]}")
+    return load_class(name, project_folder)
+
+
+class SavedModel(BaseModel):
+    """What `model.json` holds: every setting, so that the fit can be repeated."""
+
+    type: str
+    settings: dict[str, Any]
+    code: str | None = None
+
+
+def save_model(model: Model[Any], spec: ModelSpec, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
-    spec = ModelSpec(type=type_name, settings=model.settings.model_dump())
-    (folder / SPEC).write_text(spec.model_dump_json(indent=1), "utf-8")
+    saved = SavedModel(type=spec.type, settings=model.settings.model_dump(), code=spec.code)
+    (folder / SPEC).write_text(saved.model_dump_json(indent=1), "utf-8")
     model.save(folder)
 
 
 def read_spec(folder: Path) -> ModelSpec:
-    return ModelSpec.model_validate_json((folder / SPEC).read_bytes())
+    """Return the spec of a saved model, with the settings that were worked out from the data."""
+    return ModelSpec.model_construct(**dict(SavedModel.model_validate_json((folder / SPEC).read_bytes())))
 
 
-def load_model(folder: Path, device: str = "auto") -> Model[Any]:
-    model = read_spec(folder).create(device)
+def load_model(folder: Path, device: str = "auto", project_folder: Path | None = None) -> Model[Any]:
+    spec = read_spec(folder)
+    if spec.code and spec.code != code_digest(spec.type, project_folder):
+        raise NightcastError(f"the code of {spec.type} has changed since it was fitted. Run the project again")
+    model = spec.create(device, project_folder)
     model.load(folder)
     return model
+
+
+def checked_forecast(model: Model[Any], history: History, future: Future, seed: int) -> Prediction:
+    """Forecast from copies of the inputs, which a model is then free to change, and postprocess the result."""
+    prediction = model.predict(*copy.deepcopy((history, future)), seed)
+    rows, horizon = len(history.target), history.layout.horizon
+    if not isinstance(prediction, Prediction):
+        raise NightcastError(f"`predict` must return a Prediction, and not {type(prediction).__name__}")
+    if (prediction.mean.shape, prediction.quantiles.shape) != ((rows, horizon), (rows, horizon, len(LEVELS))):
+        raise NightcastError(
+            f"`predict` must give a mean of shape {(rows, horizon)} and quantiles of shape "
+            f"{(rows, horizon, len(LEVELS))}, and not {prediction.mean.shape} and {prediction.quantiles.shape}"
+        )
+    return postprocess(prediction, history)

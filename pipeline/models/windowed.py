@@ -41,7 +41,6 @@ class WindowedModel(Model[SettingsType]):
     shape: Shape
     uses_covariates = True
     forecasts_new_series = True
-    runs_on_gpu = False
     windows_at_once = 512  # This is the batch size for predicting on a CPU.
 
     @abstractmethod

@@ -27,7 +27,7 @@ def clear_alarm(file: ProjectFile, as_of: date) -> None:
 
 
 def raise_alarm(file: ProjectFile, as_of: date, reason: str) -> None:
-    """The owner hears of any failure but a backfill's."""
+    """Tell the owner of a failure, unless it is a backfill's."""
     if as_of != clock.today(project := file.project):
         return
     with suppress(OSError):  # the disk may be what failed

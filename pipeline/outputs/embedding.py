@@ -9,10 +9,9 @@ import polars as pl
 from ..core.errors import NightcastError, suggestion
 from ..core.history import Floats
 from ..stages.panel.chunk import Chunk
-from ..stages.panel.stage import PANEL, chunk_files
+from ..stages.publish.publication import PublishedRun
 from ..stages.windows import complete_windows
 from ..store.catalog import window_columns
-from ..store.run import Run
 
 MOST_VALUES = 1_000_000_000
 
@@ -28,30 +27,30 @@ class Embedding:
 
     @property
     def image(self) -> Floats:
-        """Windows, steps, variables, and one channel."""
+        """The image has the axes windows, steps, variables and one channel."""
         return self.array[..., None]
 
     @property
     def matrix(self) -> pl.DataFrame:
-        """One row a window. One variable is called X, and several go by their names."""
+        """The matrix has one row a window. One variable is called X, and several go by their names."""
         steps = window_columns(self.lags, self.array.shape[1] - self.lags).values()
         prefixes = self.variables if len(self.variables) > 1 else ("X",)
         columns = [prefix + step.removeprefix("X") for step in steps for prefix in prefixes]
         return pl.DataFrame(self.array.reshape(len(self.array), len(columns)), columns, orient="row")
 
 
-def embed(run: Run, variables: Sequence[str], lags: int, horizon: int) -> Embedding:
+def embed(published: PublishedRun, variables: Sequence[str], lags: int, horizon: int) -> Embedding:
     if lags < 1 or horizon < 0:
         raise NightcastError("A window needs at least one lag, and its horizon cannot be negative.")
-    panel, indexes, arrays = PANEL.output(run), [], []
-    labels = run.plan.calendar.labels(panel.summary.first_period + np.arange(panel.summary.steps))
-    for file in chunk_files(panel):
+    panel, indexes, arrays = published.panel, [], []
+    labels = published.panel.calendar.labels(panel.first_period + np.arange(panel.steps))
+    for file in panel.chunk_files():
         chunk, targets = file.load(), file.layout.variables
         columns = {label: values for name in variables for label, values in _columns(chunk, name).items()}
         needed = [name for name in variables if name in targets] or targets
         observed = np.all([~np.isnan(_columns(chunk, name)[name]) for name in needed], axis=0)
         series, origins = np.nonzero(complete_windows(observed, lags, horizon))
-        if len(series) * (lags + horizon) * len(columns) * panel.summary.chunks > MOST_VALUES:
+        if len(series) * (lags + horizon) * len(columns) * panel.chunks > MOST_VALUES:
             raise NightcastError(f"These windows have over {MOST_VALUES:,} values. Ask for fewer lags or variables.")
         steps = np.add.outer(origins, np.arange(1 - lags, horizon + 1), dtype=np.int32)
         arrays.append(np.stack(list(columns.values()), axis=2)[series[:, None], steps])
@@ -62,7 +61,7 @@ def embed(run: Run, variables: Sequence[str], lags: int, horizon: int) -> Embedd
 
 
 def _columns(chunk: Chunk, name: str) -> dict[str, Floats]:
-    """Series, steps: a target or a covariate, one-hot if it is a category."""
+    """Return a target or a covariate as arrays of series by steps, one-hot if it is a category."""
     history, targets = chunk.history(), chunk.layout.variables
     if name in targets:
         return {name: history.target[targets.index(name) :: len(targets)]}

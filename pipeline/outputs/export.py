@@ -20,7 +20,7 @@ NUMBER = r"^[+-]?\d+(\.\d+)?$"
 
 
 def refuse_own_file(project: ProjectFile, path: Path) -> None:
-    """An export must neither replace what the project reads or keeps, nor become one of its inputs."""
+    """Refuse a path that would replace what the project reads or keeps, or become one of its inputs."""
     resolved = path.resolve()
     if resolved == project.path or resolved.is_relative_to(project.store_root):
         raise NightcastError(f"Cannot write {path}: it is the project file or in its store. Export to another place.")
@@ -30,7 +30,7 @@ def refuse_own_file(project: ProjectFile, path: Path) -> None:
 
 
 def write_table(table: pl.LazyFrame, path: Path) -> None:
-    """The format follows the file's suffix."""
+    """Write a table in the format of the file's suffix."""
     if (write := WRITERS.get(path.suffix.lower())) is None:
         raise NightcastError(f"Cannot tell the format of {path}. End its name with {', '.join(WRITERS)}.")
     with replacing(path) as staged:
@@ -39,7 +39,7 @@ def write_table(table: pl.LazyFrame, path: Path) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Where to write, so that an existing file is replaced only by a whole new one."""
+    """Give a path to write to, so that an existing file is replaced only by a whole new one."""
     if not path.parent.is_dir():
         raise NightcastError(f"Cannot write {path}: there is no folder {path.parent}.")
     staged = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")

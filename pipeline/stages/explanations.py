@@ -1,31 +1,29 @@
 """What each covariate does. One method serves every model: forecast again with the covariate at its usual value."""
 
 import logging
-import shutil
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel
+from pydantic import Field
 
 from ..core.forecast_rows import step_rows
 from ..core.history import Covariate, Floats, Future, History, mean_of_present
 from ..evaluation.metrics import error_sums, metrics, naive_error
 from ..evaluation.splits import Window
-from ..store.cache import Output, Stage
-from ..store.records import add_to_publication, scan_parts
-from ..store.run import Plan, Run
-from .backtest.stage import BACKTEST
-from .candidate.stage import CANDIDATE, published_predictor
-from .ensemble.predictor import Ensemble, Predictor, member_folder
+from ..store.cache import Output, scan_parts
+from ..store.catalog import rebuild_catalog
+from ..store.records import add_record
+from ..store.run import Run
+from .ensemble.predictor import Predictor
 from .panel.assembly import VARIABLE
 from .panel.chunk import Chunk, ChunkFile
-from .panel.stage import PANEL, chunk_files
-from .screening.stage import SCREENING
+from .panel.output import Panel
+from .publish.publication import Publication, PublishedRun
+from .screening.stage import Screening
 from .training.placement import executor_for
-from .training.stage import MODELS, WEIGHTS
 
 MOST_SERIES, MOST_FORECASTS = 300, 600  # on which importance is measured
 EFFECT_PARTS = "effects-*.parquet"
@@ -39,42 +37,44 @@ IMPORTANCE = {
 logger = logging.getLogger(__name__)
 
 
-class Explanations(BaseModel):
-    importance: list[tuple[str, str, float, float, float]]
+class Explanations(Output):
+    """The importance of each covariate. The folder holds the effects of the known ones."""
+
+    name = "explanations"
+    version = 2
+
+    importance: list[tuple[str, str, float, float, float]] = Field(default_factory=list)
 
     def table(self) -> pl.DataFrame:
         return pl.DataFrame(self.importance, IMPORTANCE, orient="row").sort("improvement", descending=True)
 
-
-EXPLANATIONS = Stage("explanations", 1, Explanations)
-
-
-def explain(run: Run) -> Output[Explanations]:
-    def write(folder: Path) -> Explanations:
-        files, predictor = chunk_files(PANEL.output(run), SCREENING.output(run).summary.kept), published_predictor(run)
-        if files[0].layout.keeping(files[0].kept or ()).known:
-            logger.info("Working out what each known covariate does to each forecast")
-            list(executor_for(run, predictor.types).map(partial(_write_effects, predictor, run.plan, folder), files))
-        return Explanations(importance=_importance(run))
-
-    output = EXPLANATIONS.build(run, CANDIDATE.output(run).fingerprint, write)
-    add_to_publication(run, "covariate_importance", output.summary.table().lazy())
-    if any(output.folder.glob(EFFECT_PARTS)):
-        add_to_publication(run, "covariate_effects", scan_parts(output.folder, EFFECT_PARTS))
-    return output
+    def verdicts(self, screening: Screening) -> pl.DataFrame:
+        """Lay each covariate's importance, where it has been measured, beside what screening said of it."""
+        decisions = screening.table().select("covariate", "kept", "reason")
+        rows = self.table().join(decisions, on="covariate", how="full", coalesce=True, maintain_order="left_right")
+        static = pl.col("kept").fill_null(True), pl.col("reason").fill_null("Static covariates are not screened.")
+        return rows.select("covariate", "improvement", *static)
 
 
-def verdicts(run: Run) -> pl.DataFrame:
-    """Each covariate's importance, where it has been measured, beside what screening said of it."""
-    measured = EXPLANATIONS.output(run).summary if EXPLANATIONS.is_built(run) else Explanations(importance=[])
-    decisions = SCREENING.output(run).summary.table().select("covariate", "kept", "reason")
-    rows = measured.table().join(decisions, on="covariate", how="full", coalesce=True, maintain_order="left_right")
-    static = pl.col("kept").fill_null(True), pl.col("reason").fill_null("Static covariates are not screened.")
-    return rows.select("covariate", "improvement", *static)
+def explain(run: Run, folder: Path, publication: Publication) -> Explanations:
+    """Explain a publication, and add the result to its views."""
+    published, views = PublishedRun.open(run, publication), {}
+    panel, kept, predictor = published.panel, published.screening.kept, published.predictor
+    if panel.layout.keeping(kept).known:
+        logger.info("Working out what each known covariate does to each forecast")
+        task = partial(_write_effects, predictor, panel, folder)
+        list(executor_for(run, predictor.types).map(task, panel.chunk_files(kept)))
+        views["covariate_effects"] = scan_parts(folder, EFFECT_PARTS)
+    explanations = Explanations(importance=_importance(published))
+    views["covariate_importance"] = explanations.table().lazy()
+    for view, rows in views.items():
+        add_record(run.store, view, publication.as_of, publication.kind, publication.manifest, rows)
+    rebuild_catalog(run.store)
+    return explanations
 
 
 def usual_values(values: Floats, covariate: Covariate) -> Floats:
-    """For each row: the commonest category, the commoner state of a flag, or the mean of a number."""
+    """Return for each row the commonest category, the commoner state of a flag, or the mean of a number."""
     if covariate.categories:
         counts = np.stack([(values == code).sum(axis=1) for code in range(len(covariate.categories))], axis=1)
         return np.where(counts.any(axis=1), counts.argmax(axis=1), np.nan)
@@ -83,7 +83,7 @@ def usual_values(values: Floats, covariate: Covariate) -> Floats:
 
 
 def without(name: str | None, history: History, future: Future) -> tuple[History, Future]:
-    """A known covariate is usual through the horizon, a past one through the history, and a static one unknown."""
+    """Make a known covariate usual through the horizon, a past one through the history, or a static one unknown."""
     layout, known, past, static = history.layout, future.known.copy(), history.past.copy(), history.static.copy()
     for covariates, seen, changed in ((layout.known, history.known, known), (layout.past, history.past, past)):
         for index in (index for index, covariate in enumerate(covariates) if covariate.name == name):
@@ -92,12 +92,12 @@ def without(name: str | None, history: History, future: Future) -> tuple[History
     return replace(history, past=past, static=static), replace(future, known=known)
 
 
-def _write_effects(predictor: Predictor, plan: Plan, folder: Path, file: ChunkFile) -> None:
+def _write_effects(predictor: Predictor, panel: Panel, folder: Path, file: ChunkFile) -> None:
     chunk, parts = file.load(), []
     history, future, steps = chunk.history(), chunk.future(), range(chunk.layout.gap, chunk.layout.horizon)
     baseline, rows = (
         predictor(history, future, file.index).mean,
-        step_rows(chunk.keys, plan.calendar, plan.cutoff, steps),
+        step_rows(chunk.keys, panel.calendar, panel.cutoff, steps),
     )
     for covariate in chunk.layout.known:
         effect = baseline - predictor(*without(covariate.name, history, future), file.index).mean
@@ -105,22 +105,20 @@ def _write_effects(predictor: Predictor, plan: Plan, folder: Path, file: ChunkFi
     pl.concat(parts).drop_nans("effect").write_parquet(folder / f"effects-{file.name}.parquet")
 
 
-def _importance(run: Run) -> list[tuple[str, str, float, float, float]]:
-    """By the ensemble's members as they were before the backtest, on its newest windows."""
-    panel, kept = PANEL.output(run), SCREENING.output(run).summary.kept
-    layout = panel.summary.layout.keeping(kept)
+def _importance(published: PublishedRun) -> list[tuple[str, str, float, float, float]]:
+    """Measure it with the ensemble's members as they were before the backtest, on its newest windows."""
+    run, panel, kept = published.run, published.panel, published.screening.kept
+    layout = panel.layout.keeping(kept)
     roles = {c.name: role for role in ("known", "past", "static") for c in getattr(layout, role) if c.name != VARIABLE}
-    windows = panel.summary.windows[-max(MOST_FORECASTS // min(panel.summary.series, MOST_SERIES), 1) :][-8:]
+    windows = panel.windows[-max(MOST_FORECASTS // min(panel.series, MOST_SERIES), 1) :][-8:]
     if not (roles and windows):
         return []
     logger.info("Measuring how much each covariate improves the backtest")
-    ensemble, weights = Ensemble(blend=BACKTEST.output(run).summary.blend), MODELS.output(run).summary.done
-    with run.store.scratch() as folder:
-        for name in ensemble.members:
-            shutil.copytree(WEIGHTS.open(run.store, weights[name]).folder, member_folder(folder, name))
-        predictor = Predictor(ensemble, folder, run.project)
-        measure = partial(_loss, predictor, chunk_files(panel, kept, MOST_SERIES), windows)
-        loss, *others = executor_for(run, predictor.types).map(measure, [None, *roles])
+    blend = published.blending.blend
+    folders = {name: published.training.weights(name).folder for name in blend.weights}
+    predictor = Predictor(blend, folders, published.ensemble.seed, run.project)
+    measure = partial(_loss, predictor, panel.chunk_files(kept, MOST_SERIES), windows)
+    loss, *others = executor_for(run, predictor.types).map(measure, [None, *roles])
     pairs = zip(roles.items(), others, strict=True)
     return [(name, role, 1 - loss / other if other else 0.0, loss, other) for (name, role), other in pairs]
 

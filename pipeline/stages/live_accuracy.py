@@ -1,19 +1,21 @@
 """The live accuracy stage: how earlier forecasts did on the newest periods, and whether they drift."""
 
 import logging
-
-import polars as pl
+from pathlib import Path
 
 from ..config.source import Source
 from ..core.sql import connect, literal
+from ..store.cache import Output
+from ..store.check_report import CheckReport
 from ..store.point_in_time import PointInTime
 from ..store.run import Run
 from ..store.scoring import ACCURACY, scored_points
-from ..store.snapshots import read_snapshot
 from .checks.feasts import in_christmas_season
-from .checks.stage import stored_review
-from .panel.stage import PANEL
+from .panel.output import Panel
+from .plan import Plan
+from .publish.publication import Publication
 
+BY_STEP = "by-step.parquet"
 FEWEST_PERIODS, FEWEST_POINTS = 4, 20
 # Series share their shocks, so an ordinary week may have half the promised loss, or one and a half times it.
 DRIFT = 2  # times the promised loss, if the lead over seasonal naive has shrunk too
@@ -22,13 +24,25 @@ SURE_DRIFT = 3  # times the promised loss, in any case
 logger = logging.getLogger(__name__)
 
 
-def track_accuracy(run: Run) -> pl.DataFrame:
-    """By step. The overall figures, and any drift, go into the run's review."""
-    plan, review = run.plan, stored_review(run)
+class LiveAccuracy(Output):
+    """The scores of earlier forecasts over the newest periods. The folder holds them by step."""
+
+    name = "live_accuracy"
+
+    overall: dict[str, float]
+    drift: str | None
+
+    @property
+    def is_reusable(self) -> bool:
+        return False
+
+
+def track_accuracy(run: Run, folder: Path, plan: Plan, panel: Panel, _: Publication) -> LiveAccuracy:
+    """Once the run has published, score the earlier forecasts, and add the result to the date's check report."""
     span = max(round(plan.calendar.cycles.get("week", 1)), FEWEST_PERIODS)
-    recent = range(plan.cutoff + 1 - min(span, PANEL.output(run).summary.steps), plan.cutoff + 1)
+    recent = range(plan.cutoff + 1 - min(span, panel.steps), plan.cutoff + 1)
     ordinary = [period for period in recent if not in_christmas_season(plan.calendar, period)]
-    point = PointInTime(moment=plan.moment, snapshot=read_snapshot(run.store, plan.snapshot))
+    point = PointInTime(moment=plan.point.moment, snapshot=plan.point.snapshot)
 
     def newest_rows(source: Source) -> str:
         return f"(FROM {point.rows(run.store, source)} WHERE period >= {recent[0]})"
@@ -41,17 +55,20 @@ def track_accuracy(run: Run) -> pl.DataFrame:
                 AND kind = {literal(plan.kind)} AND as_of < {literal(run.as_of)}
         """)
         by_step = database.sql(f"SELECT step, {ACCURACY} FROM points GROUP BY step ORDER BY step").pl()
+        by_step.write_parquet(folder / BY_STEP)
         overall = database.sql(f"SELECT {ACCURACY} FROM points").pl().row(0, named=True)
         judged = f"FROM points WHERE promised_loss IS NOT NULL AND period IN (SELECT unnest({ordinary}::BIGINT[]))"
         drift = _drift(
             database.sql(f"SELECT count(DISTINCT period) AS periods, {ACCURACY} {judged}").pl().row(0, named=True)
         )
-    review.accuracy = {name: value for name, value in overall.items() if value is not None and overall["points"]}
+    accuracy = {name: value for name, value in overall.items() if value is not None and overall["points"]}
+    report = CheckReport.read(run.store, run.as_of, plan.kind)
+    report.accuracy = accuracy
     if drift:
         logger.warning("Warning: %s", drift)
-        review.findings["has_not_drifted"] = drift
-    review.save(run.store)
-    return by_step
+        report.results["has_not_drifted"] = drift
+    report.save(run.store)
+    return LiveAccuracy(overall=accuracy, drift=drift)
 
 
 def _drift(recent: dict[str, float]) -> str | None:

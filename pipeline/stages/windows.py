@@ -8,25 +8,36 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel
 
-from ..core.history import Flags
-from ..store.cache import Output, Stage
-from ..store.records import add_record, scan_parts
+from ..core.fingerprint import fingerprint
+from ..core.history import Flags, Layout
+from ..store.cache import Output
 from ..store.run import Run
 from .panel.chunk import Chunk, ChunkFile
+from .panel.output import Panel
 from .panel.sizing import history_values
-from .panel.stage import PANEL, chunk_files
 
+GRID = "grid.parquet"
 TRAINING_VALUES = 40_000_000  # past this, global models train on an even sample of the series
 
 
-class Windows(BaseModel):
+class Windows(Output):
+    """The sample of series that models train on, and the rows behind the view `windows`."""
+
+    name = "windows"
+    version = 2
+
+    layout: Layout
     series: int
     complete: int
+    sample: str  # This fingerprints the sample, which `lags` does not change.
 
+    @property
+    def data_version(self) -> str:
+        return self.sample
 
-WINDOWS = Stage("windows", 1, Windows)
+    def training_file(self, kept: tuple[str, ...]) -> ChunkFile:
+        return ChunkFile(self.folder, 0, self.layout, kept)
 
 
 def complete_windows(observed: Flags, lags: int, horizon: int) -> Flags:
@@ -38,33 +49,27 @@ def complete_windows(observed: Flags, lags: int, horizon: int) -> Flags:
     return complete
 
 
-def training_file(run: Run, kept: tuple[str, ...]) -> ChunkFile:
-    return ChunkFile(WINDOWS.output(run).folder, 0, PANEL.output(run).summary.layout, kept)
+def build_windows(run: Run, folder: Path, panel: Panel) -> Windows:
+    layout, lags = panel.layout, run.project.lags
+    most = min(TRAINING_VALUES / history_values(layout, panel.steps), run.project.sampled_series)
+    sample = Chunk.concatenate([file.load() for file in panel.chunk_files(most=most)])
+    sample.save(folder / ChunkFile(folder, 0, layout).name)
 
-
-def build_windows(run: Run) -> Output[Windows]:
-    panel, lags = PANEL.output(run), run.project.lags
-    layout, variables = panel.summary.layout, len(panel.summary.layout.variables)
-
-    def write(folder: Path) -> Windows:
-        most = min(TRAINING_VALUES / history_values(layout, panel.summary.steps), run.project.sampled_series)
-        sample = Chunk.concatenate([file.load() for file in chunk_files(panel, most=most)])
-        sample.save(folder / ChunkFile(folder, 0, layout).name)
-
-        observed = ~np.isnan(sample.target)
-        complete = complete_windows(observed, lags, layout.horizon)
-        rows, steps = np.nonzero(observed)
-        labels = run.plan.calendar.labels(panel.summary.first_period + np.arange(panel.summary.steps))
-        grid = sample.keys[rows].with_columns(
-            timestamp=labels[steps],
-            value=pl.Series(sample.target[observed], dtype=pl.Float64),
-            complete=complete[observed],
-            lags=lags,
-            horizon=layout.horizon,
-        )
-        grid.write_parquet(folder / "grid.parquet")
-        return Windows(series=len(sample.keys) // variables, complete=int(complete.sum()))
-
-    windows = WINDOWS.build(run, (panel.summary.digest, lags, run.project.sampled_series), write)
-    add_record(run, "windows", scan_parts(windows.folder, "grid.parquet"))
-    return windows
+    observed = ~np.isnan(sample.target)
+    complete = complete_windows(observed, lags, layout.horizon)
+    rows, steps = np.nonzero(observed)
+    labels = panel.calendar.labels(panel.first_period + np.arange(panel.steps))
+    grid = sample.keys[rows].with_columns(
+        timestamp=labels[steps],
+        value=pl.Series(sample.target[observed], dtype=pl.Float64),
+        complete=complete[observed],
+        lags=lags,
+        horizon=layout.horizon,
+    )
+    grid.write_parquet(folder / GRID)
+    return Windows(
+        layout=layout,
+        series=len(sample.keys) // len(layout.variables),
+        complete=int(complete.sum()),
+        sample=fingerprint(panel.digest, min(most, panel.series)),
+    )

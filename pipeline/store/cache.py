@@ -1,85 +1,106 @@
-"""The stages' outputs, kept by fingerprint so that no work is done twice."""
+"""The outputs of the stages, kept by fingerprint so that no work is done twice."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import ClassVar, Self, TypeVar
 
-from pydantic import BaseModel
+import polars as pl
+from pydantic import BaseModel, Field
 
-from ..core.errors import NightcastError
 from ..core.fingerprint import fingerprint
 from .manifest import Manifest
-from .run import PLAN, Run
 from .store import Store
 
-Summary = TypeVar("Summary", bound=BaseModel)
+SUMMARY, MANIFEST = "summary.json", "manifest.json"
+
+AnyOutput = TypeVar("AnyOutput", bound="Output")
 
 
-@dataclass(frozen=True)
-class Output(Generic[Summary]):
-    folder: Path
-    summary: Summary
+class Output(BaseModel):
+    """The result of a piece of work: these fields, and any files in its folder."""
+
+    name: ClassVar[str]
+    version: ClassVar[int] = 1  # Raise it when the same inputs would give another result.
+    is_data: ClassVar[bool] = True  # An output that only records how a run went is no part of an asset's version.
+
+    folder: Path = Field(Path(), exclude=True)
+
+    @classmethod
+    def open(cls, cache: Path, key: str) -> Self:
+        folder = cache / cls.name / key
+        return cls.model_validate_json((folder / SUMMARY).read_bytes()).model_copy(update={"folder": folder})
+
+    @classmethod
+    def exists(cls, cache: Path, key: str) -> bool:
+        return (cache / cls.name / key).exists()
 
     @property
-    def fingerprint(self) -> str:
+    def key(self) -> str:
         return self.folder.name
 
+    @property
+    def data_version(self) -> str:
+        """Work that reads this output is done again when this changes."""
+        return self.key
 
-@dataclass(frozen=True)
-class Stage(Generic[Summary]):
-    """A kind of output. Raise `version` when the same inputs would give another result."""
+    @property
+    def is_reusable(self) -> bool:
+        """Whether it can stand for the same work in a later run."""
+        return True
 
-    name: str
-    version: int
-    summary: type[Summary]
+    @property
+    def uses(self) -> Iterable[str]:
+        """These are the keys of the other outputs that must be kept for as long as this one is."""
+        return ()
 
-    def compute(self, run: Run, inputs: object, write: Callable[[Path], Summary]) -> Output[Summary]:
-        """The output for `inputs`. Unless it exists, `write` fills its folder and returns its summary."""
-        key = fingerprint(self.name, self.version, inputs)
-        if not (folder := run.store.cache / self.name / key).exists():
-            with run.store.committing(folder) as staged:
-                staged.mkdir()
-                (staged / "summary.json").write_text(write(staged).model_dump_json(indent=1), "utf-8")
-                manifest = Manifest(fingerprint=key, seed=run.project.seed)
-                (staged / "manifest.json").write_text(manifest.model_dump_json(indent=1), "utf-8")
-        return self.open(run.store, key)
+    def other(self, kind: type[AnyOutput], key: str) -> AnyOutput:
+        """Open one of the outputs that this one uses."""
+        return kind.open(self.folder.parents[1], key)
 
-    def adopt(self, run: Run, output: Output[Summary], slot: str = "") -> Output[Summary]:
-        """Make `output` the one that later stages of this date read, and that pruning spares."""
-        run.store.write_text(self._pointer(run, slot), output.fingerprint)
-        return output
+    def has(self, pattern: str) -> bool:
+        return any(self.folder.glob(pattern))
 
-    def build(self, run: Run, inputs: object, write: Callable[[Path], Summary], slot: str = "") -> Output[Summary]:
-        return self.adopt(run, self.compute(run, inputs, write), slot)
-
-    def is_built(self, run: Run) -> bool:
-        return self._pointer(run, "").exists()
-
-    def output(self, run: Run, slot: str = "") -> Output[Summary]:
-        pointer = self._pointer(run, slot)
-        if not (run.plan and pointer.exists()):
-            raise NightcastError(f"Materialize `{self.name}` for {run.as_of} first.")
-        return self.open(run.store, pointer.read_text())
-
-    def open(self, store: Store, key: str) -> Output[Summary]:
-        folder = store.cache / self.name / key
-        return Output(folder, self.summary.model_validate_json((folder / "summary.json").read_bytes()))
-
-    def _pointer(self, run: Run, slot: str) -> Path:
-        return run.folder / f"{self.name}{'-' + fingerprint(slot) if slot else ''}.pointer"
+    def scan(self, pattern: str) -> pl.LazyFrame:
+        return scan_parts(self.folder, pattern)
 
 
-def prune_cache(store: Store, keep_runs: int, also_keep: set[str]) -> set[str]:
-    """Drop outputs that only older runs point to. Returns the dates that keep theirs."""
-    plans = sorted(store.dates.glob(f"*/run/{PLAN}"), key=lambda path: path.stat().st_mtime_ns)
-    # The newest date may hold a candidate that the owner has yet to publish.
-    kept = also_keep | {plan.parent.parent.name for plan in [*plans[-keep_runs:], *sorted(plans)[-1:]]}
-    for plan in plans:
-        if plan.parent.parent.name not in kept:
-            store.discard(plan.parent)
-    used = {pointer.read_text() for pointer in store.dates.glob("*/run/*.pointer")}
-    for folder in list(store.cache.glob("*/*")):
-        if folder.name not in used:
+class OutputManifest(Manifest):
+    uses: tuple[str, ...] = ()
+
+
+def scan_parts(folder: Path, pattern: str) -> pl.LazyFrame:
+    """Read the files that the chunks wrote, in order, as one table."""
+    return pl.scan_parquet(sorted(folder.glob(pattern)), glob=False, hive_partitioning=False)
+
+
+def key_of(kind: type[Output], inputs: object) -> str:
+    return fingerprint(kind.name, kind.version, inputs)
+
+
+def cached(store: Store, kind: type[AnyOutput], inputs: object, write: Callable[[Path], AnyOutput]) -> AnyOutput:
+    """Return the output for `inputs`. Unless it exists, `write` makes it and puts its files in the given folder."""
+    key = key_of(kind, inputs)
+    if kind.exists(store.cache, key):
+        return kind.open(store.cache, key)
+    with store.scratch() as folder:
+        output = write(folder)
+        if not output.is_reusable:  # Under another key, no later run finds it.
+            key = fingerprint(key, output)
+        (folder / SUMMARY).write_text(output.model_dump_json(indent=1), "utf-8")
+        manifest = OutputManifest(fingerprint=key, uses=tuple(output.uses))
+        (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1), "utf-8")
+        if not kind.exists(store.cache, key):
+            with store.committing(store.cache / kind.name / key) as staged:
+                folder.rename(staged)
+    return kind.open(store.cache, key)
+
+
+def prune_cache(store: Store, wanted: set[str]) -> None:
+    """Remove every output but the `wanted` ones and those that they use."""
+    folders, kept = list(store.cache.glob("*/*")), set(wanted)
+    for folder in folders:
+        if folder.name in wanted:
+            kept.update(OutputManifest.model_validate_json((folder / MANIFEST).read_bytes()).uses)
+    for folder in folders:
+        if folder.name not in kept:
             store.discard(folder)
-    return kept

@@ -19,6 +19,7 @@ from .snapshots import (
     table_rows,
 )
 from .store import Store
+from .versions import shown_versions
 
 Views = dict[str, str]
 Types = dict[tuple[str, ...], str]
@@ -35,7 +36,7 @@ def rebuild_catalog(store: Store) -> None:
 
 
 def open_catalog(store: Store) -> Database:
-    """A read-only connection. The catalog is rebuilt first if the store has moved."""
+    """Open a read-only connection. The catalog is rebuilt first if the store has moved."""
     if not newest_snapshot(store):
         raise NightcastError(f"The store {store.root} is empty. Start with `nightcast run`.")
     if _catalog_root(store) != store.root:
@@ -80,7 +81,7 @@ def _views(database: Database, store: Store) -> Views:
 
 
 def _types(database: Database, files: str) -> Types:
-    """By the path to each column. Ids are stored in the struct `series`."""
+    """Return the type of each column, by its path. Ids are stored in the struct `series`."""
     relation = database.sql(f"SELECT * EXCLUDE (withdrawn) FROM {files}")
     types = dict(zip(relation.columns, relation.types, strict=True))
     ids = types.pop("series").children if "series" in types else []
@@ -88,7 +89,7 @@ def _types(database: Database, files: str) -> Types:
 
 
 def _columns(types: Types, unpack: bool = True) -> str:
-    """Files of other settings widen a glob's columns and types, so a view names the ones that it wants."""
+    """Name and cast each column, since the files of other settings widen a glob's columns and types."""
     names = [identifier(path[1]) for path in types if len(path) > 1]
     ids = [f"records.series.{name} AS {name}" for name in names]
     if ids and not unpack:
@@ -99,45 +100,45 @@ def _columns(types: Types, unpack: bool = True) -> str:
 
 
 def _shown(files: str, columns: str, newest_only: bool = False) -> str:
-    """For each date, live before backfill and then the highest version.
+    """Return SQL for the rows of each date's shown version.
 
     The choice is on the left, so its glob is listed first and the rows' glob holds whatever it chose.
     """
+    chosen = f"(FROM {shown_versions(files)} ORDER BY as_of DESC LIMIT 1)" if newest_only else shown_versions(files)
     return f"""
-        SELECT {columns} FROM (
-            SELECT DISTINCT ON (as_of) as_of, version FROM (SELECT DISTINCT as_of, kind, version FROM {files})
-            ORDER BY as_of DESC, kind = 'live' DESC, version DESC {"LIMIT 1" * newest_only}
-        ) AS chosen JOIN {files} AS records ON records.as_of = chosen.as_of AND records.version = chosen.version
+        SELECT {columns} FROM {chosen} AS chosen
+        JOIN {files} AS records ON records.as_of = chosen.as_of AND records.version = chosen.version
         WHERE NOT records.withdrawn
     """
 
 
 def window_columns(lags: int, horizon: int) -> dict[int, str]:
-    """The names in the lag matrix, by their distance from t."""
+    """Name the columns of the lag matrix, by their distance from t."""
     return {step: f"X(t{step:+})" if step else "X(t)" for step in range(1 - lags, horizon + 1)}
 
 
 def _lag_matrix(database: Database, grid: str) -> str:
-    """Each window is gathered from the stored series when it is read."""
+    """Return SQL that gathers each window from the stored series when it is read."""
     has_ids = "series" in database.sql(grid).columns
     ((lags, horizon),) = database.execute(f"SELECT lags, horizon FROM ({grid}) LIMIT 1").fetchall()
     steps = (
         f"lead(value, {step}) OVER in_order AS {identifier(name)}"
         for step, name in window_columns(lags, horizon).items()
     )
+    ids, series = ("series.*,", "series,") if has_ids else ("", "")
     return f"""
-        SELECT {"series.*," * has_ids} variable, as_of, timestamp, {", ".join(steps)} FROM ({grid})
-        WINDOW in_order AS (PARTITION BY {"series," * has_ids} variable ORDER BY timestamp) QUALIFY complete
+        SELECT {ids} variable, as_of, timestamp, {", ".join(steps)} FROM ({grid})
+        WINDOW in_order AS (PARTITION BY {series} variable ORDER BY timestamp) QUALIFY complete
     """
 
 
 def _current_rows(store: Store, snapshot: Snapshot, source: Source) -> str:
-    """Later snapshots included, for a client that stays connected."""
+    """Return SQL for a source's rows that takes in later snapshots too, for a client that stays connected."""
     return by_period(latest_known(table_rows(store, snapshot.tables[source.label].key, source), source), source)
 
 
 def _observations(store: Store, snapshot: Snapshot) -> str:
-    """The targets as they stand now. Where sources overlap, the first listed wins."""
+    """Return SQL for the observations as they stand now. Where sources overlap, the first listed wins."""
     sources = [table.source for table in snapshot.tables.values() if table.source.target]
     targets = dict.fromkeys(name for source in sources for name in source.target)
     tables = (_current_rows(store, snapshot, source) for source in sources)

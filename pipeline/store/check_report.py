@@ -5,7 +5,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from .store import Store
 
@@ -22,22 +22,22 @@ WARNINGS = {
     "models_ran": "No model failed or passed its time limit.",
     "beats_seasonal_naive": "The candidate is not clearly worse than seasonal naive in the backtest.",
 }
-AFTER_PUBLICATION = {"has_not_drifted": "Recent forecasts are about as good as their backtests promised."}
+AFTER_PUBLICATION = {"has_not_drifted": "Recent forecasts are about as good as their backtest scores."}
 
 CheckResults = dict[str, str]  # for each check that failed, why
 
 
-class Volume(BaseModel, frozen=True):
+class Volume(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=True):
     """How much data there is up to a cutoff."""
 
     subject: str  # volumes compare only under the same calendar, ids and targets
     series: int
     targets: int
     size: float  # the mean absolute target
-    oddities: list[tuple[str, int]]  # the columns and periods that look like a change of units
+    anomalies: list[tuple[str, int]] = Field(alias="oddities")  # These columns and periods look like a change of units.
 
 
-class CheckReport(BaseModel):
+class CheckReport(BaseModel, validate_by_name=True, serialize_by_alias=True):
     """The checks of a date's latest run of one kind."""
 
     as_of: date
@@ -45,13 +45,13 @@ class CheckReport(BaseModel):
     moment: datetime
     fingerprint: str
     volume: Volume
-    findings: CheckResults
+    results: CheckResults = Field(alias="findings")
     overridden: bool = False  # the owner published it anyway
     accuracy: dict[str, float] = {}  # of earlier forecasts, over the newest periods
 
     @property
     def refusal(self) -> str | None:
-        if self.overridden or not (reasons := [why for name, why in self.findings.items() if name in BLOCKING]):
+        if self.overridden or not (reasons := [why for name, why in self.results.items() if name in BLOCKING]):
             return None
         return (
             f"The forecast for {self.as_of} was not published. {' '.join(reasons)} "
@@ -66,8 +66,12 @@ class CheckReport(BaseModel):
         return store.date_folder(as_of) / f"checks-{kind}.json"
 
     @classmethod
+    def read(cls, store: Store, as_of: date, kind: str) -> Self:
+        return cls.model_validate_json(cls.path(store, as_of, kind).read_bytes())
+
+    @classmethod
     def live(cls, store: Store) -> Iterator[Self]:
-        """Newest first."""
+        """Yield the reports of the live runs, newest first."""
         paths = sorted(store.dates.glob("*/checks-live.json"), reverse=True)
         return (cls.model_validate_json(path.read_bytes()) for path in paths)
 

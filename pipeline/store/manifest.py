@@ -16,5 +16,4 @@ def library_versions() -> dict[str, str]:
 class Manifest(BaseModel):
     format: int = FORMAT_VERSION
     fingerprint: str
-    seed: int
     libraries: dict[str, str] = Field(default_factory=library_versions)

@@ -1,63 +1,49 @@
-"""One run of the graph for one date, and the plan that its stages share."""
+"""One run of the stages for one date, and its pointers to what they have made."""
 
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from datetime import date, datetime
-from functools import cached_property
+from datetime import date
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from ..config.project import Project
-from ..core.calendar import Calendar
-from ..core.errors import NightcastError
-from .point_in_time import Kind
 from .store import Store
-from .warm_start import WarmStartState
-
-PLAN = "plan.json"
 
 
-class Plan(BaseModel, frozen=True):
-    """Fixed by the panel stage, so that later stages agree however long they take."""
+class Pointer(BaseModel):
+    """Names the output that a stage last gave for a date."""
 
-    kind: Kind
-    moment: datetime
-    snapshot: int
-    reconstructed: bool
-    calendar: Calendar
-    cutoff: int
-    settings: str  # the project's digest
-    fingerprint: str  # of the rows seen, the settings and the version of Nightcast
-    unchanged_since: date | None  # the date whose publication has this fingerprint already
-    structure: str
-    parent: WarmStartState | None  # the run whose backtest weights and screening this one takes over
-    notes: tuple[str, ...]
+    key: str
+    made_from: str  # This fingerprints the stage's inputs and settings, and so shows when the output is stale.
 
 
 @dataclass(frozen=True)
 class Run:
+    """Where and for which date a stage works. What earlier stages made is passed to it separately."""
+
     project: Project
     store: Store
     as_of: date
     executor: Executor
     publish_anyway: bool = False
 
-    @property
-    def folder(self) -> Path:
-        """Holds the plan, and a pointer to each output of this date's latest run."""
-        return self.store.date_folder(self.as_of) / "run"
+    def read_pointer(self, name: str) -> Pointer | None:
+        path = self._pointer_path(name)
+        return Pointer.model_validate_json(path.read_bytes()) if path.exists() else None
 
-    @cached_property
-    def plan(self) -> Plan:
-        path = self.folder / PLAN
-        plan = Plan.model_validate_json(path.read_bytes()) if path.exists() else None
-        if plan is None or plan.settings != self.project.digest():
-            raise NightcastError(f"Materialize `panel` for {self.as_of} first, with the present settings.")
-        return plan
+    def write_pointer(self, name: str, pointer: Pointer) -> None:
+        self.store.write_text(self._pointer_path(name), pointer.model_dump_json())
 
-    def begin(self, plan: Plan) -> None:
-        """Start afresh, so that no stage can pick up an output of an earlier plan."""
-        if self.folder.exists():
-            self.store.discard(self.folder)
-        self.store.write_text(self.folder / PLAN, plan.model_dump_json(indent=1))
+    def _pointer_path(self, name: str) -> Path:
+        return self.store.date_folder(self.as_of) / "run" / f"{name}.output"
+
+
+def run_folders(store: Store) -> dict[date, Path]:
+    """Return the folder of pointers of each date that has one, in the order in which they were last run."""
+    folders = sorted(store.dates.glob("*/run"), key=lambda folder: folder.stat().st_mtime_ns)
+    return {date.fromisoformat(folder.parent.name): folder for folder in folders}
+
+
+def keys_in(run_folder: Path) -> set[str]:
+    return {Pointer.model_validate_json(path.read_bytes()).key for path in run_folder.glob("*.output")}

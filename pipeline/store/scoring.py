@@ -1,7 +1,7 @@
 """SQL that scores published forecasts against the actuals that came later.
 
-Each publication stores yardsticks beside it, in one layout whatever the project's ids and quantiles:
-its own and seasonal naive's 10%, 50% and 90% quantiles, each series' scale, and what the backtest promised.
+Each publication stores scoring baselines beside it, in one layout whatever the project's ids and quantiles:
+its own and seasonal naive's 10%, 50% and 90% quantiles, each series' scale, and the backtest's scores.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,13 +12,15 @@ from ..core.fingerprint import fingerprint
 from ..core.sql import literal, read_parquet
 from .snapshots import id_column, number_column, period_columns
 from .store import Store
+from .versions import shown_versions
 
-SCORING_BASELINES = "yardsticks"
+SCORING_BASELINES = "yardsticks"  # This is their name in the store.
 SCORED_LEVELS = {"p10": 0.1, "p50": 0.5, "p90": 0.9}
 COVERAGE = "avg((actual BETWEEN p10 AND p90)::INT)"
 
 
 def scaled_loss(prefix: str = "") -> str:
+    """Return SQL for the mean scaled quantile loss. Views run in any client, so they cannot call `pinball`."""
     terms = (
         f"greatest({level} * (actual - {prefix}{name}), {level - 1} * (actual - {prefix}{name}))"
         for name, level in SCORED_LEVELS.items()
@@ -35,12 +37,12 @@ ACCURACY = f"""
 
 
 def grid_name(calendar: Calendar, ids: Sequence[str]) -> str:
-    """Keys and periods mean the same only under the same name."""
+    """Name a calendar and its ids. Keys and periods mean the same only under the same name."""
     return fingerprint(calendar.grid, sorted(ids))
 
 
 def scored_points(store: Store, calendar: Calendar, sources: Sequence[Source], rows: Callable[[Source], str]) -> str:
-    """The yardsticks of each date's last live and last backfilled publication, each with its `actual`."""
+    """Return SQL for the baselines of each date's last live and last backfilled publication, with their `actual`."""
     ids = sorted(next(source.id for source in sources if source.target))
     keys = [*map(id_column, ids), "period"]
     targets = " UNION ALL ".join(
@@ -58,7 +60,7 @@ def scored_points(store: Store, calendar: Calendar, sources: Sequence[Source], r
     zeros = ", ".join(literal(name) for source in sources if source.absent == "zero" for name in source.target)
     if_absent = f"if(key[-1] IN ({zeros}), 0, NULL)" if zeros else "NULL"
     key = ", ".join([*map(id_column, ids), "variable"])
-    yardsticks, forecasts = (
+    baselines, forecasts = (
         read_parquet(store.records / view, "*.parquet") for view in (SCORING_BASELINES, "forecasts")
     )
     # The last period may be unfinished, unless a run has taken it for its cutoff.
@@ -66,13 +68,13 @@ def scored_points(store: Store, calendar: Calendar, sources: Sequence[Source], r
         WITH actuals AS (
                 SELECT [{key}] AS key, period, arg_min(value, rank) FILTER (counts) AS given, true AS has_row
                 FROM (SELECT *, true {in_stock} AS counts FROM ({targets}) AS targets) GROUP BY ALL),
-            yardsticks AS (FROM {yardsticks} WHERE grid = {literal(grid_name(calendar, ids))}),
+            baselines AS (FROM {baselines} WHERE grid = {literal(grid_name(calendar, ids))}),
             shown AS (
-                SELECT as_of, kind, max(version) AS version FROM {yardsticks} AS stored
-                SEMI JOIN {forecasts} AS published USING (as_of, kind) GROUP BY ALL)
+                FROM {shown_versions(baselines, "as_of, kind")} AS stored
+                SEMI JOIN {forecasts} AS published USING (as_of, kind))
         SELECT *, if(has_row, given, {if_absent}) AS actual
-        FROM shown JOIN yardsticks USING (as_of, kind, version) LEFT JOIN actuals USING (key, period)
+        FROM shown JOIN baselines USING (as_of, kind, version) LEFT JOIN actuals USING (key, period)
         WHERE actual IS NOT NULL AND (
             period < (SELECT max(period) FROM actuals WHERE given IS NOT NULL)
-            OR period <= (SELECT max(cutoff) FROM yardsticks))
+            OR period <= (SELECT max(cutoff) FROM baselines))
     )"""

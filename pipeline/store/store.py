@@ -16,6 +16,7 @@ from pydantic import BaseModel, ValidationError
 
 from ..config.file import ProjectFile
 from ..core.errors import NightcastError
+from .versions import preference
 
 FORMAT_VERSION = 1
 logger = logging.getLogger(__name__)
@@ -27,7 +28,7 @@ class Header(BaseModel):
 
 
 def record_name(path: Path) -> tuple[date, str, int]:
-    """The date, kind and version."""
+    """Read the date, kind and version from a record's name."""
     as_of, kind, version = path.stem.split("_")
     return date.fromisoformat(as_of), kind, int(version)
 
@@ -56,7 +57,7 @@ class Store:
             )
 
     def _read_header(self) -> Header | None:
-        """None for a store that is yet to be made. Any other folder is refused, since pruning deletes in it."""
+        """Return None for a store that is yet to be made. Any other folder is refused, since pruning deletes in it."""
         advice = "Set `store` to a new or empty folder."
         try:
             names = [path.name for path in self.root.iterdir()]
@@ -100,13 +101,8 @@ class Store:
         return self.root / ".staging"
 
     def record_files(self, view: str) -> list[Path]:
-        """Ordered so that the last of a date is the one shown."""
-
-        def preference(path: Path) -> tuple[date, bool, int]:
-            as_of, kind, version = record_name(path)
-            return as_of, kind == "live", version
-
-        return sorted((self.records / view).glob("*.parquet"), key=preference)
+        """List a view's files so that the last of a date is the one shown."""
+        return sorted((self.records / view).glob("*.parquet"), key=lambda path: preference(*record_name(path)))
 
     @property
     def record_views(self) -> list[str]:
@@ -133,7 +129,7 @@ class Store:
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        """A temporary folder on the store's file system."""
+        """Give a temporary folder on the store's file system."""
         # Not mkdtemp: its private mode would hide committed folders from other readers.
         folder = self._staging / uuid.uuid4().hex
         folder.mkdir(parents=True)
@@ -144,7 +140,7 @@ class Store:
 
     @contextmanager
     def committing(self, destination: Path) -> Iterator[Path]:
-        """A path at which to write a file or folder, which then appears whole or not at all."""
+        """Give a path at which to write a file or folder, which then appears whole or not at all."""
         with self.scratch() as scratch:
             staged = scratch / destination.name
             yield staged

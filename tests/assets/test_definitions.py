@@ -81,7 +81,7 @@ def test_after_a_killed_run_the_next_succeeds_and_marks_it_failed(workspace):
     with subprocess.Popen(
         [sys.executable, "-c", f"from nightcast import api; api.run({str(workspace.path)!r})"]
     ) as process:
-        while process.poll() is None and not (workspace.store.records / "screening_decisions").exists():
+        while process.poll() is None and not (workspace.store.cache / "screening").exists():
             time.sleep(0.1)
         process.kill()
     workspace.configure()
@@ -128,3 +128,23 @@ def test_two_projects_run_side_by_side_in_a_users_own_deployment(workspace):
     for job in ("test_forecast", "2nd_shop_forecast"):
         assert merged.resolve_job_def(job).execute_in_process(partition_key="2024-03-10").success
     assert [len(api.read_view(path, "forecasts")) for path in (workspace.path, other)] == [14, 4]
+
+
+def test_data_and_code_versions_change_only_where_the_rows_or_settings_reach(workspace):
+    def versions():
+        workspace.run()
+        with instance_of(workspace) as instance:
+            events = (instance.get_latest_materialization_event(dg.AssetKey(["test", name])) for name in names)
+            tags = [event.asset_materialization.tags for event in events]
+        return [(each["dagster/data_version"], each["dagster/code_version"]) for each in tags]
+
+    names = ["panel", "models", "candidate_forecast"]
+    workspace.write(daily_sales())
+    first = versions()
+    workspace.set_clock("2024-03-10 05:00")
+    assert versions() == first
+    workspace.configure(quantiles=[0.2])
+    second = versions()
+    assert (second[:2], set(second[2]) & set(first[2])) == (first[:2], set())
+    workspace.write(daily_sales().slice(1))
+    assert all(new[0] != old[0] and new[1] == old[1] for new, old in zip(versions(), second, strict=True))

@@ -12,10 +12,10 @@ from nightcast.pipeline.evaluation.blend import Blend
 from nightcast.pipeline.evaluation.fitting import BacktestPredictions, fit_blend
 from nightcast.pipeline.evaluation.splits import Window
 from nightcast.pipeline.models.presets import preset
-from nightcast.pipeline.stages.backtest.blending import cross_fit
+from nightcast.pipeline.stages.blend.cross_fitting import cross_fit
 
 
-def evidence(members, windows, points=6000):
+def predictions(members, windows, points=6000):
     """Standard normal actuals. Each member is a normal, given as (mean, deviation)."""
     window, step = np.arange(points) % windows, np.arange(points) // windows % 10
     return BacktestPredictions(
@@ -31,23 +31,23 @@ def evidence(members, windows, points=6000):
 
 
 def test_members_whose_errors_cancel_share_the_weight_and_a_bad_one_gets_none():
-    blend = fit_blend(["high", "low", "bad"], evidence([(0.5, 1), (-0.5, 1), (4, 1)], windows=20), calibrate=False)
+    blend = fit_blend(["high", "low", "bad"], predictions([(0.5, 1), (-0.5, 1), (4, 1)], windows=20), calibrate=False)
     assert blend.weights == pytest.approx({"high": 0.5, "low": 0.5}, abs=0.06)
 
 
 def test_one_window_moves_the_weights_less_than_many():
-    one, many = (fit_blend("ab", evidence([(0, 1), (0.3, 1)], windows), False).weights["a"] for windows in (1, 30))
+    one, many = (fit_blend("ab", predictions([(0, 1), (0.3, 1)], windows), False).weights["a"] for windows in (1, 30))
     assert 0.5 < one < many - 0.1
 
 
 def test_calibration_widens_intervals_that_are_too_narrow():
-    calibration_factors = fit_blend(["narrow"], evidence([(0, 0.5)], windows=40), calibrate=True).calibration_factors
+    calibration_factors = fit_blend(["narrow"], predictions([(0, 0.5)], windows=40), calibrate=True).calibration_factors
     assert [calibration_factors[LEVELS.index(level)] for level in (0.1, 0.5, 0.9)] == pytest.approx([2, 1, 2], rel=0.05)
 
 
 @pytest.mark.parametrize(("backs", "changed"), [([10], "series"), ([30, 20, 10], "window")])
 def test_the_blend_that_is_scored_on_some_points_was_not_fitted_on_them(backs, changed):
-    given, windows = evidence([(0, 1), (1, 1)], len(backs)), [Window(back=back, steps=10) for back in backs]
+    given, windows = predictions([(0, 1), (1, 1)], len(backs)), [Window(back=back, steps=10) for back in backs]
     before = cross_fit("ab", given, windows, calibrate=True)
     given.actual[given.series % 2 == 0 if changed == "series" else given.window == 0] += 5
     after = cross_fit("ab", given, windows, calibrate=True)
@@ -119,15 +119,13 @@ def test_a_blend_is_backtested_on_a_shortened_window_with_a_constant_series(work
 
 def test_the_mean_of_lumpy_demand_is_calibrated_to_add_up():
     given = replace(
-        evidence([(0, 0)], windows=40), means=np.full((6000, 1), 2.0), actual=(np.arange(6000) % 10 == 0) * 10.0
+        predictions([(0, 0)], windows=40), means=np.full((6000, 1), 2.0), actual=(np.arange(6000) % 10 == 0) * 10.0
     )
     assert fit_blend(["high"], given, calibrate=True).mean_factor == pytest.approx(0.5, abs=0.03)
 
 
 def test_a_new_series_is_forecast_by_a_model_that_has_no_weight(workspace, monkeypatch):
-    monkeypatch.setattr(
-        "nightcast.pipeline.stages.backtest.stage.fit_blend", lambda *_: Blend.equal(["seasonal_naive"])
-    )
+    monkeypatch.setattr("nightcast.pipeline.stages.blend.stage.fit_blend", lambda *_: Blend.equal(["seasonal_naive"]))
     workspace.configure(
         models=["seasonal_naive", "ridge"], sources=[SALES, {"path": "shops.csv", "id": "shop", "static": "size"}]
     )

@@ -1,10 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
 import statsmodels.api as sm
 from workspace import daily_sales
 
-from nightcast.pipeline.stages.screening.stage import screen
+from nightcast.pipeline.stages.graph import run_stages
+from nightcast.pipeline.stages.screening.stage import Screening
 from nightcast.pipeline.stages.screening.statistics import moments, regress
 
 SHOPS = [f"s{number}" for number in range(40)]
@@ -13,7 +16,12 @@ SHOPS = [f"s{number}" for number in range(40)]
 def decide(workspace, table, screening=None, **roles):
     workspace.configure(roles, screening=screening, backtest_windows=0)
     workspace.write(table)
-    return {decision.covariate: decision for decision in screen(workspace.panel()).summary.decisions}
+    return {decision.covariate: decision for decision in workspace.through(Screening)[Screening].decisions}
+
+
+def publish_anyway(workspace):
+    """These tables have no plan for the horizon, which a check would block."""
+    run_stages(replace(workspace.stage_run(), publish_anyway=True))
 
 
 def noise(table, seed):
@@ -57,6 +65,7 @@ def test_noise_a_copy_and_a_weaker_twin_are_dropped_with_reasons(workspace):
     assert [name for name, decision in decisions.items() if decision.kept] == ["promo"]
     assert "correlation with promo is beyond ±0.7 in 100%" in decisions["copy"].reason
     assert decisions["noise"].reason.startswith("Irrelevant")
+    publish_anyway(workspace)
     assert workspace.value("SELECT count(*) FROM screening_correlations WHERE flagged") == 3
     assert workspace.value(
         "SELECT avg(coefficient) FROM screening_regressions WHERE covariate = 'promo'"
@@ -81,6 +90,7 @@ def test_the_user_can_force_a_covariate_in_and_move_the_thresholds(workspace):
 def test_a_category_is_tested_as_a_whole(workspace):
     table = daily_sales(shops=SHOPS).with_columns(day=pl.col("date").dt.strftime("%a"))
     assert decide(workspace, table, known=["promo", "day"])["day"].kept
+    publish_anyway(workspace)
     assert workspace.value("SELECT count(*) FROM screening_regressions WHERE covariate = 'day'") == len(SHOPS)
 
 
@@ -123,4 +133,4 @@ def test_a_category_that_first_occurs_in_the_backtest_does_not_sway_screening(wo
     workspace.write(
         table.with_columns(kind=pl.when(pl.col("date") < pl.date(2024, 3, 5)).then("kind").otherwise("shop"))
     )
-    assert "correlation with promo" in screen(workspace.panel()).summary.decisions[1].reason
+    assert "correlation with promo" in workspace.through(Screening)[Screening].decisions[1].reason

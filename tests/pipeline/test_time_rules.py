@@ -9,10 +9,11 @@ from workspace import SALES, TINY_DEEPAR, daily_sales
 
 from nightcast.api import NightcastError
 from nightcast.pipeline.evaluation.splits import Window, plan_windows
-from nightcast.pipeline.stages.panel.stage import PANEL
-from nightcast.pipeline.stages.screening.stage import screen
-from nightcast.pipeline.stages.training.stage import WEIGHTS, fit_models
-from nightcast.pipeline.stages.windows import build_windows
+from nightcast.pipeline.stages.ensemble.stage import Ensemble
+from nightcast.pipeline.stages.panel.output import Panel
+from nightcast.pipeline.stages.plan import Plan
+from nightcast.pipeline.stages.screening.stage import Screening
+from nightcast.pipeline.stages.training.stage import Training
 
 PLAN = {"path": "plan.csv", "id": ["shop"], "time": "date", "known": ["promo"]}
 
@@ -33,8 +34,8 @@ def test_a_run_for_today_sees_a_file_that_arrived_an_hour_before(workspace):
     workspace.write(daily_sales(days=71))
     workspace.set_clock("2024-03-10 02:00")
     workspace.stages()
-    plan = workspace.stage_run().plan
-    assert (plan.kind, plan.snapshot, plan.moment) == ("live", 2, datetime(2024, 3, 10, 2, tzinfo=UTC))
+    plan = workspace.outputs()[Plan]
+    assert (plan.kind, plan.snapshot, plan.point.moment) == ("live", 2, datetime(2024, 3, 10, 2, tzinfo=UTC))
     assert workspace.value("SELECT max(cutoff) FROM latest_forecast") == datetime(2024, 3, 9)
 
 
@@ -57,8 +58,8 @@ def test_a_past_date_takes_the_moment_and_snapshot_of_its_last_live_run(workspac
     workspace.set_clock("2024-03-12 02:00")
     workspace.write(with_last_sale(3))
     assert workspace.chunk("2024-03-10").target[0, -1] == 2
-    plan = workspace.stage_run().plan
-    assert (plan.kind, plan.moment.hour, plan.reconstructed) == ("backfill", 15, False)
+    plan = workspace.outputs("2024-03-10")[Plan]
+    assert (plan.kind, plan.point.moment.hour, plan.point.reconstructed) == ("backfill", 15, False)
 
 
 def test_a_past_date_without_a_live_run_takes_its_scheduled_time_in_the_projects_zone(workspace):
@@ -69,7 +70,7 @@ def test_a_past_date_without_a_live_run_takes_its_scheduled_time_in_the_projects
         workspace.ingest()
     workspace.set_clock("2024-03-11 00:00")
     assert workspace.chunk("2024-03-10").target[0, -1] == 1
-    assert workspace.stage_run().plan.moment == datetime(2024, 3, 9, 20, tzinfo=UTC)
+    assert workspace.outputs("2024-03-10")[Plan].point.moment == datetime(2024, 3, 9, 20, tzinfo=UTC)
 
 
 def test_a_date_before_the_store_uses_the_newest_snapshot_and_is_marked_reconstructed(workspace):
@@ -98,7 +99,7 @@ def test_the_cutoff_is_the_last_period_that_has_ended_and_settled(workspace, set
 def test_a_file_that_ended_long_ago_is_forecast_from_its_last_target_and_the_run_says_so(workspace):
     sales = daily_sales(last="2015-07-31")
     workspace.write(sales.with_columns(sales=pl.when(pl.col("date") < date(2015, 7, 30)).then("sales")))
-    assert "The data ends with 2015-07-29, so the forecast starts with 2015-07-30." in workspace.panel().plan.notes
+    assert "The data ends with 2015-07-29, so the forecast starts with 2015-07-30." in workspace.panel().notes
 
 
 def test_all_series_share_the_cutoff(workspace):
@@ -142,7 +143,7 @@ def test_a_timestamp_labels_the_start_of_its_period_unless_the_source_says_end(
 def test_the_row_for_march_is_held_back_until_april_and_the_run_says_so(workspace):
     workspace.configure(frequency="MS")
     workspace.write(monthly(["2024-01-05", "2024-02-20", "2024-03-05"]))
-    assert "Rows after 2024-02-05 are held back" in workspace.panel().plan.notes[0]
+    assert "Rows after 2024-02-05 are held back" in workspace.panel().notes[0]
     workspace.set_clock("2024-04-01 02:00")
     assert workspace.cutoff("2024-04-01") == "2024-03-05"
 
@@ -218,12 +219,10 @@ def test_nothing_in_the_backtest_windows_changes_screening_or_the_backtest_model
         sales.with_columns(pl.when(held_out).then(v).otherwise(k).alias(k) for k, v in changed.items()),
     ):
         workspace.write(table)
-        run = workspace.panel()
-        build_windows(run)
-        decisions = screen(run).summary
-        folder = WEIGHTS.open(run.store, fit_models(run).summary.done["deepar"]).folder
+        outputs = workspace.through(Training)
+        decisions, folder = outputs[Screening].decisions, outputs[Training].weights("deepar").folder
         results.append((decisions, *((folder / name).read_bytes() for name in ("shape.json", "weights.safetensors"))))
-    assert PANEL.output(run).summary.held_out == 14
+    assert outputs[Panel].held_out == 14
     assert results[0] == results[1]
 
 
@@ -231,8 +230,8 @@ def test_the_published_model_is_the_backtest_model_continued_to_the_cutoff(works
     workspace.configure(models=TINY_DEEPAR)
     workspace.write(daily_sales())
     workspace.stages()
-    tested, continued = (WEIGHTS.output(workspace.stage_run(), slot) for slot in ("tested/deepar", "continued/deepar"))
-    assert continued.summary.parent == tested.fingerprint
+    tested, continued = (workspace.outputs()[kind].weights("deepar") for kind in (Training, Ensemble))
+    assert continued.parent == tested.key
     assert len({(output.folder / "weights.safetensors").read_bytes() for output in (tested, continued)}) == 2
 
 
@@ -257,7 +256,7 @@ def test_with_no_backtest_window_the_run_says_so_and_still_publishes(workspace):
     workspace.configure(models=None)
     workspace.write(daily_sales(days=3))
     assert workspace.stages().published
-    assert "There is no backtest, so a fixed choice of models is used." in workspace.stage_run().plan.notes
+    assert "There is no backtest, so the models count equally." in workspace.outputs()[Panel].notes
     assert np.isfinite(workspace.query("SELECT p10, p90 FROM latest_forecast").to_numpy()).sum() == 28
 
 

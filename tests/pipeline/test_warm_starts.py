@@ -5,15 +5,17 @@ import pytest
 from workspace import TINY_DEEPAR, sales_before
 
 from nightcast import api
-from nightcast.pipeline.stages.screening.stage import SCREENING
-from nightcast.pipeline.stages.training.stage import WEIGHTS, fit_models
+from nightcast.pipeline.stages.ensemble.stage import Ensemble
+from nightcast.pipeline.stages.screening.stage import Screening
+from nightcast.pipeline.stages.training.stage import Training
+from nightcast.pipeline.stages.warm_start import WarmStart
 
 MODELS = TINY_DEEPAR | {"lightgbm": {"rows": 1000, "trees": 5}}
 
 
 def parent(workspace, day):
-    heritage = workspace.stage_run(f"2024-03-{day:02}").plan.parent
-    return heritage and heritage.as_of.day
+    state = workspace.outputs(f"2024-03-{day:02}")[WarmStart].parent
+    return state and state.as_of.day
 
 
 def test_nights_continue_from_the_last_backtest_weights_and_start_afresh_at_the_interval(workspace, caplog):
@@ -21,10 +23,10 @@ def test_nights_continue_from_the_last_backtest_weights_and_start_afresh_at_the_
     parents, tested = [], []
     for day in (10, 11, 12, 13):
         workspace.night(day)
-        run = workspace.stage_run(f"2024-03-{day}")
+        outputs = workspace.outputs()
         parents.append(parent(workspace, day))
-        tested.append((fit_models(run).summary.done["deepar"], SCREENING.output(run).fingerprint))
-        assert WEIGHTS.output(run, "continued/deepar").summary.parent == tested[-1][0]
+        tested.append((outputs[Training].done["deepar"], outputs[Screening].scan("regressions-*").collect().rows()))
+        assert outputs[Ensemble].weights("deepar").parent == tested[-1][0]
         assert workspace.value("SELECT day(min(timestamp)) FROM latest_forecast") == day
     assert parents == [None, 10, 11, None]
     assert [weights == tested[0][0] for weights, _ in tested] == [True, True, True, False]
@@ -49,7 +51,7 @@ def test_new_settings_start_afresh_but_a_new_series_and_category_do_not(workspac
     newcomer = sales_before(11).filter(shop="a").tail(9).with_columns(shop=pl.lit("new"), kind=pl.lit(7, pl.Int64))
     table = pl.concat([sales_before(11).with_columns(kind="promo"), newcomer])
     workspace.night(11, table)
-    assert (parent(workspace, 11), workspace.findings().get("models_ran")) == (10, None)
+    assert (parent(workspace, 11), workspace.failed_checks().get("models_ran")) == (10, None)
     assert workspace.value("SELECT status FROM series_status WHERE shop = 'new'") == "forecast"
     workspace.configure(roles, models=MODELS, screening={"keep": "kind"}, seed=1)
     workspace.night(12, table)

@@ -4,7 +4,7 @@ import pytest
 from workspace import daily_sales
 
 from nightcast import api
-from nightcast.pipeline.stages.windows import build_windows, complete_windows
+from nightcast.pipeline.stages.windows import complete_windows
 
 
 @pytest.mark.parametrize(("lags", "horizon"), [(1, 1), (3, 2), (10, 20), (25, 6)])
@@ -21,7 +21,7 @@ def test_the_view_is_the_lag_matrix_of_complete_windows(workspace):
     workspace.configure(horizon=2)
     table = daily_sales(days=10).with_columns(sales=pl.int_range(20))
     workspace.write(table.filter(pl.col("sales") != 14))
-    build_windows(workspace.panel())
+    workspace.stages()
     matrix = workspace.query("SELECT COLUMNS('^X') FROM windows ORDER BY ALL")
     assert matrix.columns == ["X(t-2)", "X(t-1)", "X(t)", "X(t+1)", "X(t+2)"]
     assert matrix.rows() == [tuple(range(start, start + 5)) for start in [0, 1, 2, 3, 4, 5, 15]]

@@ -81,7 +81,7 @@ def test_a_run_that_multiprocessing_started_ends_without_waiting_for_its_helper(
 def results(workspace, **settings):
     workspace.configure({"past": "promo"}, models=MODELS, store="-".join(["store", *settings]), **settings)
     workspace.run()
-    assert "models_ran" not in workspace.findings()
+    assert "models_ran" not in workspace.failed_checks()
     return [workspace.query(f"FROM {view} ORDER BY ALL").rows() for view in VIEWS]
 
 

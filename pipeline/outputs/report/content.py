@@ -12,18 +12,13 @@ from ...core.frequency import DAY, WEEK
 from ...core.history import Floats
 from ...core.prediction import DECILES, quantile_name
 from ...evaluation.metrics import leaderboard, metrics
-from ...stages.backtest.stage import BACKTEST, scan_scores, tested_points
 from ...stages.candidate.fans import shown_steps
-from ...stages.candidate.stage import CANDIDATE, STATUS_PARTS, published_predictor
-from ...stages.explanations import EFFECT_PARTS, EXPLANATIONS, verdicts
-from ...stages.panel.labels import key_columns
-from ...stages.panel.stage import PANEL
+from ...stages.candidate.stage import STATUS_PARTS
+from ...stages.explanations import EFFECT_PARTS, Explanations
+from ...stages.publish.publication import PublishedRun
 from ...stages.publish.totals import totals
-from ...stages.screening.stage import SCREENING
 from ...stages.training.selection import REFERENCE
 from ...store.catalog import open_catalog
-from ...store.records import scan_parts
-from ...store.run import Run
 from .series import BANDS, histories, times, title, with_forecasts
 
 MOST_NUMBERS = 600_000  # in the series' charts; about 4 MB
@@ -45,27 +40,27 @@ class _Recent:
     with_gaps: int  # series that lack a value in the stretch that the forecast is compared with
 
 
-def content(run: Run, attention: list[str]) -> Content:
-    """`attention` is what the project's status has to say."""
-    panel, (past, future), sums = PANEL.output(run).summary, times(run), defaultdict[str, list[_Recent]](list)
-    series = _series(run, sums)
+def content(published: PublishedRun, explanations: Explanations | None, attention: list[str]) -> Content:
+    """Gather the page's data. `attention` is what the project's status has to say."""
+    panel, (past, future), sums = published.panel, times(published), defaultdict[str, list[_Recent]](list)
+    series = _series(published, explanations, sums)
     return {
-        "name": run.project.name,
-        "as_of": str(run.as_of),
-        "numbered": run.plan.calendar.numbered,
-        "unit": _unit(run.plan.calendar),
+        "name": published.run.project.name,
+        "as_of": str(published.publication.as_of),
+        "numbered": published.panel.calendar.numbered,
+        "unit": _unit(published.panel.calendar),
         "past": past,
         "future": future,
-        "totals": _totals(run, sums),
+        "totals": _totals(published, sums),
         "attention": attention,
-        "notes": run.plan.notes,
+        "notes": published.panel.notes,
         "series": series,
         "series_count": panel.rows,
-        "live": _live_accuracy(run),
-        "covariates": verdicts(run).to_dicts(),
-        "explained": EXPLANATIONS.is_built(run),
-        "unusual": _unusual(run),
-        "backtest": _backtest(run) if panel.windows else None,
+        "live": _live_accuracy(published),
+        "covariates": (explanations or Explanations()).verdicts(published.screening).to_dicts(),
+        "explained": explanations is not None,
+        "unusual": _unusual(published),
+        "backtest": _backtest(published) if panel.windows else None,
     }
 
 
@@ -73,12 +68,14 @@ def _unit(calendar: Calendar) -> str:
     return UNITS[calendar.unit].get(calendar.step, "period")
 
 
-def _series(run: Run, sums: dict[str, list[_Recent]]) -> list[Content]:
-    """The largest and the worst. On the way, `sums` gets each chunk's history of each variable."""
-    keys = key_columns(run.project)
-    layout = PANEL.output(run).summary.layout.keeping(SCREENING.output(run).summary.kept)
+def _series(
+    published: PublishedRun, explanations: Explanations | None, sums: dict[str, list[_Recent]]
+) -> list[Content]:
+    """Choose the largest and the worst series. On the way, `sums` gets each chunk's history of each variable."""
+    keys = published.panel.key_columns
+    layout = published.panel.layout.keeping(published.screening.kept)
     numbers = shown_steps(layout) + layout.horizon * (len(BANDS) + len(layout.known))
-    most, errors = min(max(MOST_NUMBERS // numbers, 4), MOST_SERIES), _errors(run)
+    most, errors = min(max(MOST_NUMBERS // numbers, 4), MOST_SERIES), _errors(published)
     worst = errors.drop_nulls("loss").top_k(int(WORST_SHARE * most), by="loss").select(*keys, worst=pl.lit(True))
 
     def narrow(rows: pl.DataFrame) -> pl.DataFrame:
@@ -88,11 +85,11 @@ def _series(run: Run, sums: dict[str, list[_Recent]]) -> list[Content]:
             sums[str(variable)].append(_Recent(_sum_of_present(actual), int(with_gaps)))
         return rows.join(worst, on=keys, how="left").top_k(most, by=["worst", "size"])
 
-    chosen = histories(run, narrow).top_k(most, by=["worst", "size"]).sort("size", descending=True)
-    chosen = with_forecasts(run, chosen).join(errors, on=keys, how="left", maintain_order="left")
+    chosen = histories(published, narrow).top_k(most, by=["worst", "size"]).sort("size", descending=True)
+    chosen = with_forecasts(published, chosen).join(errors, on=keys, how="left", maintain_order="left")
     effects = pl.lit(None).alias("effects")
-    if EXPLANATIONS.is_built(run) and any((folder := EXPLANATIONS.output(run).folder).glob(EFFECT_PARTS)):
-        rows = scan_parts(folder, EFFECT_PARTS).join(chosen.lazy().select(keys), on=keys, how="semi")
+    if explanations and explanations.has(EFFECT_PARTS):
+        rows = explanations.scan(EFFECT_PARTS).join(chosen.lazy().select(keys), on=keys, how="semi")
         lists = rows.group_by(*keys, "covariate").agg(pl.col("effect").sort_by("timestamp").round_sig_figs(3))
         each = lists.sort("covariate").group_by(keys).agg(effects=pl.struct("covariate", "effect")).collect()
         chosen, effects = chosen.join(each, on=keys, how="left", maintain_order="left"), pl.col("effects")
@@ -101,7 +98,7 @@ def _series(run: Run, sums: dict[str, list[_Recent]]) -> list[Content]:
 
 
 def _sum_of_present(rows: Floats) -> Floats:
-    """For each step; missing where every row is."""
+    """Add up each step, which is missing where every row is."""
     return np.where(np.isnan(rows).all(axis=0), np.nan, np.nansum(rows, axis=0))
 
 
@@ -109,17 +106,17 @@ def _rounded(values: pl.Expr) -> pl.Expr:
     return values.fill_nan(None).round_sig_figs(5)
 
 
-def _errors(run: Run) -> pl.DataFrame:
-    """Each series' scaled loss and relative error in the backtest."""
-    keys, errors = key_columns(run.project), {"loss": pl.lit(None, pl.Float64), "wape": pl.lit(None, pl.Float64)}
-    if not PANEL.output(run).summary.windows:
-        return scan_parts(CANDIDATE.output(run).folder, STATUS_PARTS).select(*keys, **errors).clear().collect()
-    sums = scan_scores(run, "sums").filter(model=BACKTEST.output(run).summary.tested_as)
+def _errors(published: PublishedRun) -> pl.DataFrame:
+    """Return each series' scaled loss and relative error in the backtest."""
+    keys, errors = published.panel.key_columns, {"loss": pl.lit(None, pl.Float64), "wape": pl.lit(None, pl.Float64)}
+    if not published.panel.windows:
+        return published.candidate.scan(STATUS_PARTS).select(*keys, **errors).clear().collect()
+    sums = published.blending.sums().filter(model=published.blending.tested_as)
     return sums.group_by(keys).agg(metrics()).select(*keys, "wape", loss="sql").collect()
 
 
-def _totals(run: Run, sums: dict[str, list[_Recent]]) -> list[Content]:
-    found, result = totals(run, [()], with_series=False), {}
+def _totals(published: PublishedRun, sums: dict[str, list[_Recent]]) -> list[Content]:
+    found, result = totals(published.panel, published.blending, published.candidate, [()], with_series=False), {}
     by_step, over_horizon = pl.collect_all([found.by_step, found.over_horizon])
     for whole in over_horizon.select("variable", "mean", *BANDS).to_dicts():
         name, parts = whole["variable"], sums[whole["variable"]]
@@ -129,42 +126,51 @@ def _totals(run: Run, sums: dict[str, list[_Recent]]) -> list[Content]:
             "actual": pl.Series(_sum_of_present(np.array([part.total for part in parts])), nan_to_null=True).to_list(),
             "with_gaps": sum(part.with_gaps for part in parts),
         }
-    return [result[name] for name in run.project.columns("target") if name in result]
+    return [result[name] for name in published.panel.layout.variables if name in result]
 
 
-def _backtest(run: Run) -> Content:
-    ranking, weights = leaderboard(scan_scores(run, "sums")), published_predictor(run).ensemble.blend.weights
+def _backtest(published: PublishedRun) -> Content:
+    ranking, weights = leaderboard(published.blending.sums()), published.predictor.blend.weights
     return {
-        "own": BACKTEST.output(run).summary.tested_as,
+        "own": published.blending.tested_as,
         "reference": REFERENCE,
         "models": [row | {"weight": weights.get(row["model"])} for row in ranking.fill_nan(None).to_dicts()],
         "levels": DECILES,
-        "shares": _shares_below(run),
+        "shares": _shares_below(published),
     }
 
 
-def _shares_below(run: Run) -> list[float]:
-    """For each decile, where the forecast had a range at all. An actual that equals it counts on the side that fits."""
+def _shares_below(published: PublishedRun) -> list[float]:
+    """Return the share of actuals below each decile, where the forecast had a range at all.
+
+    An actual that equals the decile counts on the side that fits.
+    """
     actual, shares = pl.col("actual"), []
     for level in DECILES:
         quantile = pl.col(quantile_name(level))
         below, up_to = (actual < quantile).mean(), (actual <= quantile).mean()
         shares.append(pl.max_horizontal(below, pl.min_horizontal(up_to, level)).alias(quantile_name(level)))
-    return list(tested_points(run).filter(pl.col("p90") > pl.col("p10")).select(shares).collect().row(0))
+    return list(
+        published.blending.tested_points(published.panel)
+        .filter(pl.col("p90") > pl.col("p10"))
+        .select(shares)
+        .collect()
+        .row(0)
+    )
 
 
-def _live_accuracy(run: Run) -> list[Content]:
+def _live_accuracy(published: PublishedRun) -> list[Content]:
     means = (f"sum({name} * points) / sum(points) AS {name}" for name in ("loss", "naive_loss", "promised_loss"))
-    with open_catalog(run.store) as database:
+    with open_catalog(published.run.store) as database:
         rows = database.sql(f"""
             SELECT as_of::VARCHAR AS as_of, {", ".join(means)} FROM live_accuracy
-            GROUP BY as_of, kind QUALIFY kind = max(kind) OVER (PARTITION BY live_accuracy.as_of) ORDER BY 1
+            SEMI JOIN (SELECT DISTINCT as_of, kind FROM forecasts) USING (as_of, kind) GROUP BY as_of ORDER BY 1
         """)
         return rows.pl().fill_nan(None).to_dicts()
 
 
-def _unusual(run: Run) -> Content:
-    rows = scan_parts(CANDIDATE.output(run).folder, STATUS_PARTS).filter(pl.col("status") != "forecast")
-    counts = {name: count for name, count in CANDIDATE.output(run).summary.statuses.items() if name != "forecast"}
+def _unusual(published: PublishedRun) -> Content:
+    rows = published.candidate.scan(STATUS_PARTS).filter(pl.col("status") != "forecast")
+    counts = {name: count for name, count in published.candidate.statuses.items() if name != "forecast"}
     some = rows.group_by("status", maintain_order=True).head(MOST_UNUSUAL // max(len(counts), 1))
-    return {"counts": counts, "rows": some.select(title(run.project), "status", "detail").collect().to_dicts()}
+    return {"counts": counts, "rows": some.select(title(published.panel), "status", "detail").collect().to_dicts()}

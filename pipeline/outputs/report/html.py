@@ -10,7 +10,7 @@ from .content import Content
 
 
 def render(content: Content) -> str:
-    """Users' text is only in the data, where no `<` is left to end its element."""
+    """Fill in the page. Users' text is only in the data, where no `<` is left to end its element."""
     page, style, script = (
         files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
     )

@@ -11,7 +11,9 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import polars as pl
 
+from ...config.project import refuse_unknown_label
 from ...config.source import Source
+from ...core.booleans import FLAG_WORDS
 from ...core.calendar import SECOND, Calendar
 from ...core.errors import NightcastError, suggestion
 from ...core.frequency import DAY
@@ -24,12 +26,10 @@ from ...ingestion.rows import stage_rows
 from ...ingestion.survey import survey
 from ...stages.panel.labels import label
 from ...stages.panel.query import category_of
-from ...stages.panel.stage import PANEL
-from ...store.run import Run
-from ...store.snapshots import InferredFormats, id_column, read_snapshot
+from ...stages.publish.publication import PublishedRun
+from ...store.snapshots import InferredFormats, id_column
 
 Where = Mapping[str, object]
-TRUTHS = {"true": "1", "false": "0", "on": "1", "off": "0", "yes": "1", "no": "0"}
 OFFSET = r":\d\d(Z|[+-][\d:]+)$"
 
 
@@ -40,18 +40,18 @@ class Edit:
     scales: bool = False
 
 
-def selection(run: Run, where: Where, start: object = None, end: object = None) -> pl.DataFrame:
-    """Each combination of the chosen labels, with each chosen `step`."""
-    layout, calendar = PANEL.output(run).summary.layout, run.plan.calendar
+def selection(published: PublishedRun, where: Where, start: object = None, end: object = None) -> pl.DataFrame:
+    """List each combination of the chosen labels, with each chosen `step`."""
+    layout, calendar = published.panel.layout, published.panel.calendar
     steps = np.arange(layout.gap, layout.horizon)
     for limit, is_end in ((start, False), (end, True)):
         if limit is not None:
-            steps = steps[_within(calendar, run.plan.cutoff + 1 + steps, str(limit), is_end)]
+            steps = steps[_within(calendar, published.panel.cutoff + 1 + steps, str(limit), is_end)]
     if not len(steps):
-        raise NightcastError(f"These dates lie outside the forecast, which runs {_span(run)}.")
+        raise NightcastError(f"These dates lie outside the forecast, which runs {_span(published)}.")
     rows = pl.DataFrame({"step": steps})
     for name, values in where.items():
-        run.project.check_label(name)
+        refuse_unknown_label(name, published.panel.labels)
         listed = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
         texts = pl.Series(label(name), [as_text(value) for value in listed], pl.String)
         rows = rows.join(texts.unique(maintain_order=True).to_frame(), how="cross")
@@ -59,7 +59,7 @@ def selection(run: Run, where: Where, start: object = None, end: object = None) 
 
 
 def _within(calendar: Calendar, periods: Integers, limit: str, is_end: bool) -> Flags:
-    """A date takes in all its hours, and the week or month that it falls in."""
+    """Mark the periods within a limit. A date takes in all its hours, and the week or month that it falls in."""
     compare, moment = np.less_equal if is_end else np.greater_equal, _moment(limit, calendar)
     if not isinstance(moment, np.datetime64):
         return compare(periods, moment)
@@ -69,7 +69,7 @@ def _within(calendar: Calendar, periods: Integers, limit: str, is_end: bool) -> 
 
 
 def _moment(text: str, calendar: Calendar) -> int | np.datetime64:
-    """On the data's own clock, and in the unit that it is written in."""
+    """Read a time on the data's own clock, and in the unit that it is written in."""
     try:
         if calendar.numbered:
             return int(text)
@@ -82,64 +82,66 @@ def _moment(text: str, calendar: Calendar) -> int | np.datetime64:
         raise NightcastError(f"'{text}' is not a {wanted}.") from None
 
 
-def _span(run: Run) -> str:
-    layout, name = PANEL.output(run).summary.layout, run.plan.calendar.name
-    return f"from {name(run.plan.cutoff + 1 + layout.gap)} to {name(run.plan.cutoff + layout.horizon)}"
+def _span(published: PublishedRun) -> str:
+    layout, name = published.panel.layout, published.panel.calendar.name
+    return f"from {name(published.panel.cutoff + 1 + layout.gap)} to {name(published.panel.cutoff + layout.horizon)}"
 
 
-def edit(run: Run, name: str, rows: pl.DataFrame, scales: bool = False) -> Edit:
-    """The `value` of the rows is text, and becomes a number or a category's code."""
-    covariate, texts = _known(run, name), rows["value"]
+def edit(published: PublishedRun, name: str, rows: pl.DataFrame, scales: bool = False) -> Edit:
+    """Make an edit from rows whose `value` is text, which becomes a number or a category's code."""
+    covariate, texts = _known(published, name), rows["value"]
     if covariate.categories and scales:
         raise NightcastError(f"'{covariate.name}' is a category, so it cannot be scaled.")
     if covariate.categories:
         values = texts.replace_strict({text: float(i) for i, text in enumerate(covariate.categories)}, default=None)
     else:
-        values = texts.str.to_lowercase().replace(TRUTHS).cast(pl.Float32, strict=False)
-    for text in texts.filter(~values.is_finite().fill_null(False))[:1]:
+        values = texts.str.to_lowercase().replace(FLAG_WORDS).cast(pl.Float32, strict=False)
+    if len(unread := texts.filter(~values.is_finite().fill_null(False))):
+        text = unread[0]
         advice = suggestion(text, covariate.categories) if covariate.categories else "It takes a number."
         raise NightcastError(f"'{covariate.name}' cannot be '{text}'. {advice}")
     return Edit(covariate.name, rows.with_columns(value=values), scales)
 
 
-def _known(run: Run, name: str) -> Covariate:
-    known = PANEL.output(run).summary.layout.known
-    for covariate in (covariate for covariate in known if folded(covariate.name) == folded(name)):
+def _known(published: PublishedRun, name: str) -> Covariate:
+    known = published.panel.layout.known
+    if covariate := next((covariate for covariate in known if folded(covariate.name) == folded(name)), None):
         return covariate
     advice = suggestion(name, [covariate.name for covariate in known]) if known else "The project has none."
     raise NightcastError(f"'{name}' is not a known covariate, and only those can be changed. {advice}")
 
 
-def frame_edits(run: Run, frame: pl.DataFrame, chosen: pl.DataFrame) -> list[Edit]:
+def frame_edits(published: PublishedRun, frame: pl.DataFrame, chosen: pl.DataFrame) -> list[Edit]:
     with TemporaryDirectory() as folder:  # not the store's scratch, since no source is read from the store
         frame.write_parquet(path := Path(folder, "changes.parquet"))
         try:
-            return read_edits(run, path, chosen)
+            return read_edits(published, path, chosen)
         except NightcastError as error:
             raise NightcastError(str(error).replace(str(path), "The frame")) from None
 
 
-def read_edits(run: Run, path: Path, chosen: pl.DataFrame) -> list[Edit]:
-    """A table of ids, a time and new values, read as a source is. Without ids or a time, a row holds for all chosen."""
-    project, time = run.project, str(run.project.lead.time)
-    with run.store.scratch() as scratch, connect(scratch, project.budget) as database:
-        if not (tables := survey([str(path)], run.store.root, scratch)):
+def read_edits(published: PublishedRun, path: Path, chosen: pl.DataFrame) -> list[Edit]:
+    """Read a table of ids, a time and new values as a source. Without ids or a time, a row holds for all chosen."""
+    project, time = published.run.project, str(published.run.project.lead.time)
+    with published.run.store.scratch() as scratch, connect(scratch, project.budget) as database:
+        if not (tables := survey([str(path)], published.run.store.root, scratch)):
             raise NightcastError(f"{path} has no rows.")
         table = tables[0]
         names = {folded(name): name for name in table.layout.names if name}
-        ids = [name for name in project.ids if names.pop(folded(name), None)]
+        ids = [name for name in published.panel.ids if names.pop(folded(name), None)]
         given_time = names.pop(folded(time), None) or names.pop(folded(next(iter(table.layout.time), "")), None)
-        covariates: Sequence[Covariate] = [_known(run, name) for name in names.values()]
+        covariates: Sequence[Covariate] = [_known(published, name) for name in names.values()]
         if not covariates or not (ids or given_time):
             raise NightcastError(f"{path} needs a known covariate's column, and an id or '{time}'.")
         roles = {"id": ids, "time": given_time, "known" if given_time else "static": [c.name for c in covariates]}
         source = Source.model_validate(
             {"path": str(path), **table.reading, **roles, **project.lead.model_dump(include={"timezone", "time_label"})}
         )
-        delivery = Delivery(database, source, table.files, _inferred_formats(run, given_time), scratch)
-        stage_rows(delivery, project, run.plan.calendar, whole=False, stored=())
+        delivery = Delivery(database, source, table.files, _inferred_formats(published, given_time), scratch)
+        stage_rows(delivery, project, published.panel.calendar, whole=False, stored=())
         keys = [f"{id_column(name)} AS {identifier(label(name))}" for name in ids]
-        keys += [f"period - {run.plan.cutoff + 1} AS step"] * bool(given_time)
+        if given_time:
+            keys.append(f"period - {published.panel.cutoff + 1} AS step")
         changes = {
             c.name: database.sql(f"SELECT {', '.join(keys)}, {category_of(c.name)} AS value FROM delivered").pl()
             for c in covariates
@@ -148,15 +150,17 @@ def read_edits(run: Run, path: Path, chosen: pl.DataFrame) -> list[Edit]:
     for name, rows in changes.items():
         shared = [column for column in chosen.columns if column in rows.columns]
         rows = rows.drop_nulls("value")
-        edits.append(edit(run, name, rows.join(chosen, on=shared) if shared else rows.join(chosen, how="cross")))
+        edits.append(edit(published, name, rows.join(chosen, on=shared) if shared else rows.join(chosen, how="cross")))
     if not any(len(each.rows) for each in edits):
-        raise NightcastError(f"{path} changes nothing in the chosen part of the forecast, which runs {_span(run)}.")
+        raise NightcastError(
+            f"{path} changes nothing in the chosen part of the forecast, which runs {_span(published)}."
+        )
     return edits
 
 
-def _inferred_formats(run: Run, time: str | None) -> InferredFormats:
-    """A few dates may not show whether the day comes first. The project's own files do."""
-    lead = run.project.lead
-    formats = read_snapshot(run.store, run.plan.snapshot).tables[lead.label].inferred_formats
-    usual = formats.dates.get(str(lead.time))
+def _inferred_formats(published: PublishedRun, time: str | None) -> InferredFormats:
+    """Take the formats of the project's own files, since a few dates may not show whether the day comes first."""
+    lead = next(table for table in published.plan.point.snapshot.tables.values() if table.source.target)
+    formats = lead.inferred_formats
+    usual = formats.dates.get(str(lead.source.time))
     return InferredFormats(decimal=formats.decimal, dates={time: usual} if time and usual else {})

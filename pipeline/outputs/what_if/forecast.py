@@ -1,9 +1,9 @@
 """The published ensemble's forecast under changed covariates, beside its own."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -12,14 +12,13 @@ from ...core.errors import NightcastError
 from ...core.forecast_rows import forecast_rows
 from ...core.history import Floats, Integers
 from ...core.prediction import Status, quantile_name
-from ...stages.candidate.stage import CANDIDATE, published_predictor
+from ...stages.candidate.stage import FORECAST_PARTS, Candidate
 from ...stages.ensemble.predictor import Predictor
 from ...stages.panel.chunk import ChunkFile
 from ...stages.panel.labels import label, labelled
-from ...stages.panel.stage import PANEL, chunk_files
-from ...stages.screening.stage import SCREENING
+from ...stages.panel.output import Panel
+from ...stages.publish.publication import PublishedRun
 from ...stages.training.placement import executor_for
-from ...store.run import Plan, Run
 from .edits import Edit
 
 FAR_OUTSIDE = 0.25  # of the range that has been seen, beyond either end
@@ -43,41 +42,44 @@ class _Part:
     unfamiliar: dict[str, int]  # for each covariate, the series in which it is far outside its range
 
 
-def what_if(run: Run, edits: Sequence[Edit]) -> WhatIf:
-    files, predictor = chunk_files(PANEL.output(run), SCREENING.output(run).summary.kept), published_predictor(run)
-    answer = partial(_answer, predictor, run.plan, CANDIDATE.output(run).folder, edits)
-    parts = list(executor_for(run, predictor.types).map(answer, files))
-    for column, value in sorted(_labels(edits).difference(*(part.labels for part in parts)))[:1]:
+def what_if(published: PublishedRun, edits: Sequence[Edit], executor: Executor) -> WhatIf:
+    files, predictor = published.panel.chunk_files(published.screening.kept), published.predictor
+    answer = partial(_answer, predictor, published.panel, published.candidate, edits)
+    parts = list(executor_for(replace(published.run, executor=executor), predictor.types).map(answer, files))
+    if unmatched := _labels(edits).difference(*(part.labels for part in parts)):
+        column, value = min(unmatched)
         raise NightcastError(f"No series has {column.removeprefix(label(''))} '{value}'.")
     if not (found := [part.rows for part in parts if part.rows is not None and len(part.rows)]):
         raise NightcastError("No series with a forecast meets all these conditions.")
     table = pl.concat(found)
     ours = table.drop("series", strict=False)
-    ids = table["series"].struct.unnest() if run.project.ids else pl.DataFrame()
+    ids = table["series"].struct.unnest() if published.panel.ids else pl.DataFrame()
     sums = pl.col("baseline_mean", "mean", "change").sum()
     by_step = ours.group_by("variable", "timestamp", maintain_order=True).agg(sums)
     ours = ours.rename({name: f"{name}_1" for name in ours.columns if name in ids.columns})
-    return WhatIf(pl.DataFrame([*ids, *ours]), by_step, tuple(_notes(run, predictor, edits, parts)))
+    return WhatIf(pl.DataFrame([*ids, *ours]), by_step, tuple(_notes(published, predictor, edits, parts)))
 
 
 def _labels(edits: Sequence[Edit]) -> set[tuple[str, str]]:
-    """Each column and value by which the edits choose series."""
+    """Return each column and value by which the edits choose series."""
     columns = (column for edit in edits for column in edit.rows if column.name.startswith(label("")))
     return {(column.name, value) for column in columns for value in column.unique()}
 
 
-def _notes(run: Run, predictor: Predictor, edits: Sequence[Edit], parts: Sequence[_Part]) -> Iterator[str]:
-    dropped = {each.covariate: each.reason for each in SCREENING.output(run).summary.decisions if not each.kept}
+def _notes(
+    published: PublishedRun, predictor: Predictor, edits: Sequence[Edit], parts: Sequence[_Part]
+) -> Iterator[str]:
+    dropped = {each.covariate: each.reason for each in published.screening.decisions if not each.kept}
     for name in dict.fromkeys(edit.covariate for edit in edits if edit.covariate):
         if name in dropped:
             yield f"No model uses {name}, so changing it does nothing. Screening dropped it. {dropped[name]}"
-        elif not predictor.reads_covariates:
-            yield f"No model uses {name}, so changing it does nothing: {predictor.ensemble.label} reads no covariates."
+        elif not predictor.uses_covariates:
+            yield f"No model uses {name}, so changing it does nothing: {predictor.label} reads no covariates."
         elif series := sum(part.unfamiliar.get(name, 0) for part in parts):
             yield f"In {series:,} series, {name} is far outside the range seen in training, so the answer is a guess."
 
 
-def _answer(predictor: Predictor, plan: Plan, candidate: Path, edits: Sequence[Edit], file: ChunkFile) -> _Part:
+def _answer(predictor: Predictor, panel: Panel, candidate: Candidate, edits: Sequence[Edit], file: ChunkFile) -> _Part:
     chunk = file.load()
     history, future, labels = chunk.history(), chunk.future(), labelled(chunk).with_row_index("row")
     known, chosen, names = future.known.copy(), np.zeros(len(labels), bool), [c.name for c in chunk.layout.known]
@@ -99,9 +101,9 @@ def _answer(predictor: Predictor, plan: Plan, candidate: Path, edits: Sequence[E
     # The whole chunk is forecast, so that a model that samples makes the draws that it made for the baseline.
     prediction = predictor(history, replace(future, known=known), file.index)
     made, span = prediction.status != Status.NOT_FORECAST, range(chunk.layout.gap, chunk.layout.horizon)
-    levels = predictor.project.quantiles
-    changed = forecast_rows(chunk.keys.filter(made), prediction.take(made), plan.calendar, plan.cutoff, span, levels)
-    baseline = pl.read_parquet(candidate / f"forecast-{file.name}.parquet", glob=False, hive_partitioning=False)
+    levels = candidate.quantiles
+    changed = forecast_rows(chunk.keys.filter(made), prediction.take(made), panel.calendar, panel.cutoff, span, levels)
+    baseline = candidate.scan(FORECAST_PARTS.replace("*", file.name)).collect()
     columns = ["mean", *map(quantile_name, levels)]
     table = changed.drop("cutoff", *columns).with_columns(
         baseline_mean=baseline["mean"], mean=changed["mean"], change=changed["mean"] - baseline["mean"]
@@ -111,7 +113,7 @@ def _answer(predictor: Predictor, plan: Plan, candidate: Path, edits: Sequence[E
 
 
 def _unfamiliar(seen: Floats, rows: Integers, values: Floats, is_category: bool) -> int:
-    """A series in which the covariate has never varied is judged by the others."""
+    """Count the series that get a value far from any seen. One in which it never varied is judged by the others."""
     if is_category:
         return len(np.unique(rows[~np.isin(values, seen)]))
     low, high = np.fmin.reduce(seen, axis=1), np.fmax.reduce(seen, axis=1)

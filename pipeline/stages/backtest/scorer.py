@@ -14,10 +14,10 @@ from ...core.forecast_rows import forecast_rows
 from ...core.prediction import DECILES, Prediction
 from ...evaluation.metrics import error_sums, naive_error
 from ...evaluation.splits import Window
-from ...store.run import Run
 from ..panel.chunk import Chunk
-from ..panel.stage import PANEL
+from ..panel.output import Panel
 
+ROWS, SUMS = "rows-*.parquet", "sums-*.parquet"
 PARTS = ("mean", "quantiles", "status")
 
 
@@ -30,12 +30,11 @@ class Scorer:
     levels: tuple[float, ...]
 
     @classmethod
-    def of(cls, run: Run, model: str) -> Self:
-        levels = tuple(sorted({*DECILES, *run.project.quantiles}))
-        return cls(model, PANEL.output(run).summary.windows, run.plan.calendar, run.plan.cutoff, levels)
+    def of(cls, model: str, panel: Panel, quantiles: Sequence[float]) -> Self:
+        return cls(model, panel.windows, panel.calendar, panel.cutoff, tuple(sorted({*DECILES, *quantiles})))
 
     def write(self, chunk: Chunk, predictions: Sequence[Prediction], folder: Path, name: str) -> None:
-        """Series with no history at a window's origin are left out, so all models face the same points."""
+        """Write `ROWS` and `SUMS`. Series with no history at an origin are left out, so all models face the same."""
         rows, sums = [], []
         for number, (window, prediction) in enumerate(zip(self.windows, predictions, strict=True), 1):
             history, origin = chunk.history(window.back), self.cutoff - window.back
@@ -61,6 +60,6 @@ def save_predictions(predictions: Sequence[Prediction], folder: Path, name: str)
 
 
 def load_predictions(folder: Path, name: str) -> list[Prediction]:
-    """One for each window."""
+    """Read a chunk's prediction for each window."""
     arrays = load_file(folder / f"{name}.safetensors")
     return [Prediction(*parts) for parts in zip(*(arrays[part] for part in PARTS), strict=True)]

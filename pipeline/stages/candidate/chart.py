@@ -20,7 +20,7 @@ MOST_BARS = 40
 
 
 def draw_fan_chart(fans: Sequence[Fan], calendar: Calendar, cutoff: int, path: Path) -> None:
-    """Recent actuals, then the median in its 50% and 95% bands."""
+    """Draw recent actuals, then the median in its 50% and 95% bands."""
     labels = calendar.labels(np.arange(cutoff - len(fans[0].actual), cutoff + len(fans[0].bands)) + 1)
     times = (labels.dt.replace_time_zone(None) if calendar.zone else labels).to_numpy()
     figure = Figure(figsize=(9, 0.8 + 1.7 * len(fans)), layout="constrained")
@@ -50,7 +50,7 @@ def _draw_fan(axes: Axes, times: Floats, actual: Floats, bands: Floats) -> None:
 
 
 def importance_chart(verdicts: pl.DataFrame) -> bytes:
-    """A bar for each covariate, and a word for each that screening dropped."""
+    """Draw a bar for each covariate, and a word for each that screening dropped."""
     rows, png = verdicts.head(MOST_BARS), BytesIO()
     figure = Figure(figsize=(7, 0.9 + 0.3 * len(rows)), layout="constrained")
     axes = figure.subplots()

@@ -1,4 +1,4 @@
-"""The candidate stage: the ensemble's forecast from the cutoff, checked but not yet published."""
+"""The candidate stage, which makes the ensemble's forecast from the cutoff without publishing it."""
 
 import logging
 from functools import partial
@@ -7,107 +7,98 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel
 
-from ...config.project import Project
 from ...core.forecast_rows import forecast_rows, path_rows
 from ...core.history import Floats
 from ...core.prediction import Status, quantile_name
-from ...store.cache import Output, Stage
-from ...store.check_report import CheckResults
-from ...store.records import scan_parts
-from ...store.run import Plan, Run
-from ..ensemble.predictor import Ensemble, MemberError, Predictor
-from ..ensemble.stage import ENSEMBLE
+from ...store.cache import Output, scan_parts
+from ...store.run import Run
+from ..ensemble.predictor import MemberError, Predictor
+from ..ensemble.stage import Ensemble
 from ..panel.chunk import ChunkFile
-from ..panel.stage import PANEL, chunk_files
-from ..screening.stage import SCREENING
+from ..panel.output import Panel
+from ..screening.stage import Screening
 from ..training.placement import executor_for
-from .baselines import yardstick_rows
+from .baselines import baseline_rows
 from .fans import Fan, largest, largest_fans
 from .status import status_rows
-from .validation import find_problems, implausibilities, plausibility_sums
+from .validation import plausibility_sums
 
 CHART = "chart.png"
 FORECAST_PARTS = "forecast-*.parquet"
 PATH_PARTS = "paths-*.parquet"
-YARDSTICK_PARTS = "yardsticks-*.parquet"
+BASELINE_PARTS = "baselines-*.parquet"
 STATUS_PARTS = "status-*.parquet"
+CHARTED_LEVELS = (0.1, 0.5, 0.9)  # Charts and totals need these, whatever the project publishes.
+
 logger = logging.getLogger(__name__)
 
 
-class Candidate(BaseModel):
-    statuses: dict[str, int]  # how many series have each
-    failed: dict[str, str]  # the models that failed after their backtest
-    findings: CheckResults
+class Candidate(Output):
+    """A forecast that has yet to be checked. The folder holds its parts and its chart."""
+
+    name = "candidate"
+
+    quantiles: tuple[float, ...]
+    statuses: dict[str, int]  # This many series have each status.
+    failed: dict[str, str]  # These models failed after their backtest.
+    plausibility: tuple[float, ...]
+
+    @property
+    def is_reusable(self) -> bool:
+        return not self.failed
+
+    @property
+    def levels(self) -> list[float]:
+        return sorted({*CHARTED_LEVELS, *self.quantiles})
+
+    def rows(self) -> pl.LazyFrame:
+        return self.scan(FORECAST_PARTS)
+
+    def as_published(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        """Drop the quantiles that the project has not asked for."""
+        return rows.drop(quantile_name(level) for level in self.levels if level not in self.quantiles)
 
 
-CANDIDATE = Stage("candidate_forecast", 2, Candidate)
-
-
-def build_candidate(run: Run) -> Output[Candidate]:
-    project, panel, ensemble = run.project, PANEL.output(run), ENSEMBLE.output(run)
-
-    def write(folder: Path, chosen: Ensemble) -> Candidate:
-        files, layout = chunk_files(panel, SCREENING.output(run).summary.kept), panel.summary.layout
-        predictor = Predictor(chosen, ensemble.folder, project)
-        try:
-            task = partial(_forecast_chunk, predictor, run.plan, folder)
-            sums, fans = zip(*executor_for(run, predictor.types).map(task, files), strict=True)
-        except MemberError as error:
-            return write(folder, chosen.without(error.args[0]))
-        from .chart import draw_fan_chart  # slow to import
-
-        draw_fan_chart(largest(chain(*fans)), run.plan.calendar, run.plan.cutoff, folder / CHART)
-        forecast, status = scan_parts(folder, FORECAST_PARTS), scan_parts(folder, STATUS_PARTS)
-        problems = find_problems(forecast, status, panel.summary.rows, layout.horizon - layout.gap, project.quantiles)
-        findings = {
-            "candidate_is_sound": problems and f"The candidate is not sound: {'; '.join(problems)}.",
-            "candidate_is_plausible": " ".join(implausibilities(np.sum(sums, axis=0))),
-        }
-        return Candidate(
-            statuses=dict(status.group_by("status").len().sort("status").collect().iter_rows()),
-            failed=chosen.failed,
-            findings={name: why for name, why in findings.items() if why},
-        )
+def build_candidate(run: Run, folder: Path, panel: Panel, screening: Screening, ensemble: Ensemble) -> Candidate:
+    from .chart import draw_fan_chart  # Matplotlib is slow to import.
 
     logger.info("Forecasting")
-    return CANDIDATE.build(run, (ensemble.fingerprint, project.quantiles), partial(write, chosen=ensemble.summary))
+    failed, levels = dict(ensemble.failed), sorted({*CHARTED_LEVELS, *run.project.quantiles})
+    while True:
+        predictor = ensemble.predictor(run.project).without(failed)
+        task = partial(_forecast_chunk, predictor, panel, levels, folder)
+        try:
+            parts = list(executor_for(run, predictor.types).map(task, panel.chunk_files(screening.kept)))
+            break
+        except MemberError as error:
+            failed |= error.args[0]
+    sums, fans = zip(*parts, strict=True)
+    draw_fan_chart(largest(chain(*fans)), panel.calendar, panel.cutoff, folder / CHART)
+    statuses = scan_parts(folder, STATUS_PARTS).group_by("status").len().sort("status").collect()
+    return Candidate(
+        quantiles=run.project.quantiles,
+        statuses=dict(statuses.iter_rows()),
+        failed=failed,
+        plausibility=np.sum(sums, axis=0).tolist(),
+    )
 
 
-def published_predictor(run: Run) -> Predictor:
-    """Without any member that failed on the candidate."""
-    ensemble, failed = ENSEMBLE.output(run), CANDIDATE.output(run).summary.failed
-    chosen = ensemble.summary if failed == ensemble.summary.failed else ensemble.summary.without(failed)
-    return Predictor(chosen, ensemble.folder, run.project)
+def _forecast_chunk(
+    predictor: Predictor, panel: Panel, levels: list[float], folder: Path, file: ChunkFile
+) -> tuple[Floats, list[Fan]]:
+    def write(rows: pl.DataFrame, parts: str) -> None:
+        rows.write_parquet(folder / parts.replace("*", file.name))
 
-
-def candidate_levels(project: Project) -> list[float]:
-    """Charts and totals need these three, whatever the project publishes."""
-    return sorted({0.1, 0.5, 0.9, *project.quantiles})
-
-
-def candidate_rows(run: Run) -> pl.LazyFrame:
-    return scan_parts(CANDIDATE.output(run).folder, FORECAST_PARTS)
-
-
-def as_published(rows: pl.LazyFrame, project: Project) -> pl.LazyFrame:
-    return rows.drop(quantile_name(level) for level in candidate_levels(project) if level not in project.quantiles)
-
-
-def _forecast_chunk(predictor: Predictor, plan: Plan, folder: Path, file: ChunkFile) -> tuple[Floats, list[Fan]]:
     chunk = file.load()
     history, steps = chunk.history(), range(chunk.layout.gap, chunk.layout.horizon)
     prediction = predictor(history, chunk.future(), file.index)
-    yardstick_rows(chunk.keys, history, prediction, plan.cutoff).write_parquet(
-        folder / f"yardsticks-{file.name}.parquet"
-    )
-    status_rows(chunk, prediction, predictor.ensemble.label).write_parquet(folder / f"status-{file.name}.parquet")
+    write(baseline_rows(chunk.keys, history, prediction, panel.cutoff), BASELINE_PARTS)
+    write(status_rows(chunk, prediction, predictor.label), STATUS_PARTS)
+
     made = prediction.status != Status.NOT_FORECAST
     keys, forecast = chunk.keys.filter(made), prediction.take(made)
-    rows = forecast_rows(keys, forecast, plan.calendar, plan.cutoff, steps, candidate_levels(predictor.project))
-    rows.write_parquet(folder / f"forecast-{file.name}.parquet")
+    write(forecast_rows(keys, forecast, panel.calendar, panel.cutoff, steps, levels), FORECAST_PARTS)
     if forecast.paths is not None:
-        paths = path_rows(keys, forecast.paths, plan.calendar, plan.cutoff, steps)
-        paths.write_parquet(folder / f"paths-{file.name}.parquet")
+        write(path_rows(keys, forecast.paths, panel.calendar, panel.cutoff, steps), PATH_PARTS)
     return plausibility_sums(history, prediction), largest_fans(chunk, prediction)

@@ -38,7 +38,7 @@ def status_rows(chunk: Chunk, prediction: Prediction, model: str) -> pl.DataFram
 
 
 def _filled(chunk: Chunk) -> pl.Series:
-    """Which covariates had gaps in the horizon or beside a target, and what stood in."""
+    """Say which covariates had gaps in the horizon or beside a target, and what stood in."""
     layout, observed = chunk.layout, ~np.isnan(chunk.target)[..., None]
     gaps = [
         (layout.known, np.isnan(chunk.horizon_known()), "future", "its usual value for the point of the season"),

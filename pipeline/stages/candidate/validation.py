@@ -37,18 +37,18 @@ def find_problems(
 
 
 def plausibility_sums(history: History, prediction: Prediction) -> Floats:
-    """The series that can be judged, those too high and too low, and the totals of forecasts and of highest values."""
+    """Count the series that can be judged, are too high and are too low, and add up forecasts and highest values."""
     sizes, horizon = np.abs(history.target), history.layout.horizon
     forecast, highest = mean_of_present(np.abs(prediction.mean)), np.fmax.reduce(sizes, axis=1)
-    stretches = np.array_split(sizes, range(sizes.shape[1] % horizon or horizon, sizes.shape[1], horizon), axis=1)
-    lowest = np.fmin.reduce([mean_of_present(stretch) for stretch in stretches[-1000:]])
+    blocks = np.array_split(sizes, range(sizes.shape[1] % horizon or horizon, sizes.shape[1], horizon), axis=1)
+    lowest = np.fmin.reduce([mean_of_present(block) for block in blocks[-1000:]])
     lowest[(sizes == 0).sum(axis=1) > INTERMITTENT * history.counts] = 0
     judged = (history.counts >= FEWEST_VALUES) & (highest > 0) & prediction.finite
     terms = [judged, forecast > TOO_HIGH * highest, forecast < TOO_LOW * lowest, forecast, highest]
     return np.array([term[judged].sum() for term in terms])
 
 
-def implausibilities(sums: Floats) -> Iterator[str]:
+def implausibilities(sums: Sequence[float]) -> Iterator[str]:
     series, high, low, forecast, highest = sums
     if high > MOST_IMPLAUSIBLE * series or forecast > TOO_HIGH * highest:
         yield f"The forecast is over {TOO_HIGH} times the highest value so far in {high:,.0f} of {series:,.0f} series."

@@ -12,9 +12,9 @@ from ...store.check_report import CheckResults, Volume
 from ...store.run import Run
 from ...store.scoring import grid_name
 from ...store.snapshots import read_snapshot
-from ...store.warm_start import ancestors
-from ..panel.stage import PANEL, chunk_files
-from ..screening.stage import SCREENING
+from ...store.warm_start import earlier_states
+from ..panel.output import Panel
+from ..plan import Plan
 from .data_profile import DataProfile, profile_chunk
 from .feasts import is_feast
 
@@ -28,21 +28,20 @@ STOPPED_AFTER = 2.5  # usual intervals
 
 
 class DataChecks:
-    def __init__(self, run: Run) -> None:
-        self._run, self._plan, panel = run, run.plan, PANEL.output(run)
-        self._panel, kept = panel.summary, SCREENING.output(run).summary.kept
-        self._layout, self._name = self._panel.layout.keeping(kept), run.plan.calendar.name
-        self._subject = grid_name(run.plan.calendar, run.project.ids + self._layout.variables)
-        earlier = next(ancestors(run.store, run.as_of, run.plan.snapshot), None)
+    def __init__(self, run: Run, plan: Plan, panel: Panel, kept: tuple[str, ...]) -> None:
+        self._run, self._plan, self._panel = run, plan, panel
+        self._layout, self._name = self._panel.layout.keeping(kept), plan.calendar.name
+        self._subject = grid_name(plan.calendar, run.project.ids + self._layout.variables)
+        earlier = next(earlier_states(run.store, run.as_of, plan.snapshot), None)
         self._previous = earlier if earlier and earlier.volume.subject == self._subject else None
-        self._since = max(run.plan.cutoff - self._previous.cutoff, 0) if self._previous else 0
-        self._week = round(run.plan.calendar.cycles.get("week", 1))
+        self._since = max(plan.cutoff - self._previous.cutoff, 0) if self._previous else 0
+        self._week = round(plan.calendar.cycles.get("week", 1))
         self._span = WEEKS_COMPARED * self._week  # a delivery may also restate these periods
         self._examined = min(self._since + self._span, self._panel.steps)
         count = partial(profile_chunk, examined=self._examined, span=self._span)
-        self._census: DataProfile = reduce(add, run.executor.map(count, chunk_files(panel, kept)))
+        self._profile: DataProfile = reduce(add, run.executor.map(count, panel.chunk_files(kept)))
 
-    def findings(self) -> CheckResults:
+    def results(self) -> CheckResults:
         found = {
             "rows_have_not_fallen": self._falls(),
             "units_are_unchanged": self._changed_units(),
@@ -53,23 +52,23 @@ class DataChecks:
         return {name: message for name, sentences in found.items() if (message := " ".join(sentences))}
 
     def volume(self, cutoff: int) -> Volume:
-        census, steps = self._census, max(cutoff + 1 - self._panel.first_period, 0)
-        targets = int(census.rows[:steps].sum())
-        size = census.size[:steps].sum() / max(targets, 1)
-        oddities = [(name, period) for name, period, _ in self._oddities()]
-        return Volume(subject=self._subject, series=census.started[0], targets=targets, size=size, oddities=oddities)
+        profile, steps = self._profile, max(cutoff + 1 - self._panel.first_period, 0)
+        targets = int(profile.rows[:steps].sum())
+        size = profile.size[:steps].sum() / max(targets, 1)
+        anomalies = [(name, period) for name, period, _ in self._anomalies()]
+        return Volume(subject=self._subject, series=profile.started[0], targets=targets, size=size, anomalies=anomalies)
 
     def _thin(self, back: int, zeros_too: bool = False) -> str | None:
         """What is amiss with the period that lies `back` before the cutoff, going by the weeks before it."""
-        census, period = self._census, self._plan.cutoff - back
+        profile, period = self._profile, self._plan.cutoff - back
         if is_feast(self._run.project, self._plan.calendar, period):
             return None
-        tests = [("a target", census.rows, THIN_SHARE, 1)]
-        tests += [("a target other than zero", census.nonzero, BLANK_SHARE, FEWEST_SERIES_TO_GO_BLANK)] * zeros_too
+        tests = [("a target", profile.rows, THIN_SHARE, 1)]
+        tests += [("a target other than zero", profile.nonzero, BLANK_SHARE, FEWEST_SERIES_TO_GO_BLANK)] * zeros_too
         for what, counts, share, fewest in tests:
             if len(earlier := counts[::-1][back + self._week :: self._week][:WEEKS_COMPARED]) >= 3:
                 found, usual = counts[-1 - back], np.median(earlier)
-                chance = np.sqrt(usual * max(1 - usual / max(census.active[0], 1), 0))  # sparse series come and go
+                chance = np.sqrt(usual * max(1 - usual / max(profile.active[0], 1), 0))  # sparse series come and go
                 if usual >= fewest and found < min(share * usual, usual - THIN_DEVIATIONS * chance):
                     return f"{self._name(period)} has {what} in {found:,} series, where {usual:,.0f} are usual"
         return None
@@ -95,11 +94,11 @@ class DataChecks:
         if all(last) and not all(published):
             yield f"The rows have fallen for more than one period: {last[0]}."
 
-    def _oddities(self) -> Iterator[tuple[str, int, str]]:
+    def _anomalies(self) -> Iterator[tuple[str, int, str]]:
         """Each column and period in which half of the series lie far outside all their earlier values."""
         layout, first = self._layout, self._plan.cutoff + 1 - self._examined
         names = [", ".join(layout.variables), *(covariate.name for covariate in layout.known + layout.past)]
-        for index, (name, (above, below, voters)) in enumerate(zip(names, self._census.extremes, strict=True)):
+        for index, (name, (above, below, voters)) in enumerate(zip(names, self._profile.extremes, strict=True)):
             series = voters.max() / (1 if index else len(layout.variables))  # just one target may have changed
             for step in np.flatnonzero(np.maximum(above, below) >= max(series / 2, min(series, 2), 1)).tolist():
                 if above[step] > below[step]:
@@ -109,8 +108,8 @@ class DataChecks:
 
     def _changed_units(self) -> Iterator[str]:
         previous = self._previous
-        accepted, reported = previous.volume.oddities if previous else [], set()
-        for name, period, how in self._oddities():
+        accepted, reported = previous.volume.anomalies if previous else [], set()
+        for name, period, how in self._anomalies():
             if (name, period) not in accepted and name not in reported:
                 reported.add(name)
                 yield f"On {self._name(period)}, {name} is many times {how}. Has its unit changed?"
@@ -120,7 +119,7 @@ class DataChecks:
                 yield f"The history is {factor:.3g} times what the run of {previous.as_of} saw. Has its unit changed?"
 
     def _missing_plans(self) -> Iterator[str]:
-        for covariate, values in zip(self._layout.known, self._census.planned, strict=True):
+        for covariate, values in zip(self._layout.known, self._profile.planned, strict=True):
             if not values and covariate.fill is None:
                 yield (
                     f"The models use {covariate.name}, but no series has a value of it after "
@@ -134,7 +133,7 @@ class DataChecks:
             if len(table.advances) < 3 or table.last_period is None:
                 continue
             intervals = [(later - earlier).total_seconds() for earlier, later in pairwise(table.advances)]
-            usual, idle = max(median(intervals), plan.calendar.period_seconds), plan.moment - table.advances[-1]
+            usual, idle = max(median(intervals), plan.calendar.period_seconds), plan.point.moment - table.advances[-1]
             if idle.total_seconds() > max(STOPPED_AFTER * usual, max(intervals) + usual / 2):
                 day = table.advances[-1].astimezone(self._run.project.zone).date()
                 yield f"{label} last advanced on {day}, and still ends with {self._name(table.last_period)}."

@@ -1,1 +1,1 @@
-"""The stages that weight the models by their backtest, and save them as one predictor."""
+"""The ensemble stage, which saves the blended models as one predictor."""

@@ -1,50 +1,67 @@
-"""The ensemble stage: continue the blend's members to the cutoff, and save them with it."""
+"""The ensemble stage, which continues the blend's members to the cutoff."""
 
 import logging
-import shutil
-from collections.abc import Collection
-from pathlib import Path
+from collections.abc import Callable
+from typing import Any
 
+from ...config.project import Project
 from ...evaluation.blend import Blend
-from ...models.registry import COLD_STARTING_TYPES, SAMPLING_TYPES
-from ...store.cache import Output, Stage
+from ...models.protocol import Model
+from ...models.registry import model_class
 from ...store.run import Run
-from ..backtest.stage import BACKTEST
-from ..panel.stage import PANEL
+from ..blend.stage import Blending
+from ..panel.output import Panel
+from ..screening.stage import Screening
+from ..training.fitting import Fitter
 from ..training.outcomes import Outcomes
-from ..training.stage import MODELS, WEIGHTS, fit_each
-from .predictor import RESERVE_WEIGHT, Ensemble, member_folder
+from ..training.stage import Training
+from ..warm_start import WarmStart
+from ..windows import Windows
+from .predictor import RESERVE_WEIGHT, Predictor
 
 logger = logging.getLogger(__name__)
-ENSEMBLE = Stage("ensemble", 1, Ensemble)
 
 
-def build_ensemble(run: Run) -> Output[Ensemble]:
-    backtest, keys = BACKTEST.output(run), MODELS.output(run).summary.done
+class Ensemble(Training):
+    """The weights of the members at the cutoff, and how their forecasts are blended."""
 
-    def write(folder: Path) -> Ensemble:
-        specs = {name: WEIGHTS.open(run.store, keys[name]).summary.spec for name in backtest.summary.done}
-        ensemble = _with_reserves(run, backtest.summary.blend, {name: spec.type for name, spec in specs.items()})
-        outcomes = Outcomes(done={name: keys[name] for name in ensemble.members})
-        if PANEL.output(run).summary.held_out:
-            outcomes = fit_each(run, {name: specs[name] for name in ensemble.members}, keys, 0, "continued")
-        for name, key in outcomes.done.items():
-            shutil.copytree(WEIGHTS.open(run.store, key).folder, member_folder(folder, name))
-        return ensemble.without(outcomes.failed) if outcomes.failed else ensemble
+    name = "ensemble"
+    version = 2
 
-    ensemble = ENSEMBLE.build(run, backtest.fingerprint, write)
-    shares = (f"{name} ({weight:.0%})" for name, weight in ensemble.summary.blend.weights.items())
-    logger.info("The forecast comes from %s", ", ".join(shares))
-    return ensemble
+    blend: Blend
+    paths_from: str | None
+    seed: int
+
+    def predictor(self, project: Project) -> Predictor:
+        folders = {name: self.weights(name).folder for name in self.done}
+        return Predictor(self.blend, folders, self.seed, project, self.paths_from).without(self.failed)
 
 
-def _with_reserves(run: Run, blend: Blend, types: dict[str, str]) -> Ensemble:
-    """A model that has no weight may still be the only one that samples paths, or forecasts a new series."""
+def build_ensemble(
+    run: Run,
+    panel: Panel,
+    windows: Windows,
+    warm_start: WarmStart,
+    screening: Screening,
+    training: Training,
+    blending: Blending,
+) -> Ensemble:
+    project, blend = run.project, blending.blend
+    specs = {name: training.weights(name).spec for name in blending.scores}
 
-    def heaviest(wanted: Collection[str]) -> str | None:
-        names = (name for name, kind in types.items() if kind in wanted)
-        return max(names, key=lambda name: blend.weights.get(name, 0), default=None)
+    def heaviest(is_able: Callable[[type[Model[Any]]], bool]) -> str | None:
+        names = (name for name, spec in specs.items() if is_able(model_class(spec.type, project.folder)))
+        return max(names, key=lambda name: blending.blend.weights.get(name, 0), default=None)
 
-    if PANEL.output(run).summary.new_rows and (reserve := heaviest(COLD_STARTING_TYPES)):
+    # A model that has no weight may still be the only one that samples paths, or forecasts a new series.
+    paths_from = heaviest(lambda model: model.samples_paths) if project.store_paths else None
+    if panel.new_rows and (reserve := heaviest(lambda model: model.forecasts_new_series)):
         blend = blend.model_copy(update={"weights": {reserve: RESERVE_WEIGHT} | blend.weights})
-    return Ensemble(blend=blend, paths_from=heaviest(SAMPLING_TYPES) if run.project.store_paths else None)
+
+    members = {name: spec for name, spec in specs.items() if name in blend.weights or name == paths_from}
+    outcomes = Outcomes(done={name: training.done[name] for name in members})
+    if panel.held_out:
+        outcomes = Fitter(run, windows, screening, warm_start, back=0).fit_each(members, training.done)
+    shares = (f"{name} ({weight:.0%})" for name, weight in blend.weights.items() if name in outcomes.done)
+    logger.info("The forecast comes from %s", ", ".join(shares))
+    return Ensemble(blend=blend, paths_from=paths_from, seed=project.seed, done=outcomes.done, failed=outcomes.failed)

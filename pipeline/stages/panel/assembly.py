@@ -33,19 +33,19 @@ class Assembly:
     pieces: Path
 
     def __call__(self, file: ChunkFile) -> tuple[str, Counter[str]]:
-        """Write the chunk. Returns a digest of all that it holds, and a tally of its gaps."""
-        tally = Counter[str]()
-        chunk = self._assemble(file.index, tally)
+        """Write the chunk. Returns a digest of all that it holds, and counts of its gaps."""
+        counts = Counter[str]()
+        chunk = self._assemble(file.index, counts)
         chunk.save(file.folder / file.name)
         digest = hashlib.sha256(chunk.keys.write_json().encode())
         horizons = [chunk.horizon_known(back) for back in self.backs]
         for values in (chunk.target, chunk.past, chunk.known, chunk.static, *horizons):
             digest.update(values.tobytes())
-        tally["new"] = int(np.isnan(chunk.target).all(axis=1).sum())
-        tally["ended"] = int((silence_of_ended(chunk.given, self.layout.horizon) > 0).sum())
-        return digest.hexdigest(), tally
+        counts["new"] = int(np.isnan(chunk.target).all(axis=1).sum())
+        counts["ended"] = int((silence_of_ended(chunk.given, self.layout.horizon) > 0).sum())
+        return digest.hexdigest(), counts
 
-    def _assemble(self, index: int, tally: Counter[str]) -> Chunk:
+    def _assemble(self, index: int, counts: Counter[str]) -> Chunk:
         project, layout = self.project, self.layout
         series = self._piece("series", index).sort("row")
         values = {
@@ -64,7 +64,7 @@ class Assembly:
                 if rules := project.fill_rules(name):
                     given = values[..., position].copy()
                     values[..., position] = fill_by_rules(given, rules, steps, early)
-                    tally[f"filled {name}"] += int((np.isnan(given) & ~np.isnan(values[..., position])).sum())
+                    counts[f"filled {name}"] += int((np.isnan(given) & ~np.isnan(values[..., position])).sum())
             return values
 
         def known(first: int, last: int, back: int = 0) -> Floats:
@@ -77,8 +77,8 @@ class Assembly:
                     own[...] = np.where(np.isnan(own), stand_in(rules.future, before, early), own)
             values = values if back else with_rules(names, values)
             if project.holidays:
-                counts = holiday_counts(project.holidays, self.calendar, np.arange(first, last + 1))
-                values[..., -counts.shape[1] :] = counts
+                holidays = holiday_counts(project.holidays, self.calendar, np.arange(first, last + 1))
+                values[..., -holidays.shape[1] :] = holidays
             return for_each_variable(values)
 
         first, cutoff = self.first_period, self.cutoff
@@ -87,7 +87,7 @@ class Assembly:
         missing, absent = np.isnan(target), self._absent(series, values[0], target)
         means_zero = np.isin(layout.variables, project.absent_means_zero)
         target = with_rules(layout.variables, np.where(absent & means_zero, np.float32(0), target))
-        tally["zero"], tally["unknown"] = (
+        counts["zero"], counts["unknown"] = (
             int(cells.sum()) for cells in (absent & means_zero, absent & np.isnan(target))
         )
         # What an empty shelf sold says nothing about demand.

@@ -8,22 +8,22 @@ from ...store.snapshots import id_column
 
 
 def id_notes(database: Database, project: Project, tables: dict[str, str]) -> Iterator[str]:
-    """From the table `series`, and that of each source by its label."""
+    """Yield the notes. `tables` names the table of each source, by its label."""
     for name in project.ids:
         column = id_column(name)
-        twins = f"""
+        alike = f"""
             SELECT min({column}) AS one, max({column}) AS other FROM series
             GROUP BY trim({column}, ' \t\u00a0') HAVING one <> other ORDER BY one LIMIT 1
         """
-        for one, other in database.execute(twins).fetchall():
-            yield f"Ids in '{name}' such as {one!r} and {other!r} differ only by spaces, and count as different."
+        if pair := database.execute(alike).fetchone():
+            yield f"Ids in '{name}' such as {pair[0]!r} and {pair[1]!r} differ only by spaces, and count as different."
     for source in project.sources:
         if source.target or not source.id:
             continue
         table, ids = tables[source.label], ", ".join(map(id_column, source.id))
-        if not count(database, f"{table} SEMI JOIN (FROM series WHERE targets > 0) USING ({ids})"):
-            for example in database.execute(f"SELECT {ids} FROM {table} ORDER BY ALL LIMIT 1").fetchall():
-                yield (
-                    f"No id in {source.label}, such as {', '.join(map(repr, example))}, is that of a series with a "
-                    "history, so its covariates reach none. Ids must match exactly."
-                )
+        example = database.execute(f"SELECT {ids} FROM {table} ORDER BY ALL LIMIT 1").fetchone()
+        if example and not count(database, f"{table} SEMI JOIN (FROM series WHERE observations > 0) USING ({ids})"):
+            yield (
+                f"No id in {source.label}, such as {', '.join(map(repr, example))}, is that of a series with a "
+                "history, so its covariates reach none. Ids must match exactly."
+            )

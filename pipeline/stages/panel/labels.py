@@ -2,17 +2,12 @@
 
 import polars as pl
 
-from ...config.project import Project
 from .chunk import Chunk
 
 
 def label(name: str) -> str:
     """A prefix keeps a user's column apart from ours."""
     return f"label:{name}"
-
-
-def key_columns(project: Project) -> list[str]:
-    return ["series"] * bool(project.ids) + ["variable"]
 
 
 def labelled(chunk: Chunk) -> pl.DataFrame:

@@ -6,6 +6,7 @@ import polars as pl
 
 from ...config.project import Project, Role
 from ...config.source import Source
+from ...core.booleans import FLAG_WORDS
 from ...core.errors import NightcastError
 from ...core.history import Covariate
 from ...core.sql import Database, count, literal
@@ -20,7 +21,9 @@ EXACT_FLOATS = 2**24
 
 
 class PointInTimeQuery:
-    """Makes the table `series`: `row`, the id columns, `first_period` and `targets`."""
+    """Reads the sources as they stood at one point in time. It makes the table `series`:
+
+    `row`, the id columns, `first_period` and `observations`."""
 
     def __init__(
         self, database: Database, project: Project, store: Store, point: PointInTime, cutoff: int, steps: range
@@ -34,11 +37,11 @@ class PointInTimeQuery:
         self.notes = list(id_notes(database, project, self._tables))
         self.series = count(database, "series")
         # The length is that of the series to which a typical observation belongs.
-        ((self.first_period, self.targets, self.typical_length),) = database.execute(f"""
-            SELECT min(first_period), sum(targets)::BIGINT, min(length) FILTER (share >= 0.5) FROM (
+        ((self.first_period, self.observations, self.typical_length),) = database.execute(f"""
+            SELECT min(first_period), sum(observations)::BIGINT, min(length) FILTER (share >= 0.5) FROM (
                 SELECT *, {cutoff} + 1 - first_period AS length,
-                    sum(targets) OVER (ORDER BY first_period DESC) / sum(targets) OVER () AS share
-                FROM series WHERE targets > 0)
+                    sum(observations) OVER (ORDER BY first_period DESC) / sum(observations) OVER () AS share
+                FROM series WHERE observations > 0)
         """).fetchall()
 
     def covariates(self, role: Role, held_out: int = 0) -> tuple[Covariate, ...]:
@@ -46,8 +49,10 @@ class PointInTimeQuery:
 
     def id_covariates(self) -> tuple[Covariate, ...]:
         """Parts of a compound id, such as the shop, say which series are alike."""
+        if len(self._project.ids) < 2:
+            return ()
         covariates = []
-        for name in self._project.ids if len(self._project.ids) > 1 else ():
+        for name in self._project.ids:
             values = self._distinct(f"SELECT {id_column(name)} FROM series")
             if len(values) <= MOST_ID_CATEGORIES:
                 covariates.append(Covariate(name=name, categories=values))
@@ -69,13 +74,13 @@ class PointInTimeQuery:
         folder: Path,
         chunk_size: int,
     ) -> None:
-        """The same for the horizon after `origin`, as the source stood `then`."""
+        """Write the same for the horizon after `origin`, as the source stood `then`."""
         horizon = f"period BETWEEN {origin + 1} AND {origin + self.steps.stop}"
         rows = f"(FROM {then.rows(self._store, source)} WHERE {horizon})"
         self._write(self._values(source, rows, covariates), folder, chunk_size)
 
     def _last_period(self, role: Role) -> int:
-        return self._cutoff + self.steps.stop * (role == "known")
+        return self._cutoff + self.steps.stop if role == "known" else self._cutoff
 
     def _make_series(self) -> None:
         ids = [id_column(name) for name in self._project.ids]
@@ -90,7 +95,7 @@ class PointInTimeQuery:
         order = ", ".join(f"try_cast({column} AS DOUBLE), {column}" for column in ids) or "1"
         self._database.execute(f"""
             CREATE TABLE series AS SELECT row_number() OVER (ORDER BY {order}) - 1 AS row, * FROM (
-                SELECT {", ".join([*ids, "min(seen) AS first_period"])}, count(seen) AS targets
+                SELECT {", ".join([*ids, "min(seen) AS first_period"])}, count(seen) AS observations
                 FROM ({" UNION ALL ".join(parts)}) GROUP BY ALL)
         """)
 
@@ -110,14 +115,13 @@ class PointInTimeQuery:
             if any(source.rules(name) for source in sources):
                 raise NightcastError(f"The column '{name}' is a category, so its `fill` must be one value.")
             seen = self._distinct(f"SELECT {category_of(name)} FROM ({rows}) WHERE early")
-            seen += (fill,) if fill is not None and fill not in seen else ()
+            if fill is not None and fill not in seen:
+                seen += (fill,)
             late = sorted({*self._distinct(f"SELECT {category_of(name)} FROM ({rows})")} - {*seen})
             code = None if fill is None else seen.index(fill)
             return Covariate(name=name, categories=(*seen, *late), late=len(late), fill=code)
         try:
-            return Covariate(
-                name=name, fill=None if fill is None else float({"true": "1", "false": "0"}.get(fill, fill))
-            )
+            return Covariate(name=name, fill=None if fill is None else float(FLAG_WORDS.get(fill.lower(), fill)))
         except ValueError:
             raise NightcastError(
                 f"The column '{name}' holds numbers, so its `fill` cannot be '{fill}' unless it is `categorical`."

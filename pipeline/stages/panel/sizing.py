@@ -25,7 +25,7 @@ def refuse_oversize(project: Project, query: PointInTimeQuery, calendar: Calenda
     span = f"from {calendar.name(query.first_period)} to {calendar.name(cutoff)}"
     if query.series > MAX_SERIES:
         raise NightcastError(f"The data has {query.series:,} series, and the limit is {MAX_SERIES:,}. Check `id`.")
-    if query.series * steps > max(cells, query.targets / least_share):
+    if query.series * steps > max(cells, query.observations / least_share):
         raise NightcastError(
             f"{query.series:,} series {span} would be over {1 - least_share:.0%} gaps. "
             "Look for a stray date at either end."
@@ -39,13 +39,13 @@ def refuse_oversize(project: Project, query: PointInTimeQuery, calendar: Calenda
 
 
 def history_values(layout: Layout, steps: int) -> int:
-    """What one series takes in a model's tensors."""
+    """Count the values that one series takes in a model's tensors."""
     return len(layout.variables) * (steps + layout.horizon) * (TARGET_VALUES + len(layout.known + layout.past))
 
 
 def chunk_size(layout: Layout, series: int, steps: int, windows: int) -> int:
-    """It depends on the data alone, so that a forecast is the same on any number of cores."""
+    """Choose the series in a chunk from the data alone, so that a forecast is the same on any number of cores."""
     points = len(layout.variables) * layout.horizon
-    values = history_values(layout, steps) + points * (FORECAST_VALUES + PATH_VALUES * layout.keep_paths)
+    values = history_values(layout, steps) + points * (FORECAST_VALUES + (PATH_VALUES if layout.keep_paths else 0))
     pairs = min(round(series * points * (windows + 1) / (2 * POINTS_WORTH_A_CORE)), MOST_CORES_SOUGHT // 2)
     return max(min(CHUNK_VALUES // values, MOST_SERIES_IN_A_CHUNK, math.ceil(series / (2 * pairs or 1))), 1)

@@ -1,96 +1,112 @@
-"""Publishing a checked candidate, and clearing the cache of older runs."""
+"""The publish stage, which adds a checked candidate and all that goes with it to the views."""
 
 import logging
-from datetime import date
+from collections.abc import Iterator
 
 import polars as pl
 
-from ...config.project import Project
 from ...core.errors import BlockedError, counted
-from ...store.cache import prune_cache
+from ...evaluation.metrics import metric_table
 from ...store.catalog import rebuild_catalog
-from ...store.check_report import Volume
-from ...store.point_in_time import fix_point_in_time
-from ...store.records import Record, add_record, list_records, prune_records, scan_parts
+from ...store.records import RecordManifest, add_record, shown_records, standing_publications
 from ...store.run import Run
 from ...store.scoring import SCORING_BASELINES
-from ...store.store import Store
-from ...store.warm_start import WarmStartState, hand_down
-from ..candidate.baselines import with_promises
-from ..candidate.stage import (
-    CANDIDATE,
-    PATH_PARTS,
-    STATUS_PARTS,
-    YARDSTICK_PARTS,
-    as_published,
-    candidate_rows,
-)
-from ..checks.stage import stored_review
-from ..panel.stage import PANEL
-from ..screening.stage import SCREENING
-from ..training.stage import MODELS
+from ...store.warm_start import WarmStartState
+from ..blend.stage import Blending
+from ..candidate.stage import BASELINE_PARTS, PATH_PARTS, STATUS_PARTS, Candidate
+from ..checks.stage import Checks
+from ..ensemble.stage import Ensemble
+from ..panel.output import Panel
+from ..plan import Plan
+from ..screening.stage import CORRELATION_FILE, REGRESSION_PARTS, Screening
+from ..training.stage import Training
+from ..warm_start import WarmStart
+from ..windows import GRID, Windows
+from .backtest_scores import with_backtest_scores
+from .publication import Publication
 from .totals import totals
 
-CACHED_VIEWS = ("windows", "backtest_forecasts", "forecast_paths", "covariate_effects")
 logger = logging.getLogger(__name__)
 
 
-def is_published(project: Project, store: Store, as_of: date) -> bool:
-    """Whether a past date has a forecast from the snapshot, moment and settings that a new run would use."""
-    _, point = fix_point_in_time(project, store, as_of)
-    wanted = (point.snapshot.number, point.moment, project.digest())
-    latest = {record.kind: record for record in list_records(store, "forecasts") if record.as_of == as_of}
-    manifests = (record.manifest for record in latest.values())
-    return any((manifest.snapshot, manifest.moment, manifest.settings) == wanted for manifest in manifests)
+def publish(
+    run: Run,
+    plan: Plan,
+    panel: Panel,
+    windows: Windows,
+    warm_start: WarmStart,
+    screening: Screening,
+    training: Training,
+    blending: Blending,
+    ensemble: Ensemble,
+    candidate: Candidate,
+    checks: Checks,
+) -> Publication:
+    """Publish the candidate, or return the standing publication if the run has nothing new."""
+    report, store = checks.report, run.store
+    if report.refusal and not run.publish_anyway:
+        raise BlockedError(report.refusal)
+    for record in standing_publications(store, run.as_of, plan.kind):
+        # The publish stage can be run again alone, so the checks may predate the publication.
+        is_repeat = checks.unchanged_since or record.manifest.outputs.get(Checks.name) == checks.key
+        if is_repeat and record.manifest.fingerprint == report.fingerprint:
+            logger.info("Nothing new since %s, so nothing is published", record.as_of)
+            rebuild_catalog(store)  # An earlier run may have been killed between a record and its view.
+            return Publication.of(record)
 
-
-def publish(run: Run) -> Record | None:
-    """The new publication, or None if the run has nothing new."""
-    candidate, review = CANDIDATE.output(run), stored_review(run)
-    if review.refusal and not run.publish_anyway:
-        raise BlockedError(review.refusal)
-    add_record(run, SCORING_BASELINES, with_promises(run, scan_parts(candidate.folder, YARDSTICK_PARTS)))
-    add_record(run, "series_status", scan_parts(candidate.folder, STATUS_PARTS))
-    if any(candidate.folder.glob(PATH_PARTS)):
-        add_record(run, "forecast_paths", scan_parts(candidate.folder, PATH_PARTS))
-    if run.project.totals and not run.plan.unchanged_since:
-        sums = totals(run, run.project.totals, with_series=True)
-        add_record(run, "total_forecasts", as_published(sums.by_step, run.project))
-        add_record(run, "horizon_totals", as_published(sums.over_horizon, run.project))
-    publication = add_record(run, "forecasts", as_published(candidate_rows(run), run.project))
-    if review.refusal:
-        review.model_copy(update={"overridden": True}).save(run.store)
-    if run.plan.unchanged_since in (None, run.as_of):
-        hand_down(run.store, _heritage(run, review.volume))
-    newest = list_records(run.store, "forecasts")[-1]
-    if publication:
-        rows = pl.scan_parquet(publication.path, glob=False).select(pl.len()).collect().item()
-        logger.info(
-            "Published %s as of %s (%s, version %d)",
-            counted(rows, "row"),
-            run.as_of,
-            publication.kind,
-            publication.version,
-        )
-    else:
-        logger.info("Nothing new since %s, so nothing is published", run.plan.unchanged_since)
-    kept = prune_cache(run.store, run.project.keep_runs, also_keep={newest.as_of.isoformat()})
-    for view in CACHED_VIEWS:
-        prune_records(run.store, view, kept)
-    rebuild_catalog(run.store)  # in case an earlier run was killed between a record and its view
-    return publication
-
-
-def _heritage(run: Run, volume: Volume) -> WarmStartState:
-    plan = run.plan
-    return WarmStartState(
+    outputs = (plan, panel, warm_start, screening, training, blending, ensemble, candidate, checks)
+    manifest = RecordManifest(
+        fingerprint=report.fingerprint,
+        seed=run.project.seed,
+        moment=plan.point.moment,
+        snapshot=plan.snapshot,
+        settings=run.project.digest(),
+        reconstructed=plan.point.reconstructed,
+        outputs={output.name: output.key for output in outputs},
+    )
+    # Where this run has nothing for a view, an earlier run's rows must not pass for its own.
+    views: dict[str, pl.LazyFrame | None] = {
+        view: None for view in store.record_views if view != "forecasts" and run.as_of in shown_records(store, view)
+    }
+    views.update(_views(run, panel, windows, screening, blending, candidate))
+    for view, rows in views.items():
+        add_record(store, view, run.as_of, plan.kind, manifest, rows)
+    WarmStartState(
         as_of=run.as_of,
-        afresh_on=plan.parent.afresh_on if plan.parent else run.as_of,
-        structure=plan.structure,
+        afresh_on=warm_start.afresh_on,
+        structure=warm_start.structure,
         snapshot=plan.snapshot,
         cutoff=plan.cutoff,
-        trained_through=plan.cutoff - PANEL.output(run).summary.held_out,
-        screening=SCREENING.output(run).fingerprint,
-        weights=MODELS.output(run).summary.done,
-        volume=volume,
-    )
+        trained_through=plan.cutoff - panel.held_out,
+        screening=screening.key,
+        weights=training.done,
+        volume=report.volume,
+    ).save(store)
+    record = add_record(store, "forecasts", run.as_of, plan.kind, manifest, candidate.as_published(candidate.rows()))
+    if report.refusal:
+        report.model_copy(update={"overridden": True}).save(store)
+    rebuild_catalog(store)
+    size = counted(record.scan().select(pl.len()).collect().item(), "row")
+    logger.info("Published %s as of %s (%s, version %d)", size, run.as_of, record.kind, record.version)
+    return Publication.of(record, is_new=True)
+
+
+def _views(
+    run: Run, panel: Panel, windows: Windows, screening: Screening, blending: Blending, candidate: Candidate
+) -> Iterator[tuple[str, pl.LazyFrame]]:
+    """Yield the rows of each view that goes with the forecast."""
+    yield "windows", windows.scan(GRID)
+    yield "screening_correlations", screening.scan(CORRELATION_FILE)
+    yield "screening_regressions", screening.scan(REGRESSION_PARTS)
+    yield "screening_decisions", screening.table().lazy()
+    if panel.windows:
+        yield "backtest_forecasts", blending.rows()
+        yield "backtest_metrics", metric_table(blending.sums())
+    yield SCORING_BASELINES, with_backtest_scores(run, panel, blending, candidate.scan(BASELINE_PARTS))
+    yield "series_status", candidate.scan(STATUS_PARTS)
+    if candidate.has(PATH_PARTS):
+        yield "forecast_paths", candidate.scan(PATH_PARTS)
+    if run.project.totals:
+        sums = totals(panel, blending, candidate, run.project.totals, with_series=True)
+        yield "total_forecasts", candidate.as_published(sums.by_step)
+        yield "horizon_totals", candidate.as_published(sums.over_horizon)

@@ -11,11 +11,10 @@ from statistics import NormalDist
 import polars as pl
 
 from ...core.prediction import quantile_name
-from ...store.run import Run
-from ..backtest.stage import tested_points
-from ..candidate.stage import candidate_levels, candidate_rows
-from ..panel.labels import key_columns, label, labelled
-from ..panel.stage import PANEL, chunk_files
+from ..blend.stage import Blending
+from ..candidate.stage import Candidate
+from ..panel.labels import label, labelled
+from ..panel.output import Panel
 
 Level = tuple[str, ...]
 COVERED = 0.8
@@ -34,21 +33,23 @@ class Totals:
     over_horizon: pl.LazyFrame
 
 
-def totals(run: Run, levels: Sequence[Level], with_series: bool) -> Totals:
-    """`with_series` adds each series' own sum over the horizon."""
-    ids, columns = run.project.ids, list(dict.fromkeys(name for level in levels for name in level))
+def totals(
+    panel: Panel, blending: Blending, candidate: Candidate, levels: Sequence[Level], with_series: bool
+) -> Totals:
+    """Forecast the sums at each level. `with_series` adds each series' own sum over the horizon."""
+    ids, columns = panel.ids, list(dict.fromkeys(name for level in levels for name in level))
     columns += [name for name in ids if with_series and name not in columns]
-    forecast, backtest = candidate_rows(run), tested_points(run) if PANEL.output(run).summary.windows else None
+    forecast, backtest = candidate.rows(), blending.tested_points(panel) if panel.windows else None
     if columns:
-        keys = key_columns(run.project)
+        keys = panel.key_columns
         labels = pl.concat(
-            labelled(file.load()).select(*keys, *map(label, columns)) for file in chunk_files(PANEL.output(run), ())
+            labelled(file.load()).select(*keys, *map(label, columns)) for file in panel.chunk_files(kept=())
         )
         forecast = forecast.join(labels.lazy(), on=keys)
         backtest = None if backtest is None else backtest.join(labels.lazy(), on=keys)
 
     def summed(level: Level, name: str, times: list[str], correlation: float) -> pl.LazyFrame:
-        groups, values = [*map(label, level), "variable"], ["mean", *map(quantile_name, candidate_levels(run.project))]
+        groups, values = [*map(label, level), "variable"], ["mean", *map(quantile_name, candidate.levels)]
         span = {} if times else {"first": pl.col("timestamp").min(), "last": pl.col("timestamp").max()}
         sums = forecast.group_by(*groups, "cutoff", *times).agg(pl.col(values).sum(), **SPREADS, **span)
         fields = [(pl.col(label(n)) if n in level else pl.lit(None, pl.String)).alias(n) for n in columns]
@@ -56,17 +57,17 @@ def totals(run: Run, levels: Sequence[Level], with_series: bool) -> Totals:
             *([pl.struct(fields).alias("series")] if fields else []),
             pl.lit(name).alias("level"),
             *("variable", "cutoff", *times, *span, "mean"),
-            *_quantiles(candidate_levels(run.project), correlation),
+            *_quantiles(candidate.levels, correlation),
         )
 
     by_step, over_horizon = [], []
-    between_steps = _correlation(backtest, [*key_columns(run.project), "backtest_window"], USUAL_BETWEEN_STEPS)
+    between_steps = _correlation(backtest, [*panel.key_columns, "backtest_window"], USUAL_BETWEEN_STEPS)
     for level in levels:
         groups, name = [*map(label, level), "variable", "backtest_window"], ", ".join(level) or "all"
         between_series = _correlation(backtest, [*groups, "step"], USUAL_BETWEEN_SERIES, 1 / STEPS_FOR_A_SUM)
         by_step.append(summed(level, name, ["timestamp"], between_series))
         # A sum over the horizon moves together at least through the steps of each of its series.
-        parts = PANEL.output(run).summary.rows / forecast.select(pl.struct(groups[:-1]).n_unique()).collect().item()
+        parts = panel.rows / forecast.select(pl.struct(groups[:-1]).n_unique()).collect().item()
         usual = between_steps * (between_series + (1 - between_series) / parts)
         over_horizon.append(summed(level, name, [], _correlation(backtest, groups, usual)))
     if with_series and ids:
@@ -75,7 +76,7 @@ def totals(run: Run, levels: Sequence[Level], with_series: bool) -> Totals:
 
 
 def _correlation(backtest: pl.LazyFrame | None, groups: list[str], usual: float, worth: float = 1) -> float:
-    """The one at which 80% of the backtest's sums lie in their 80% interval, drawn towards `usual`."""
+    """Find the correlation at which 80% of the backtest's sums lie in their 80% interval, drawn towards `usual`."""
     if backtest is None:
         return usual
     sums = backtest.group_by(groups).agg(error=(pl.col("actual") - pl.col("mean")).sum(), **SPREADS)
@@ -87,7 +88,10 @@ def _correlation(backtest: pl.LazyFrame | None, groups: list[str], usual: float,
 
 
 def _quantiles(levels: Sequence[float], correlation: float) -> list[pl.Expr]:
-    """As errors cancel, a sum loses the shape of its parts and becomes normal. One part keeps its own quantiles."""
+    """Give the quantiles of a sum.
+
+    As errors cancel, a sum loses the shape of its parts and becomes normal. One part keeps its own quantiles.
+    """
     together, mean = pl.col("together"), pl.col("mean")
     spread = (correlation * together.pow(2) + (1 - correlation) * pl.col("apart")).sqrt()
     share = pl.when(together > 0).then(spread / together).otherwise(1).clip(0, 1)

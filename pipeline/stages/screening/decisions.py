@@ -1,9 +1,9 @@
-"""From the tests' tallies to a decision on each covariate, with its reason."""
+"""From the tests' sufficient statistics to a decision on each covariate, with its reason."""
 
 from collections.abc import Collection, Sequence
 from typing import Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ...config.project import ScreeningSettings
 from .per_series_tests import Correlations
@@ -14,36 +14,44 @@ class Decision(BaseModel, frozen=True):
     kept: bool
     flagged: bool
     reason: str
-    twin: str | None = None  # the covariate that a redundant one repeats
+    collinear_with: str | None = Field(None, serialization_alias="twin")  # A redundant covariate repeats this one.
 
     def overruled(self, why: str) -> Self:
         return self.model_copy(update={"kept": True, "reason": f"{self.reason} Kept all the same: {why}."})
 
 
 def find_redundant(
-    names: Sequence[str], known: Collection[str], tally: Correlations, settings: ScreeningSettings
+    names: Sequence[str], known: Collection[str], statistics: Correlations, settings: ScreeningSettings
 ) -> dict[str, Decision]:
     """Take the covariates from the most deserving down, and flag each that repeats one already taken."""
 
     def rank(index: int) -> tuple[bool, bool, float]:
         # Rounding lets the order of listing decide between exact copies.
-        strength = tally.with_target[index] / max(tally.with_target.max(), 1e-12)
+        strength = statistics.with_target[index] / max(statistics.with_target.max(), 1e-12)
         return names[index] not in known, names[index] not in settings.keep, -round(strength, 5)
 
-    flagged, taken, shares = {}, list[int](), tally.share
+    flagged, taken, shares = {}, list[int](), statistics.share
     for index in sorted(range(len(names)), key=rank):
         name = names[index]
-        twin = max(taken, key=lambda other: shares[index, other], default=None)
-        if twin is None or name in settings.keep or not 0 < shares[index, twin] >= settings.correlated_share:
+        collinear_with = max(taken, key=lambda other: shares[index, other], default=None)
+        if (
+            collinear_with is None
+            or name in settings.keep
+            or not 0 < shares[index, collinear_with] >= settings.correlated_share
+        ):
             taken.append(index)
             continue
-        why = "is known in advance" if names[twin] in known and name not in known else None
-        why = why or ("is forced in" if names[twin] in settings.keep else "follows the target at least as closely")
-        reason = (
-            f"Redundant: its correlation with {names[twin]} is beyond ±{settings.correlation:g} "
-            f"in {shares[index, twin]:.0%} of the series, and {names[twin]} {why}."
+        why = "is known in advance" if names[collinear_with] in known and name not in known else None
+        why = why or (
+            "is forced in" if names[collinear_with] in settings.keep else "follows the target at least as closely"
         )
-        flagged[name] = Decision(covariate=name, kept=False, flagged=True, reason=reason, twin=names[twin])
+        reason = (
+            f"Redundant: its correlation with {names[collinear_with]} is beyond ±{settings.correlation:g} "
+            f"in {shares[index, collinear_with]:.0%} of the series, and {names[collinear_with]} {why}."
+        )
+        flagged[name] = Decision(
+            covariate=name, kept=False, flagged=True, reason=reason, collinear_with=names[collinear_with]
+        )
     return flagged
 
 

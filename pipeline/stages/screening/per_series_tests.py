@@ -1,4 +1,4 @@
-"""What one chunk of series contributes to the two tests."""
+"""The sufficient statistics that one chunk of series gives the tests of redundancy and relevance."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ def width(covariate: Covariate) -> int:
 
 
 def column_batches(history: History, covariates: Sequence[Covariate]) -> Iterator[Floats]:
-    """Series, steps, columns: the covariates, one-hot where they are categories, and then the target."""
+    """Yield arrays of series, steps and columns: the covariates, one-hot if categories, and then the target."""
     columns = 1 + sum(map(width, covariates))
     size = max(BATCH_VALUES // (columns * max(history.target.shape[1], columns)), 1)
     positions = {covariate.name: i for i, covariate in enumerate(history.layout.known + history.layout.past)}
@@ -56,19 +56,19 @@ class Correlations:
         return self.strong / np.maximum(self.voters, 1)
 
 
-def tally_correlations(file: ChunkFile, back: int, covariates: Sequence[Covariate], threshold: float) -> Correlations:
-    tallies = []
+def sum_correlations(file: ChunkFile, back: int, covariates: Sequence[Covariate], threshold: float) -> Correlations:
+    sums = []
     for batch in map(moments, column_batches(file.load().history(back), covariates)):
         long_enough = batch.rows >= FEWEST_CORRELATED_ROWS
         strength, varies = np.abs(batch.correlation[long_enough]), batch.varies[long_enough, :-1]
         strong = (strength[:, :-1, :-1] > threshold).sum(axis=0)
         voters = (varies[:, :, None] | varies[:, None, :]).sum(axis=0)
-        tallies.append(Correlations(strong, voters, strength[:, :-1, -1].sum(axis=0)))
-    return sum(tallies[1:], tallies[0])
+        sums.append(Correlations(strong, voters, strength[:, :-1, -1].sum(axis=0)))
+    return sum(sums[1:], sums[0])
 
 
 def write_regressions(file: ChunkFile, back: int, blocks: Sequence[Sequence[Covariate]], folder: Path) -> None:
-    """One regression for each series and block, as rows of the `screening_regressions` view."""
+    """Write one regression for each series and block, as rows of the `screening_regressions` view."""
     chunk = file.load()
     history, frames = chunk.history(back), []
     for block in blocks:

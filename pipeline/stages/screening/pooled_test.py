@@ -1,9 +1,9 @@
-"""A second hearing for flagged covariates, pooled over all series.
+"""A second test of the flagged covariates, pooled over all series.
 
 A rare holiday can be too faint in any one series, and two correlated covariates can matter through
 their difference. So what is left of a flagged covariate, given the kept ones, is matched against what
-is left of the target. Series share their shocks and drift together, so the yardstick is not a textbook
-error but the same match with the covariate shifted in time.
+is left of the target. Series share their shocks and drift together, so the match is judged not by a textbook
+error but by the same match with the covariate shifted in time.
 """
 
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,7 @@ FEWEST_STEPS = 6
 
 @dataclass(frozen=True)
 class Spectra:
-    """Sums over series, for each frequency and column."""
+    """The sufficient statistics of the pooled test: sums over series, for each frequency and column."""
 
     cross: NDArray[np.complexfloating]
     own: Floats
@@ -36,43 +36,44 @@ class Spectra:
         return Spectra(self.cross + other.cross, self.own + other.own, self.target + other.target)
 
 
-def tally_spectra(
+def sum_spectra(
     file: ChunkFile,
     back: int,
-    suspects: Sequence[Covariate],
+    flagged: Sequence[Covariate],
     controls: Sequence[Covariate],
-    twins: Mapping[str, Covariate],
+    collinear: Mapping[str, Covariate],
 ) -> Spectra:
-    history, tallies = file.load().history(back), []
-    covariates = list(dict.fromkeys([*suspects, *controls, *twins.values()]))
+    history, sums = file.load().history(back), []
+    covariates = list(dict.fromkeys([*flagged, *controls, *collinear.values()]))
     owners = np.repeat([covariate.name for covariate in covariates], [width(covariate) for covariate in covariates])
     is_past = np.isin(owners, [covariate.name for covariate in history.layout.past])
-    tested, given = (np.flatnonzero(np.isin(owners, [c.name for c in group])) for group in (suspects, controls))
+    tested, given = (np.flatnonzero(np.isin(owners, [c.name for c in group])) for group in (flagged, controls))
     for batch in column_batches(history, covariates):
         columns, present = _unit(centred(batch)), ~np.isnan(batch[..., -1:])
-        for name, twin in twins.items():
-            own, other = (np.flatnonzero(owners == owner) for owner in (name, twin.name))
-            columns[..., own] = _left_over(columns[..., own], columns[..., [*other, *[-1] * int(is_past[own[0]])]])
+        for name, collinear_with in collinear.items():
+            own, other = (np.flatnonzero(owners == owner) for owner in (name, collinear_with.name))
+            repeated = [*other, -1] if is_past[own[0]] else other
+            columns[..., own] = _left_over(columns[..., own], columns[..., repeated])
         # A past covariate is of use only if it tells something about the next step that the target does not.
         before = np.roll(columns, 1, axis=1) * present
         columns[..., :-1] = np.where(is_past, before[..., :-1], columns[..., :-1])
         explaining = np.concatenate([columns[..., given], before[..., -1:]], axis=2)
         waves = rfft(_left_over(columns[..., [*tested, -1]], explaining), axis=1)
         power = (np.abs(waves) ** 2).sum(axis=0)
-        tallies.append(Spectra((waves[..., :-1].conj() * waves[..., -1:]).sum(axis=0), power[:, :-1], power[:, -1:]))
-    return sum(tallies[1:], tallies[0])
+        sums.append(Spectra((waves[..., :-1].conj() * waves[..., -1:]).sum(axis=0), power[:, :-1], power[:, -1:]))
+    return sum(sums[1:], sums[0])
 
 
-def confirmed(spectra: Spectra, suspects: Sequence[Covariate], steps: int) -> dict[str, float]:
-    """The t-statistic of each suspect whose effect stands out."""
+def confirmed(spectra: Spectra, flagged: Sequence[Covariate], steps: int) -> dict[str, float]:
+    """Return the t-statistic of each flagged covariate whose effect stands out."""
     # The frequencies of the target's own trend and seasons are mostly noise to this test.
     weight = 1 / (spectra.target + np.median(spectra.target) + 1e-12)
     match, itself = (irfft(part * weight, steps, axis=0) for part in (spectra.cross, spectra.own))
     by_chance = match - match[0] * itself / np.maximum(itself[0], 1e-12)
     scores = np.abs(match[0]) / np.sqrt(np.square(by_chance).sum(axis=0) / (steps - 2) + 1e-18)
     needed = stdtrit(steps - 2, 1 - FALSE_ALARMS / (2 * len(scores)))
-    each = np.split(scores, np.cumsum([width(covariate) for covariate in suspects])[:-1])
-    return {c.name: float(own.max()) for c, own in zip(suspects, each, strict=True) if own.max() > needed}
+    each = np.split(scores, np.cumsum([width(covariate) for covariate in flagged])[:-1])
+    return {c.name: float(own.max()) for c, own in zip(flagged, each, strict=True) if own.max() > needed}
 
 
 def _unit(columns: Floats, smallest: float = 0) -> Floats:
@@ -81,6 +82,6 @@ def _unit(columns: Floats, smallest: float = 0) -> Floats:
 
 
 def _left_over(columns: Floats, given: Floats) -> Floats:
-    """In each series, the part of each column that `given` does not explain, at unit length."""
+    """Return, in each series, the part of each column that `given` does not explain, at unit length."""
     gram = given.mT @ given + 1e-9 * np.eye(given.shape[2])
     return _unit(columns - given @ np.linalg.solve(gram, given.mT @ columns), ALIASED)

@@ -1,25 +1,35 @@
 """Letting one model fail without the others."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
-from pydantic import BaseModel
+from pydantic import Field
 
 from ...config.project import Project
 from ...core.errors import NightcastError, is_full_disk
 from ...core.executors import ClusterLostError
 from ...core.progress import time_limit
+from ...store.cache import Output
 from .selection import publishable
 
 logger = logging.getLogger(__name__)
 
 
-class Outcomes(BaseModel):
-    """The fingerprint of each model's output, and why the others have none."""
+class Outcomes(Output):
+    """The key of each model's own output, and why the other models have none."""
 
-    done: dict[str, str] = {}
-    failed: dict[str, str] = {}
+    done: dict[str, str] = Field(default_factory=dict)
+    failed: dict[str, str] = Field(default_factory=dict)
+
+    @property
+    def is_reusable(self) -> bool:
+        """A failure may pass, so the next run tries again."""
+        return not self.failed
+
+    @property
+    def uses(self) -> Iterable[str]:
+        return self.done.values()
 
     @contextmanager
     def attempt(self, name: str, project: Project) -> Iterator[None]:

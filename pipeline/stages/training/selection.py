@@ -7,28 +7,35 @@ from ...core.errors import NightcastError
 from ...core.history import History
 from ...core.settings import first_problem
 from ...models.presets import preset
-from ...models.registry import SAMPLING_TYPES, ModelSpec
+from ...models.registry import ModelSpec, model_class
 
 REFERENCE = "seasonal_naive"
 BLEND = "ensemble"  # its name beside the models in the backtest
 
 
 def check_model_settings(project: Project) -> None:
-    """Reading the project file leaves this out, since it imports the models' libraries."""
+    """Refuse mistakes under `models`. Reading the project file does not, since that imports the models' libraries."""
     for name, spec in (project.models or {}).items():
         if name == BLEND or (name == REFERENCE and spec.type != REFERENCE):
             raise NightcastError(f"models > {name}: this name is reserved. Choose another.")
         try:
-            spec.create()
+            spec.create(project_folder=project.folder)
         except ValidationError as error:
             raise NightcastError(f"models > {name} > {first_problem(error)}") from None
-    types = {spec.type for spec in (project.models or {}).values()}
-    if project.store_paths and not types & set(SAMPLING_TYPES) and (types or project.effort == "fast"):
-        raise NightcastError(f"`store_paths` needs {' or '.join(SAMPLING_TYPES)} under `models`.")
+    if project.store_paths and not _samples_paths(project):
+        raise NightcastError(
+            "`store_paths` needs deepar or random_walk, or another model that samples, under `models`."
+        )
+
+
+def _samples_paths(project: Project) -> bool:
+    if project.models is None:
+        return project.effort != "fast"
+    return any(model_class(spec.type, project.folder).samples_paths for spec in project.models.values())
 
 
 def choose_models(project: Project, training: History, forecasts: int) -> dict[str, ModelSpec]:
-    """The project's models, or those of its `effort`, and always the reference."""
+    """Select the project's models, or those of its `effort`, and always the reference."""
     check_model_settings(project)
     chosen = project.models or {
         name: ModelSpec(type=name, settings=settings)

@@ -4,6 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from nightcast.pipeline.stages.panel.output import Panel
+
 HEADER = "shop,date,sales\n"
 
 
@@ -72,7 +74,7 @@ def test_a_period_that_the_rows_only_partly_cover_is_held_back(workspace, freque
     workspace.configure({"aggregate": "sum"}, frequency=frequency)
     workspace.write(rows)
     assert (workspace.chunk().target == total).all()
-    assert [note for note in workspace.stage_run().plan.notes if "only part" in note] == [
+    assert [note for note in workspace.outputs()[Panel].notes if "only part" in note] == [
         f"The rows of sales.csv cover only part of the period {period}, so it is held back." for period in partial
     ]
 

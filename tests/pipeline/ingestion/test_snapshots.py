@@ -5,6 +5,7 @@ import pytest
 from workspace import daily_sales
 
 from nightcast.api import NightcastError
+from nightcast.pipeline.stages.plan import Plan
 from nightcast.pipeline.store.snapshots import newest_snapshot
 
 
@@ -104,7 +105,7 @@ def test_a_past_date_does_not_keep_a_misreading_that_has_been_fixed(workspace):
     workspace.set_clock("2024-03-12 02:00")
     workspace.configure({"decimal": ","})
     assert workspace.chunk("2024-03-10").target.item() == 12.125
-    assert workspace.stage_run().plan.reconstructed
+    assert workspace.outputs("2024-03-10")[Plan].point.reconstructed
 
 
 def test_of_a_full_sources_files_only_the_new_and_changed_are_read(workspace, caplog):

@@ -6,7 +6,7 @@ import torch
 from series import NETWORKS, fitted, inputs, waves
 
 from nightcast.pipeline.core.history import Covariate
-from nightcast.pipeline.models.registry import load_model, save_model
+from nightcast.pipeline.models.registry import ModelSpec, load_model, save_model
 
 pytestmark = [
     pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device"),
@@ -27,7 +27,7 @@ def test_a_network_trains_on_cuda_by_default_and_repeats_exactly(name):
 
 
 def test_a_network_trained_on_cuda_forecasts_and_continues_on_the_cpu(name, tmp_path):
-    save_model(model := fitted(name, HISTORY, "cuda", steps=100), name, tmp_path)
+    save_model(model := fitted(name, HISTORY, "cuda", steps=100), ModelSpec(type=name), tmp_path)
     on_cpu, continued = load_model(tmp_path, "cpu"), load_model(tmp_path, "cpu")
     continued.fit(HISTORY, on_cpu, 0)
     for each in (model, on_cpu, continued):

@@ -16,7 +16,7 @@ from nightcast.pipeline.core.prediction import LEVELS, MEDIAN, Status
 from nightcast.pipeline.evaluation.blend import Blend
 from nightcast.pipeline.models.features.tensors import Batch, Tensors
 from nightcast.pipeline.models.postprocessing import postprocess
-from nightcast.pipeline.models.registry import MODEL_TYPES, load_model, save_model
+from nightcast.pipeline.models.registry import MODEL_TYPES, ModelSpec, load_model, save_model
 
 RANDOM = np.random.default_rng(0)
 SPIKES = np.where(np.arange(365) % 30 == 5, RANDOM.poisson(80, 365), 0)
@@ -133,7 +133,7 @@ def test_a_forecast_repeats_exactly_also_after_other_work_and_from_the_saved_mod
     history, future = inputs(waves(rows=2, steps=40))
     first = fitted(name, history).predict(history, future, 0)
     torch.rand(3), np.random.random(3)
-    save_model(fitted(name, history), name, tmp_path)
+    save_model(fitted(name, history), ModelSpec(type=name), tmp_path)
     assert np.array_equal(load_model(tmp_path, "cpu").predict(history, future, 0).quantiles, first.quantiles)
 
 

@@ -154,16 +154,16 @@ def test_intermittent_demand_and_one_small_sale_on_a_closed_day_are_ordinary(wor
     table, day = sales_before(11, SHOPS), pl.col("date")
     table = table.with_columns(scaled("sales", 0, day.dt.weekday() == 7))
     workspace.night(11, table.with_columns(sales=pl.when(NEW, pl.col("shop") == "s0").then(3).otherwise("sales")))
-    assert workspace.findings() == {}
+    assert workspace.failed_checks() == {}
     workspace.configure(horizon=40, store="sparse")
     workspace.night(11, table.with_columns(sales=np.random.default_rng(0).poisson(0.1, len(table))))
-    assert workspace.findings() == {}
+    assert workspace.failed_checks() == {}
 
 
 def test_a_half_loaded_last_period_warns_and_is_masked(workspace):
     workspace.night(10, sales_before(10, SHOPS))
     assert workspace.night(11, sales_before(11, SHOPS).filter(~NEW | (pl.col("shop") < "s4"))).published
-    assert list(workspace.findings()) == ["new_periods_are_whole"]
+    assert list(workspace.failed_checks()) == ["new_periods_are_whole"]
     assert workspace.value("SELECT min(p50) FROM latest_forecast") >= 100
 
 
@@ -171,9 +171,9 @@ def test_a_source_that_used_to_advance_and_has_stopped_warns(workspace):
     for day in (10, 11, 12):
         workspace.night(day)
     workspace.night(13, sales_before(12))
-    assert workspace.findings() == {}
+    assert workspace.failed_checks() == {}
     workspace.night(15, sales_before(12))
-    assert workspace.findings() == {
+    assert workspace.failed_checks() == {
         "sources_advance": "sales.csv last advanced on 2024-03-12, and still ends with 2024-03-11."
     }
 
@@ -181,7 +181,7 @@ def test_a_source_that_used_to_advance_and_has_stopped_warns(workspace):
 def test_a_candidate_worse_than_seasonal_naive_warns(workspace):
     workspace.configure(models=["random_walk"])
     workspace.night(10, sales_before(10).with_columns(sales=pl.col("sales") * pl.col("date").dt.weekday()))
-    assert list(workspace.findings()) == ["beats_seasonal_naive"]
+    assert list(workspace.failed_checks()) == ["beats_seasonal_naive"]
 
 
 def test_christmas_and_closed_sundays_are_ordinary(workspace):
@@ -195,7 +195,7 @@ def test_christmas_and_closed_sundays_are_ordinary(workspace):
         workspace.set_clock(f"2023-12-{night} 02:00")
         workspace.write(table.filter(pl.col("date") < date(2023, 12, night)))
         workspace.stages()
-        assert workspace.findings() == {}
+        assert workspace.failed_checks() == {}
 
 
 @pytest.mark.parametrize("failing", ["the backtest", "continuing", "the forecast", "time"])
@@ -212,4 +212,4 @@ def test_a_model_that_fails_at_any_point_is_left_out_and_named(workspace, monkey
     workspace.configure(**slow if failing == "time" else {"models": TINY_DEEPAR | {"seasonal_naive": {}}})
     assert workspace.night(10).published
     assert workspace.value("SELECT DISTINCT model FROM series_status") == "seasonal_naive"
-    assert workspace.findings()["models_ran"].startswith("The forecast is made without deepar")
+    assert workspace.failed_checks()["models_ran"].startswith("The forecast is made without deepar")

@@ -46,5 +46,5 @@ def test_drift_raises_a_warning(workspace, factor, findings):
     workspace.night(10, sales_before(10, shops))
     shift = pl.when(pl.col("date") >= date(2024, 3, 10)).then(factor).otherwise(1)
     workspace.night(16, sales_before(16, shops).with_columns(pl.col("sales") * shift))
-    assert list(workspace.findings()) == findings
+    assert list(workspace.failed_checks()) == findings
     assert api.status(workspace.path).accuracy["points"] == 36

@@ -6,6 +6,7 @@ import pytest
 from workspace import daily_sales, sales_before
 
 from nightcast.pipeline.stages.panel.gaps import silence_of_ended
+from nightcast.pipeline.stages.panel.output import Panel
 
 NAN = np.nan
 GAPPY = "shop,date,sales,price\n" + "".join(
@@ -30,7 +31,7 @@ def test_gaps_after_a_series_begins_are_filled_as_declared_and_counted(workspace
     workspace.configure(settings)
     workspace.write(GAPPY)
     np.testing.assert_array_equal(workspace.chunk().target[0], expected)
-    assert note in " ".join(workspace.stage_run().plan.notes)
+    assert note in " ".join(workspace.outputs()[Panel].notes)
 
 
 def test_a_covariate_has_a_rule_for_each_part(workspace):

@@ -8,9 +8,10 @@ from workspace import SALES, daily_sales
 from nightcast.api import NightcastError
 from nightcast.pipeline.core.calendar import Calendar
 from nightcast.pipeline.core.history import Covariate
-from nightcast.pipeline.stages.panel import sizing, stage
+from nightcast.pipeline.stages.panel import sizing
 from nightcast.pipeline.stages.panel.filling import fill_with_usual
 from nightcast.pipeline.stages.panel.holidays import holiday_counts
+from nightcast.pipeline.stages.panel.output import Panel
 
 
 def test_a_missing_day_is_masked_and_not_scored_and_lags_follow_the_calendar(workspace):
@@ -68,7 +69,7 @@ def test_the_forecast_does_not_depend_on_how_series_are_chunked(workspace, monke
         workspace.stages()
         views = ("forecasts", "screening_decisions", "series_status", "windows")
         results.append([workspace.query(f"FROM {view} ORDER BY ALL") for view in views])
-    assert stage.PANEL.output(workspace.stage_run()).summary.chunks == 3
+    assert workspace.outputs()[Panel].chunks == 3
     assert all(first.equals(second) for first, second in zip(*results, strict=True))
 
 
@@ -101,7 +102,7 @@ def test_a_word_in_the_backtest_does_not_turn_numbers_into_categories(workspace)
     chunk = workspace.chunk()
     assert chunk.layout.known[0].categories is None
     assert np.isnan(chunk.known[0, 69, 0])
-    assert "words such as 'tbd' count as missing" in workspace.stage_run().plan.notes[-1]
+    assert "words such as 'tbd' count as missing" in workspace.outputs()[Panel].notes[-1]
 
 
 @pytest.mark.parametrize(
@@ -116,7 +117,7 @@ def test_the_run_notes_what_may_not_be_read_as_it_was_meant(workspace, sales, sh
     workspace.configure(sources=[SALES, {"path": "shops.csv", "id": "shop", "static": "size"}])
     workspace.write(f"shop,date,sales\n{sales}\n")
     workspace.write(f"shop,size\n{shops}\n", "shops.csv")
-    assert note in " ".join(workspace.panel().plan.notes)
+    assert note in " ".join(workspace.panel().notes)
 
 
 @pytest.mark.parametrize(("stocked", "empty"), [(1, 0), (True, False), ("Yes", "no"), (None, 0)])

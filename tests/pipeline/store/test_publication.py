@@ -13,7 +13,8 @@ from nightcast.pipeline.core.prediction import Prediction
 from nightcast.pipeline.models.networks.deepar import DeepAR
 from nightcast.pipeline.stages.candidate.validation import find_problems
 from nightcast.pipeline.stages.ensemble.predictor import Predictor
-from nightcast.pipeline.stages.publish.stage import publish
+from nightcast.pipeline.stages.graph import STAGE_OF
+from nightcast.pipeline.stages.publish.publication import Publication
 
 
 def next_night(workspace, day):
@@ -65,7 +66,7 @@ def test_a_candidate_that_fails_its_check_leaves_the_last_forecast_published(wor
     with pytest.raises(api.NightcastError, match="not sound: 14 rows with a value that is not finite"):
         next_night(workspace, 11)
     with pytest.raises(api.NightcastError, match="not published"):
-        publish(workspace.stage_run("2024-03-11"))
+        workspace.outputs().execute(STAGE_OF[Publication])
     assert workspace.value("SELECT max(as_of) FROM latest_forecast") == date(2024, 3, 10)
 
 

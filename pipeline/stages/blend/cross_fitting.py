@@ -13,8 +13,8 @@ from ...evaluation.fitting import BacktestPredictions, fit_blend
 from ...evaluation.metrics import naive_error
 from ...evaluation.splits import Window
 from ...models.postprocessing import postprocess
+from ..backtest.scorer import Scorer, load_predictions
 from ..panel.chunk import ChunkFile
-from .scorer import Scorer, load_predictions
 
 MOST_POINTS = 30_000
 MOST_CHUNKS = 10
@@ -24,7 +24,7 @@ MOST_TIME_FOLDS = 5
 def sample_predictions(
     files: Sequence[ChunkFile], members: dict[str, Path], windows: Sequence[Window]
 ) -> BacktestPredictions:
-    """An even sample of the points that have an actual and a scale."""
+    """Draw an even sample of the points that have an actual and a scale."""
     files, random, parts = files[:: math.ceil(len(files) / MOST_CHUNKS)], np.random.default_rng(0), []
     for file in files:
         chunk, predictions = file.load(), [load_predictions(folder, file.name) for folder in members.values()]
@@ -49,20 +49,20 @@ def sample_predictions(
 
 
 def cross_fit(
-    names: Sequence[str], evidence: BacktestPredictions, windows: Sequence[Window], calibrate: bool
+    names: Sequence[str], backtest: BacktestPredictions, windows: Sequence[Window], calibrate: bool
 ) -> list[tuple[Blend, Blend]]:
-    """For each window, the blends for its even and its odd series.
+    """Fit, for each window, the blends for its even and its odd series.
 
     They are fitted on the periods outside it and its neighbours; or, with one window, on the other half of the series.
     """
     if len(windows) == 1:
-        even, odd = (fit_blend(names, evidence.take(evidence.series % 2 != half), calibrate) for half in (0, 1))
+        even, odd = (fit_blend(names, backtest.take(backtest.series % 2 != half), calibrate) for half in (0, 1))
         return [(even, odd)]
     blends = []
     for fold in np.array_split(np.arange(len(windows)), min(len(windows), MOST_TIME_FOLDS)):
         first, last = windows[fold[0]], windows[fold[-1]]
-        outside = (evidence.period < -first.back) | (evidence.period >= last.steps - last.back)
-        blend = fit_blend(names, evidence.take(outside), calibrate)
+        outside = (backtest.period < -first.back) | (backtest.period >= last.steps - last.back)
+        blend = fit_blend(names, backtest.take(outside), calibrate)
         blends += [(blend, blend)] * len(fold)
     return blends
 

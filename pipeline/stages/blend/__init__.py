@@ -1,0 +1,1 @@
+"""The blend stage, which weights and calibrates the models by their backtest, and scores the result."""

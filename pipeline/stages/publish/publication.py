@@ -1,0 +1,93 @@
+"""A publication, and the outputs of the run that made it."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Self
+
+from ...config.project import Project
+from ...core.errors import NightcastError
+from ...core.fingerprint import fingerprint
+from ...store.cache import AnyOutput, Output
+from ...store.point_in_time import fix_point_in_time
+from ...store.records import Record, RecordManifest, has_outputs, list_records, standing_publications
+from ...store.run import Run
+from ...store.store import Store
+from ..blend.stage import Blending
+from ..candidate.stage import Candidate
+from ..ensemble.predictor import Predictor
+from ..ensemble.stage import Ensemble
+from ..panel.output import Panel
+from ..plan import Plan
+from ..screening.stage import Screening
+from ..training.stage import Training
+
+
+class Publication(Output):
+    """One published version of one date's forecast."""
+
+    name = "publication"
+
+    as_of: date
+    kind: str
+    number: int
+    manifest: RecordManifest
+    is_new: bool = False  # Whether the run that gave this output made it.
+
+    @classmethod
+    def of(cls, record: Record, is_new: bool = False) -> Self:
+        return cls(as_of=record.as_of, kind=record.kind, number=record.version, manifest=record.manifest, is_new=is_new)
+
+    @classmethod
+    def shown(cls, store: Store, through: date = date.max) -> Self:
+        """Return the newest publication that the views show, up to a date."""
+        if not (records := [record for record in list_records(store, "forecasts") if record.as_of <= through]):
+            raise NightcastError("Nothing has been published. Run the project first.")
+        return cls.of(records[-1])
+
+    @property
+    def is_reusable(self) -> bool:
+        return False
+
+    @property
+    def data_version(self) -> str:
+        return fingerprint(self.as_of, self.number, self.manifest.fingerprint)
+
+
+@dataclass(frozen=True)
+class PublishedRun:
+    """The outputs behind a publication. They stay as they are, whatever has run or been set since."""
+
+    run: Run
+    publication: Publication
+    plan: Plan
+    panel: Panel
+    screening: Screening
+    training: Training
+    blending: Blending
+    ensemble: Ensemble
+    candidate: Candidate
+
+    @classmethod
+    def open(cls, run: Run, publication: Publication) -> Self:
+        if not has_outputs(run.store, publication.manifest):
+            raise NightcastError(
+                f"The models behind the forecast of {publication.as_of} are not in the cache. Run the project first."
+            )
+
+        def output(kind: type[AnyOutput]) -> AnyOutput:
+            return kind.open(run.store.cache, publication.manifest.outputs[kind.name])
+
+        data = output(Plan), output(Panel), output(Screening)
+        return cls(run, publication, *data, output(Training), output(Blending), output(Ensemble), output(Candidate))
+
+    @property
+    def predictor(self) -> Predictor:
+        return self.ensemble.predictor(self.run.project).without(self.candidate.failed)
+
+
+def is_published(project: Project, store: Store, as_of: date) -> bool:
+    """Whether a past date has a forecast from the snapshot, moment and settings that a new run would use."""
+    _, point = fix_point_in_time(project, store, as_of)
+    wanted = (point.snapshot.number, point.moment, project.digest())
+    manifests = (record.manifest for record in standing_publications(store, as_of, "backfill"))
+    return any((manifest.snapshot, manifest.moment, manifest.settings) == wanted for manifest in manifests)

@@ -1,0 +1,72 @@
+"""The warm start stage, which decides whose weights and screening a run takes over."""
+
+from collections.abc import Iterable
+from datetime import date
+
+from ..core.fingerprint import fingerprint
+from ..store.cache import Output
+from ..store.records import has_outputs, standing_publications
+from ..store.run import Run
+from ..store.warm_start import WarmStartState, parent_state
+from .panel.output import Panel
+from .plan import Plan
+
+# Weights carry over only while these stay the same.
+STRUCTURE_SETTINGS = (
+    "sources", "effort", "models", "seed", "season", "store_paths", "backtest_windows", "sampled_series", "screening",
+)  # fmt: skip
+
+
+class WarmStart(Output):
+    """The earlier run that this one continues, if there is one."""
+
+    name = "warm_start"
+
+    parent: WarmStartState | None
+    afresh_on: date
+    structure: str
+    panel: str
+
+    @property
+    def is_reusable(self) -> bool:
+        return False
+
+    @property
+    def data_version(self) -> str:
+        return fingerprint(*self.uses)
+
+    @property
+    def uses(self) -> Iterable[str]:
+        return [self.parent.screening, *self.parent.weights.values()] if self.parent else []
+
+
+def choose_warm_start(run: Run, plan: Plan, panel: Panel) -> WarmStart:
+    structure = _structure(run, panel)
+    # A run on the data of the last publication starts as that one did, and so finds all its training done.
+    for record in standing_publications(run.store, run.as_of, plan.kind):
+        if has_outputs(run.store, record.manifest):
+            earlier = WarmStart.open(run.store.cache, record.manifest.outputs[WarmStart.name])
+            if (earlier.structure, earlier.panel) == (structure, panel.digest):
+                return earlier
+
+    parent = parent_state(run.store, run.as_of, plan.snapshot)
+    if parent and _can_continue(run, plan, panel, parent) and parent.structure == structure:
+        return WarmStart(parent=parent, afresh_on=parent.afresh_on, structure=structure, panel=panel.digest)
+    return WarmStart(parent=None, afresh_on=run.as_of, structure=structure, panel=panel.digest)
+
+
+def _structure(run: Run, panel: Panel) -> str:
+    """Fingerprint all that must stay the same for weights to carry over. Series and categories may come and go."""
+    layout = panel.layout
+    covariates = [(c.name, c.categories is None) for c in layout.known + layout.past + layout.static]
+    return fingerprint(run.project.digest(STRUCTURE_SETTINGS), panel.calendar, layout.horizon, covariates)
+
+
+def _can_continue(run: Run, plan: Plan, panel: Panel, parent: WarmStartState) -> bool:
+    cached = {folder.name for folder in run.store.cache.glob("*/*")}
+    return (
+        (run.as_of - parent.afresh_on).days < run.project.retrain_every
+        and parent.snapshot <= plan.snapshot
+        and parent.trained_through <= panel.cutoff - panel.held_out
+        and cached.issuperset([parent.screening, *parent.weights.values()])
+    )
