@@ -58,6 +58,9 @@ def _roles(source: Source) -> dg.TableSchema:
         source.time: "time",
         source.known_at: "known_at",
         source.available: "available",
+        source.launch: "launch",
+        source.end: "end",
+        source.replaces: "replaces",
     }
     roles |= {name: role for role in ROLES for name in getattr(source, role)}
     return dg.TableSchema([dg.TableColumn(name, role) for name, role in roles.items() if name])

@@ -49,6 +49,9 @@ class Source(Settings):
     categorical: Names = ()
     available: str | None = None
     known_at: str | None = None
+    launch: str | None = None
+    end: str | None = None
+    replaces: str | None = None
     mode: Literal["full", "upsert"] = "full"
     aggregate: Literal["sum", "mean", "min", "max", "first", "last"] | None = None
     absent: Literal["unknown", "zero"] = "unknown"
@@ -85,9 +88,18 @@ class Source(Settings):
         return self.target + self.covariates + tuple(filter(None, [self.available]))
 
     @property
+    def lifecycle_dates(self) -> tuple[str, ...]:
+        return tuple(filter(None, [self.launch, self.end]))
+
+    @property
+    def lifecycle(self) -> tuple[str, ...]:
+        """Return the columns that say when a series trades, and which one it follows."""
+        return self.lifecycle_dates + tuple(filter(None, [self.replaces]))
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """Return every column that is read."""
-        return self.id + tuple(filter(None, [self.time, self.known_at])) + self.values
+        return self.id + tuple(filter(None, [self.time, self.known_at])) + self.values + self.lifecycle
 
     @property
     def file_columns(self) -> tuple[str, ...]:
@@ -122,8 +134,13 @@ class Source(Settings):
         for column in self.columns:
             if folded.count(column.casefold()) > 1:
                 raise ValueError(f"column '{column}' is listed twice. Give each column one role.")
-        if not self.values:
-            raise ValueError("name at least one column under target, known, past or static.")
+        if self.lifecycle and (self.time or self.aggregate or not self.id):
+            raise ValueError(
+                "`launch`, `end` and `replaces` belong in a table with one row for each id. "
+                "List it as a source of its own, with `id` and without `time` or `aggregate`."
+            )
+        if not self.values and not self.lifecycle:
+            raise ValueError("name at least one column under target, known, past, static, launch, end or replaces.")
         if not self.time and (self.target or self.known or self.past or self.known_at or self.available):
             raise ValueError("name the time column: only a table of static covariates can do without one.")
         if not self.time and not self.id:

@@ -17,7 +17,7 @@ PARTS = (
 EARLIEST_YEAR = 1000  # %Y also accepts the two digits that %y is for.
 
 
-def distinct_values(delivery: Delivery, column: str, zone: str) -> pl.DataFrame:
+def distinct_values(delivery: Delivery, column: str, zone: str, allow_blank: bool = False) -> pl.DataFrame:
     """Return each distinct `value` with its `text`, first `position` and `rows`. Instants are shown in `zone`."""
     name, database = delivery.column(column), delivery.database
     database.execute(f"SET TimeZone = {literal(zone)}")
@@ -26,7 +26,7 @@ def distinct_values(delivery: Delivery, column: str, zone: str) -> pl.DataFrame:
         FROM raw GROUP BY {name} ORDER BY position
     """).pl()
     blank = values.filter(pl.col("text").fill_null("") == "")
-    if not blank.is_empty():
+    if not (allow_blank or blank.is_empty()):
         problem = "the date is blank. Fill it in, or remove the row. For a total at the end, set `footer: true`."
         delivery.refuse(blank["position"][0], column, problem)
     return values
@@ -49,7 +49,7 @@ def parse_times(delivery: Delivery, column: str, values: pl.DataFrame, monthly: 
         unread = parsed.filter(pl.col("clock").is_null())
         if unread.is_empty():
             return parsed
-        if column == delivery.source.time:  # `known_at` often has another format.
+        if column != delivery.source.known_at:  # `known_at` often has another format.
             delivery.refuse(unread["position"][0], column, f"{unread['text'][0]!r} does not fit '{given}'.")
     parts = values.with_columns(pl.col("text").str.extract_groups(PARTS).struct.unnest())
     parts = parts.with_columns(pl.col("hour", "minute", "second", "offset_hour", "offset_minute").cast(pl.Int64))
@@ -82,6 +82,12 @@ def to_utc(zone: str, ambiguous: str = "earliest", back: timedelta = timedelta(0
     local = (pl.col("clock") - back).dt.replace_time_zone(zone, ambiguous=pl.lit(ambiguous), non_existent="null")
     utc = local.dt.convert_time_zone("UTC").dt.replace_time_zone(None) + back
     return pl.coalesce(pl.col("clock") - pl.col("offset"), utc)
+
+
+def to_wall_clock(zone: str) -> pl.Expr:
+    """Return each `clock` as the clocks of `zone` show it. One without an offset stays as written."""
+    instant = (pl.col("clock") - pl.col("offset")).dt.replace_time_zone("UTC")
+    return pl.coalesce(instant.dt.convert_time_zone(zone).dt.replace_time_zone(None), "clock")
 
 
 def end_label_lag(values: pl.DataFrame, zone: str) -> timedelta:
@@ -119,7 +125,7 @@ def _decide_dates(delivery: Delivery, column: str, parts: pl.DataFrame, formats:
         odd = parts.filter(min(readings.values(), key=pl.Series.null_count).is_null())
         text = odd["text"][0]
         problem = f"{text!r} is not a date in the column's format. Correct it, or set `time_format`."
-        if not re.search(r"\d", text):
+        if delivery.source.time and not re.search(r"\d", text):
             problem += " For a total at the end, set `footer: true`."
         delivery.refuse(odd["position"][0], column, problem)
     if (earlier := delivery.inferred_formats.dates.get(column)) in complete:

@@ -186,5 +186,5 @@ class _Ingestion:
 
 def _table_key(source: Source, calendar: Calendar) -> str:
     """Return a key that changes with the meaning of the key columns and periods, after which old rows do not count."""
-    grid = calendar.grid if source.time else None
+    grid = calendar.grid if source.time or source.lifecycle_dates else None
     return fingerprint(source.label, sorted(key_columns(source)), bool(source.aggregate), grid)

@@ -11,7 +11,7 @@ from ..core.calendar import EPOCH_WEEKDAY, SECOND, Calendar, Periods, Times
 from ..core.errors import NightcastError
 from ..core.frequency import DAY, WEEKDAYS, parse_frequency
 from ..store.snapshots import reading_zone
-from .dates import are_period_numbers, distinct_values, end_label_lag, parse_times, to_utc
+from .dates import are_period_numbers, distinct_values, end_label_lag, parse_times, to_utc, to_wall_clock
 from .delivery import Delivery
 
 MAX_PERIODS = 1_000_000
@@ -96,8 +96,7 @@ class TimeColumn:
             back = end_label_lag(self._values, local) if self._source.time_label == "end" else timedelta(0)
             clock = to_utc(local, ambiguous, back)
         elif wall := self._source.timezone or (self._source.aggregate and reading_zone(self._project, self._source)):
-            instant = (clock - pl.col("offset")).dt.replace_time_zone("UTC")
-            clock = pl.coalesce(instant.dt.convert_time_zone(wall).dt.replace_time_zone(None), clock)
+            clock = to_wall_clock(wall)
         times = self._values.select(clock).to_series()
         problem = f"does not exist in {zone}: the clocks skipped it."
         if self._source.time_label != "end":

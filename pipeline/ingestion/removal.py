@@ -57,7 +57,8 @@ def refuse_stranded_upserts(previous: Snapshot, snapshot: Snapshot) -> None:
             if label in snapshot.tables:
                 advice = (
                     "which were stored under other periods or keys. To keep them, undo the change to `frequency`, "
-                    "`id`, `known_at` or `aggregate`, or to the dates of the first source with a target."
+                    "`id`, `known_at`, `aggregate`, `launch` or `end`, or to the dates of the first source "
+                    "with a target."
                 )
             raise NightcastError(
                 f"The store holds {counted(table.rows, 'row')} delivered to the upsert source '{label}', {advice} "

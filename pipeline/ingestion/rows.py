@@ -8,6 +8,7 @@ from ..core.errors import NightcastError, counted
 from ..core.sql import count
 from ..store.snapshots import id_column, key_columns, time_columns, value_columns
 from .delivery import FILE_SHIFT, Delivery
+from .lifecycle import lifecycle_expressions
 from .numbers import value_expressions
 from .periods import TimeColumn, known_at_lookup
 
@@ -45,7 +46,7 @@ def stage_rows(
         if source.aggregate:
             columns += ["written", "time"]
     assert calendar, "the lead source is staged first, and has a time column"
-    columns += value_expressions(delivery)
+    columns += value_expressions(delivery) + lifecycle_expressions(delivery, project, calendar)
     database.execute(f"CREATE TABLE typed AS SELECT {', '.join(columns)} FROM raw {' '.join(joins)}; DROP TABLE raw")
     database.execute(
         f"CREATE {'TABLE' if source.aggregate else 'VIEW'} delivered AS {_one_row_for_each_key(delivery, calendar)}"

@@ -52,7 +52,7 @@ class Shaped:
                     cells[name] = f"'Q' || ltrim(trim({cells[name]}::VARCHAR), 'Qq')"  # 2020 1 would be January.
             cells[source.time] = _joined_time(cells[source.time], [cells[name] for name in source.time_parts])
         if source.missing:
-            for name in source.values:
+            for name in source.values + source.lifecycle:
                 cells[name] = _unless_missing(cells[name], source.missing)
         columns = ", ".join(f"{cells[name]} AS c{index}" for index, name in enumerate(source.columns))
         return f"SELECT record, {columns} FROM {rows} WHERE {filled}"

@@ -21,7 +21,7 @@ from .store import FORMAT_VERSION, Store
 MANIFEST = "manifest.json"
 READING_SETTINGS = {"sheet", "table", "query", "encoding", "names", "skip_rows", "footer", "wide", "ignore"}
 READING_SETTINGS |= {"file_id", "sheet_id", "time", "time_parts", "time_format", "time_label", "timezone"}
-READING_SETTINGS |= {"known_at", "available", "aggregate", "decimal", "missing"}
+READING_SETTINGS |= {"known_at", "available", "aggregate", "decimal", "missing", "launch", "end", "replaces"}
 # These aggregate lists of values with a state of fixed size, so they can spill to disk.
 COMBINATIONS = {
     "sum": "fsum(list_sum({0}))",
@@ -72,12 +72,14 @@ def time_columns(source: Source) -> list[str]:
 
 
 def value_columns(source: Source) -> list[str]:
-    return [*map(number_column, source.values), *map(text_column, source.covariates)]
+    """Return the columns for what a row says. Lifecycle dates are stored as period numbers."""
+    texts = source.covariates + tuple(filter(None, [source.replaces]))
+    return [*map(number_column, source.values + source.lifecycle_dates), *map(text_column, texts)]
 
 
 def reading_zone(project: Project, source: Source) -> str | None:
     """Return the project's `timezone`, if it names one and that can change how the source's times are read."""
-    matters = not source.timezone and (source.aggregate or source.known_at)
+    matters = not source.timezone and (source.aggregate or source.known_at or source.lifecycle_dates)
     return project.timezone if matters and "timezone" in project.model_fields_set else None
 
 
