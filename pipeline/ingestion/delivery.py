@@ -8,6 +8,7 @@ from ..config.source import Source
 from ..core.errors import NightcastError
 from ..core.sql import Database
 from ..store.snapshots import InferredFormats
+from .copies import without_copies
 from .files import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, DataFile
 from .formats import CsvFile, ParquetFile
 from .shaping import Shaped
@@ -31,7 +32,7 @@ class Delivery:
         scratch: Path,
     ) -> None:
         self.database, self.source, self.inferred_formats = database, source, inferred_formats
-        members = [member for file in files for member in file.unpacked(scratch)]
+        members = [member for file in files for member in _members(file, source, scratch)]
         self.files = [_open(member, source, scratch / str(index)) for index, member in enumerate(members)]
         self._shaped = [Shaped(file, member, source) for file, member in zip(self.files, members, strict=True)]
         parts = (
@@ -66,6 +67,11 @@ class Delivery:
         if row := self.database.execute(first).fetchone():
             position, value = row
             self.refuse(position, column, problem.replace("{}", repr(value)))
+
+
+def _members(file: DataFile, source: Source, scratch: Path) -> list[DataFile]:
+    members = file.unpacked(scratch)
+    return without_copies(members, source) if len(members) > 1 else members  # A lone file needs no digest.
 
 
 def _open(file: DataFile, source: Source, stem: Path) -> CsvFile | ParquetFile:

@@ -17,7 +17,7 @@ def build_file_manifest(
     moved = {old.digest: old for old in earlier.values()} if before and before.source.path != source.path else {}
     manifest = {}
     for index, file in enumerate(files):
-        new = ManifestEntry(digest=file.digest(), delivery=(snapshot << SNAPSHOT_SHIFT) + index)
+        new = ManifestEntry(digest=file.digest, delivery=(snapshot << SNAPSHOT_SHIFT) + index)
         old = earlier.get(file.name)
         if old and source.mode == "full":  # Its rows keep their number, so that only changed ones are stored.
             new.delivery = old.delivery

@@ -6,6 +6,7 @@ import os
 import zipfile
 import zlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -41,6 +42,7 @@ class DataFile:
         parts = (part.partition("=") for part in Path(self.name).parts[:-1] if "=" in part)
         return {unquote(name): unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "") for name, _, value in parts}
 
+    @cached_property
     def digest(self) -> str:
         try:
             with self.path.open("rb") as file:
@@ -52,7 +54,7 @@ class DataFile:
         """Return the data files inside a zip archive, or else this file."""
         if self.suffix != ".zip":
             return [self]
-        folder = scratch / self.digest()
+        folder = scratch / self.digest
         try:
             with zipfile.ZipFile(self.path) as archive:
                 archive.extractall(folder)

@@ -27,6 +27,7 @@ from ..store.snapshots import (
 )
 from ..store.store import Store
 from .changes import RepeatedKeyError, stage_changes, write_changes
+from .copies import without_copies
 from .databases import source_files
 from .delivery import Delivery
 from .file_manifest import build_file_manifest
@@ -87,6 +88,8 @@ class _Ingestion:
     def add(self, source: Source, files: list[DataFile]) -> None:
         """Stage a source's changes. The lead source comes first, since it fixes the calendar."""
         before = self.previous.tables.get(source.label) if self.previous else None
+        if source.mode == "full":  # An upsert counts each key once anyway, and a copy may undo a correction on purpose.
+            files = without_copies(files, source)
         file_manifest = build_file_manifest(files, source, before, self._number)
         read_alike = before is not None and self._read_alike(before, source)
         files = [replace(file, delivery=file_manifest[file.name].delivery) for file in files]
