@@ -52,7 +52,7 @@ class Source(Settings):
     launch: str | None = None
     end: str | None = None
     replaces: str | None = None
-    mode: Literal["full", "upsert"] = "full"
+    mode: Literal["full", "upsert", "append"] = "full"
     aggregate: Literal["sum", "mean", "min", "max", "first", "last"] | None = None
     absent: Literal["unknown", "zero"] = "unknown"
     fill: dict[str, FillRules | str] = Field(default_factory=dict)
@@ -145,6 +145,8 @@ class Source(Settings):
             raise ValueError("name the time column: only a table of static covariates can do without one.")
         if not self.time and not self.id:
             raise ValueError("name the id columns that the static covariates belong to.")
+        if self.mode == "append" and (not (self.time and self.aggregate) or self.known_at):
+            raise ValueError("`mode: append` is for transactions: it needs `time` and `aggregate`, and no `known_at`.")
         for column in self.categorical:
             if column not in self.covariates:
                 raise ValueError(f"categorical names '{column}', which is not a covariate of this source.")

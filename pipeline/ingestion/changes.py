@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..config.source import Source
 from ..core.sql import Database, count, literal
-from ..store.snapshots import key_columns, time_columns, value_columns
+from ..store.snapshots import key_columns, number_column, text_column, time_columns, value_columns
 
 
 class RepeatedKeyError(Exception):
@@ -13,12 +13,17 @@ class RepeatedKeyError(Exception):
 
 
 def stage_changes(
-    database: Database, source: Source, stored: str | None, read: Sequence[int], unread: Sequence[int]
+    database: Database,
+    source: Source,
+    stored: str | None,
+    read: Sequence[int],
+    unread: Sequence[int],
+    keeps_stored: bool,
 ) -> int:
     """Compare `delivered` with the `stored` rows, giving `changes` and `updated`, and return how many differ.
 
-    The rows of `unread` deliveries stay. An upsert source's file that is read again replaces its own rows,
-    but not those of a later delivery.
+    The rows of `unread` deliveries stay and, with `keeps_stored`, so do those whose file has gone or been replaced.
+    A file that is read again replaces its own rows, but not those of a later delivery.
     """
     content = ", ".join(key_columns(source) + time_columns(source) + value_columns(source))
     columns, keys = f"{content}, delivery", ", ".join(key_columns(source))
@@ -27,7 +32,7 @@ def stage_changes(
         database.execute("CREATE VIEW updated AS FROM delivered")
         return count(database, "changes")
     stays = f"delivery IN (SELECT unnest({list(unread)}::BIGINT[]))"
-    if source.mode == "upsert":  # Its rows also stay when their file has been replaced.
+    if keeps_stored:
         stays = f"delivery NOT IN (SELECT unnest({list(read)}))"
     # The empty part supplies any column that the project has only now begun to read.
     database.execute(f"""
@@ -57,3 +62,11 @@ def _beats(winner: str, loser: str, source: Source) -> str:
 
 def write_changes(database: Database, number: int, path: Path) -> None:
     database.execute(f"COPY (SELECT *, {number} AS snapshot FROM changes) TO {literal(path)} (COMPRESSION zstd)")
+
+
+def write_empty_changes(database: Database, source: Source, number: int, path: Path) -> None:
+    """Give an aggregated table the source's columns, which are blank in the rows that were stored without them."""
+    columns = [f"NULL::DOUBLE[] AS {number_column(name)}" for name in source.values]
+    columns += [f"NULL::VARCHAR[] AS {text_column(name)}" for name in source.covariates]
+    database.execute(f"CREATE VIEW changes AS SELECT {', '.join(columns)} LIMIT 0")
+    write_changes(database, number, path)

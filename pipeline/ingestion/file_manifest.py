@@ -9,6 +9,10 @@ from .files import DataFile
 SNAPSHOT_SHIFT = 32  # A delivery's number is its snapshot's in the high bits, and its place among the files.
 
 
+def delivery_number(snapshot: int, index: int) -> int:
+    return (snapshot << SNAPSHOT_SHIFT) + index
+
+
 def build_file_manifest(
     files: Sequence[DataFile], source: Source, before: Table | None, snapshot: int
 ) -> dict[str, ManifestEntry]:
@@ -17,7 +21,7 @@ def build_file_manifest(
     moved = {old.digest: old for old in earlier.values()} if before and before.source.path != source.path else {}
     manifest = {}
     for index, file in enumerate(files):
-        new = ManifestEntry(digest=file.digest, delivery=(snapshot << SNAPSHOT_SHIFT) + index)
+        new = ManifestEntry(digest=file.digest, delivery=delivery_number(snapshot, index))
         old = earlier.get(file.name)
         if old and source.mode == "full":  # Its rows keep their number, so that only changed ones are stored.
             new.delivery = old.delivery

@@ -21,7 +21,7 @@ DATA_SUFFIXES = PARQUET_SUFFIXES | WORKBOOK_SUFFIXES | {".csv", ".tsv", ".txt", 
 class DataFile:
     path: Path
     name: str  # This is the name that the user knows.
-    delivery: int = -1  # This orders the deliveries to an upsert source.
+    delivery: int = -1  # This orders the deliveries to a source.
     is_copy: bool = False  # A copy is made from a sheet or a database.
 
     @property

@@ -1,7 +1,8 @@
 """An ingestion reads what is new in every source, and commits all of it or nothing."""
 
 import logging
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from ..config.source import Source
 from ..core.calendar import Calendar
 from ..core.errors import counted
 from ..core.fingerprint import fingerprint
-from ..core.sql import connect, count
+from ..core.sql import Database, connect, count
 from ..store.catalog import rebuild_catalog
 from ..store.snapshots import (
     MANIFEST,
@@ -26,13 +27,15 @@ from ..store.snapshots import (
     table_rows,
 )
 from ..store.store import Store
-from .changes import RepeatedKeyError, stage_changes, write_changes
+from .appends import add_stored_rows, plan_append
+from .changes import RepeatedKeyError, stage_changes, write_changes, write_empty_changes
 from .copies import without_copies
 from .databases import source_files
 from .delivery import Delivery
-from .file_manifest import build_file_manifest
+from .file_manifest import build_file_manifest, delivery_number
 from .files import DataFile
-from .removal import refuse_large_removal, refuse_stranded_upserts, removes_targets
+from .overlaps import refuse_repeats, refuse_shrinking
+from .removal import refuse_large_removal, refuse_stranded_rows, removes_targets
 from .rows import stage_rows
 
 ADVANCES_KEPT = 30
@@ -55,7 +58,7 @@ def ingest(file: ProjectFile, allow_removal: bool = False) -> Ingested:
                 ingestion.add(source, source_files(source, file.folder, store.root, scratch, project.timezone))
         snapshot, previous = ingestion.snapshot(), ingestion.previous
         if previous and not allow_removal:
-            refuse_stranded_upserts(previous, snapshot)
+            refuse_stranded_rows(previous, snapshot)
         if previous and not ingestion.changed_rows and _structure(previous) == _structure(snapshot):
             logger.info("No source has changed since snapshot %d", previous.number)
             return Ingested(previous, 0)
@@ -88,25 +91,55 @@ class _Ingestion:
     def add(self, source: Source, files: list[DataFile]) -> None:
         """Stage a source's changes. The lead source comes first, since it fixes the calendar."""
         before = self.previous.tables.get(source.label) if self.previous else None
-        if source.mode == "full":  # An upsert counts each key once anyway, and a copy may undo a correction on purpose.
+        if source.mode != "upsert":  # An upsert counts each key once, and a copy may undo a correction on purpose.
             files = without_copies(files, source)
+        stage = self._append if source.mode == "append" else self._replace
+        self._tables[source.label] = stage(source, files, before)
+
+    def _replace(self, source: Source, files: list[DataFile], before: Table | None) -> Table:
+        """Read the new and changed files of a full or upsert source, whose rows take the place of stored ones."""
         file_manifest = build_file_manifest(files, source, before, self._number)
         read_alike = before is not None and self._read_alike(before, source)
         files = [replace(file, delivery=file_manifest[file.name].delivery) for file in files]
         read = {(entry.delivery, entry.digest) for entry in before.files.values()} if before and read_alike else ()
         fresh = [file for file in files if (file.delivery, file_manifest[file.name].digest) not in read]
-        if source.mode == "upsert":
+        if is_upsert := source.mode == "upsert":
             files = fresh = sorted(fresh, key=lambda file: file.delivery)
             file_manifest = (before.files if before else {}) | file_manifest
         if before and read_alike and (not files or file_manifest == before.files):
-            self._tables[source.label] = before.model_copy(update={"source": source, "files": file_manifest})
-            return
+            return before.model_copy(update={"source": source, "files": file_manifest})
         # Files that add up to a period are read together. So are those that repeat a row, to name both places.
         if 0 < len(fresh) < len(files) and not source.aggregate:
             with suppress(RepeatedKeyError):
-                self._tables[source.label] = self._read(source, fresh, file_manifest, before)
-                return
-        self._tables[source.label] = self._read(source, files, file_manifest, before)
+                return self._read(source, fresh, file_manifest, before, keeps_stored=False)
+        return self._read(source, files, file_manifest, before, keeps_stored=is_upsert)
+
+    def _append(self, source: Source, files: list[DataFile], before: Table | None) -> Table:
+        """Add the rows of the files that are new to the stored ones."""
+        joined = before if before and before.key == _table_key(source, self._calendar_for(source, files)) else None
+        read_alike = joined is not None and joined.holds(self._project, source)
+        plan = plan_append(files, source, joined, read_alike)
+        if joined and not plan.files:
+            if not read_alike:
+                with self._database() as (database, _):
+                    write_empty_changes(database, source, self._number, self._folder / f"{joined.key}.parquet")
+            return joined.model_copy(update={"source": source, "zone": reading_zone(self._project, source)})
+        files = [replace(file, delivery=delivery_number(self._number, index)) for index, file in enumerate(plan.files)]
+        table = self._read(source, files, plan.inherited, before, plan.keeps_stored)
+        return table.model_copy(update={"appended": plan.appended})
+
+    def _calendar_for(self, source: Source, files: list[DataFile]) -> Calendar:
+        """Return the calendar. After a change of `frequency`, only the lead source's rows can tell it."""
+        if not self._calendar:
+            with self._database() as (database, scratch):
+                delivery = Delivery(database, source, files, InferredFormats(), scratch)
+                self._calendar = stage_rows(delivery, self._project, None, whole=True, stored=())
+        return self._calendar
+
+    @contextmanager
+    def _database(self) -> Iterator[tuple[Database, Path]]:
+        with self._store.scratch() as scratch, connect(scratch, self._project.budget) as database:
+            yield database, scratch
 
     def _read_alike(self, before: Table, source: Source) -> bool:
         """Say whether the files that have been read would give the same rows again."""
@@ -114,34 +147,36 @@ class _Ingestion:
         return same_calendar and before.source.mode == source.mode and before.holds(self._project, source)
 
     def _read(
-        self, source: Source, files: list[DataFile], file_manifest: dict[str, ManifestEntry], before: Table | None
+        self,
+        source: Source,
+        files: list[DataFile],
+        file_manifest: dict[str, ManifestEntry],
+        before: Table | None,
+        keeps_stored: bool,
     ) -> Table:
-        if len(file_manifest) > 1:
+        if len(file_manifest) > 1 or len(files) > 1:
             logger.info("Reading %s: %s", source.label, counted(len(files), "file"))
         else:
             logger.info("Reading %s", source.label)
         unread = {entry.delivery for entry in file_manifest.values()} - {file.delivery for file in files}
         calendar, formats, span = self._calendar, InferredFormats(), tuple[int, ...]()
-        if before and (source.mode == "upsert" or unread):
+        if before and (keeps_stored or unread):
             formats = before.inferred_formats.model_copy(deep=True)
             if calendar and before.key == _table_key(source, calendar):
                 span = tuple(period for period in (before.first_period, before.last_period) if period is not None)
         elif source == self._project.lead:
             calendar = None  # A whole history decides its own calendar, but one more day cannot.
-        with self._store.scratch() as scratch, connect(scratch, self._project.budget) as database:
-            calendar = stage_rows(
-                Delivery(database, source, files, formats, scratch),
-                self._project,
-                calendar,
-                whole=not unread,
-                stored=span,
-            )
+        with self._database() as (database, scratch):
+            delivery = Delivery(database, source, files, formats, scratch)
+            calendar = stage_rows(delivery, self._project, calendar, whole=not unread, stored=span)
             key = _table_key(source, calendar)
             stored = (
                 table_rows(self._store, key, source) if any(self._store.snapshots.glob(f"*/{key}.parquet")) else None
             )
+            if source.mode != "full" and source.aggregate and source.time:
+                self._meet_earlier_rows(delivery, stored if keeps_stored else None, calendar)
             self.changed_rows += stage_changes(
-                database, source, stored, [file.delivery for file in files], sorted(unread)
+                database, source, stored, [file.delivery for file in files], sorted(unread), keeps_stored
             )
             is_safe = self._allow_removal or (before and before.key == key and not removes_targets(database, source))
             if self.previous and not is_safe and (old := self._replaced(source, key, before)):
@@ -165,6 +200,15 @@ class _Ingestion:
             last_period=last,
             advances=advances[-ADVANCES_KEPT:],
         )
+
+    def _meet_earlier_rows(self, delivery: Delivery, stored: str | None, calendar: Calendar) -> None:
+        """Check that transactions suit their source's mode, and add the stored ones if it is `append`."""
+        is_append = delivery.source.mode == "append"
+        if not self._allow_removal:
+            refuse = refuse_repeats if is_append else refuse_shrinking
+            refuse(delivery, stored, calendar, first_delivery=delivery_number(self._number, 0))
+        if is_append and stored:
+            add_stored_rows(delivery.database, delivery.source, stored)
 
     def _replaced(self, source: Source, key: str, before: Table | None) -> Source | None:
         """Return the source whose whole history this one replaces: itself, or one that the project has dropped."""

@@ -48,11 +48,11 @@ def refuse_large_removal(
         )
 
 
-def refuse_stranded_upserts(previous: Snapshot, snapshot: Snapshot) -> None:
-    """Refuse to lose track of an upsert source, whose files may be gone and whose rows exist only in the store."""
+def refuse_stranded_rows(previous: Snapshot, snapshot: Snapshot) -> None:
+    """Refuse to lose track of an upsert or append source, whose rows may by now exist only in the store."""
     keys = {table.key for table in snapshot.tables.values()}
     for label, table in previous.tables.items():
-        if table.source.mode == "upsert" and table.key not in keys:
+        if table.source.mode != "full" and table.key not in keys:
             advice = f"which the project no longer reaches. If only its path changed, give it `name: {label}`."
             if label in snapshot.tables:
                 advice = (
@@ -61,8 +61,8 @@ def refuse_stranded_upserts(previous: Snapshot, snapshot: Snapshot) -> None:
                     "with a target."
                 )
             raise NightcastError(
-                f"The store holds {counted(table.rows, 'row')} delivered to the upsert source '{label}', {advice} "
-                f"To go on with only the files that are there now, {OVERRIDE}."
+                f"The store holds {counted(table.rows, 'row')} delivered to the {table.source.mode} source "
+                f"'{label}', {advice} To go on with only the files that are there now, {OVERRIDE}."
             )
 
 

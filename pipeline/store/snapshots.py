@@ -90,6 +90,13 @@ class ManifestEntry(BaseModel):
     delivery: int  # A later file has a higher number, which its rows carry.
 
 
+class AppendedFile(BaseModel):
+    """This records a file whose rows `mode: append` has added. A name can come again with other content."""
+
+    name: str
+    digest: str
+
+
 class InferredFormats(BaseModel):
     """These are the number and date formats that a source has shown, kept for deliveries too short to show them."""
 
@@ -104,6 +111,7 @@ class Table(BaseModel, validate_by_name=True, serialize_by_alias=True):
     zone: str | None  # This is the source's `reading_zone`.
     key: str  # It names the Parquet files, and changes when rows are keyed differently.
     files: dict[str, ManifestEntry]  # This is the file manifest, by file name.
+    appended: tuple[AppendedFile, ...] = ()  # Files that `mode: append` reads are listed here instead.
     inferred_formats: InferredFormats = Field(alias="spelling")  # Stored manifests use this key.
     rows: int
     first_period: int | None

@@ -17,7 +17,7 @@ def deliver(workspace, name, rows, header="shop,date,sales"):
 @pytest.mark.parametrize(("rule", "value"), [("sum", 12), ("mean", 3), ("first", 1), ("last", 6)])
 def test_a_period_is_combined_from_all_its_deliveries(workspace, rule, value):
     workspace.configure(UPSERT | {"aggregate": rule}, frequency="W")
-    deliver(workspace, "1", "a,2024-01-03,50\na,2024-01-03,50\na,2024-01-01,1\na,2024-01-01,2\n")
+    deliver(workspace, "1", "a,2024-01-03,5\na,2024-01-03,5\na,2024-01-01,1\na,2024-01-01,2\n")
     deliver(workspace, "2", "a,2024-01-03,6\n")
     assert deliver(workspace, "3", "a,2024-01-02,3\n") == [value]
 
@@ -71,3 +71,57 @@ def test_a_covariate_file_may_have_no_rows(workspace, caplog, times):
     workspace.write(daily_sales().clear(), "plan.csv")
     assert workspace.chunk().known.shape == (1, 8, 1)
     assert "plan.csv has a header but no rows" in caplog.text
+
+
+def lines(day, *amounts, shop="a"):
+    return "".join(f"{shop},2024-01-0{day},{amount}\n" for amount in amounts)
+
+
+@pytest.mark.parametrize("frequency", ["D", "W"])
+@pytest.mark.parametrize("stored", [[10] * 10, [60, 40], [1] * 100])
+@pytest.mark.parametrize("same_night", [False, True])
+def test_a_late_line_does_not_replace_its_days_total(workspace, frequency, stored, same_night):
+    workspace.configure(UPSERT | {"aggregate": "sum"}, frequency=frequency)
+    workspace.write(f"shop,date,sales\n{lines(1, *stored)}", "in/1.csv")
+    if not same_night:
+        workspace.ingest()
+    with pytest.raises(NightcastError, match=rf"2.csv, row 52: 1 row would replace the {len(stored)} .*mode: append"):
+        deliver(workspace, "2", lines(9, *[1] * 50) + lines(1, 1))
+    workspace.configure(UPSERT | {"aggregate": "sum", "mode": "append"}, frequency=frequency)
+    assert [sales for _, _, sales in workspace.observations()] == [101, 50]
+
+
+@pytest.mark.parametrize(
+    ("rows", "totals"),
+    [
+        (lines(2, 5, 3, 2), [100, 10, 100]),
+        (lines(2, 50, 30), [100, 80, 100]),
+        (lines(2, 100), [100, 100, 100]),
+        (lines(2, 50, 30, 20, 1), [100, 101, 100]),
+        (lines(1, 50, 30, 20) + lines(2, 20), [100, 20, 100]),
+        (lines(2, 20) + lines(2, *[10] * 10, shop="b"), [100, 20, 100]),
+    ],
+)
+def test_corrections_and_restatements_replace_their_days(workspace, rows, totals):
+    workspace.configure(UPSERT | {"aggregate": "sum"})
+    deliver(workspace, "1", lines(1, 50, 30, 20) + lines(2, 50, 30, 20) + lines(2, *[10] * 10, shop="b"))
+    assert deliver(workspace, "2", rows) == totals
+
+
+@pytest.mark.parametrize("rule", ["sum", "max"])
+def test_a_day_shrinks_with_the_override_which_is_needed_only_once(workspace, rule):
+    workspace.configure(UPSERT | {"aggregate": rule})
+    deliver(workspace, "1", lines(1, 50, 30, 20))
+    with pytest.raises(NightcastError, match="--allow-removal"):
+        deliver(workspace, "2", lines(1, 1))
+    workspace.ingest(allow_removal=True)
+    workspace.configure(UPSERT | {"aggregate": rule, "decimal": "."})
+    assert deliver(workspace, "3", lines(2, 7)) == [1, 7]
+
+
+@pytest.mark.parametrize("stored", [[0, 0, 0], ["", ""]])
+@pytest.mark.parametrize("amount", [0, 4])
+def test_zeros_and_blanks_have_no_total_to_shrink(workspace, stored, amount):
+    workspace.configure(UPSERT | {"aggregate": "sum"})
+    workspace.write(f"shop,date,sales\n{lines(1, *stored)}", "in/1.csv")
+    assert deliver(workspace, "2", lines(1, amount)) == [amount]
