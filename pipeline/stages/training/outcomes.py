@@ -10,6 +10,7 @@ from ...config.project import Project
 from ...core.errors import NightcastError, is_full_disk
 from ...core.executors import ClusterLostError
 from ...core.progress import time_limit
+from ...models.failures import describe_failure
 from ...store.cache import Output
 from .selection import publishable
 
@@ -41,7 +42,7 @@ class Outcomes(Output):
             # These are no fault of the model's, and no reason to publish without it.
             if is_full_disk(error) or isinstance(error, ClusterLostError):
                 raise
-            self.failed[name] = str(error) or type(error).__name__
+            self.failed[name] = describe_failure(error)
             logger.warning("%s failed: %s", name, self.failed[name])
             logger.debug("The failure of %s", name, exc_info=error)
 

@@ -1,4 +1,6 @@
+import importlib
 import logging
+import os
 from pathlib import Path
 
 import pytest
@@ -6,6 +8,9 @@ from distributed import LocalCluster
 from workspace import daily_sales
 
 from nightcast import api
+from nightcast.pipeline.models.failures import describe_failure
+from nightcast.pipeline.models.user_code import load_class
+from nightcast.resources.workers import Worker
 
 EXAMPLE = (Path(__file__).parents[3] / "examples/own_model/my_models.py").read_text()
 FLAT = """
@@ -51,6 +56,74 @@ def test_an_edit_to_a_model_in_a_package_takes_effect_in_the_same_process(worksp
     assert workspace.value("SELECT DISTINCT mean FROM latest_forecast") == 130.5
 
 
+@pytest.mark.parametrize("place", ["beside", "plain folder", "installed", "imported"])
+def test_an_edit_reaches_a_package_that_imports_itself_by_name(workspace, monkeypatch, place):
+    name = f"shop_{place.replace(' ', '_')}"
+    root = f"site/{name}" if place in ("installed", "imported") else name
+    monkeypatch.syspath_prepend(workspace.folder / "site")
+    monkeypatch.setattr("sys.dont_write_bytecode", False)
+    workspace.configure(models={"mine": {"type": f"{name}.models:Mine"}})
+    if place != "plain folder":
+        workspace.write("", f"{root}/__init__.py")
+    workspace.write(f"from {name}.level import LEVEL" + FLAT.format("LEVEL"), f"{root}/models.py")
+    if place == "imported":
+        workspace.write("LEVEL = 110", f"{root}/level.py")
+        importlib.invalidate_caches()
+        importlib.import_module(f"{name}.models")
+    for level in (120, 130):
+        workspace.write(f"LEVEL = {level}", f"{root}/level.py")
+        workspace.night(10)
+        assert workspace.value("SELECT DISTINCT mean FROM latest_forecast") == level
+
+
+def test_an_edit_of_the_same_size_in_the_same_second_is_not_hidden_by_bytecode(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.dont_write_bytecode", False)
+    path = tmp_path / "quick.py"
+    for level, fraction in ((1, 0.1), (2, 0.9)):
+        path.write_text(f"{FLAT.format(1)}    level = {level}")
+        os.utime(path, (1e9 + fraction,) * 2)
+        assert load_class("quick:Mine", tmp_path).level == level
+        os.utime(next(tmp_path.glob("__pycache__/quick.*")), (1e9 + 0.5,) * 2)
+
+
+def test_projects_do_not_get_each_others_modules(workspace):
+    for name in "ab":
+        workspace.write(f"{FLAT.format(1)}    project = '{name}'", f"{name}/same_name.py")
+    assert [load_class("same_name:Mine", workspace.folder / name).project for name in "aba"] == list("aba")
+    with pytest.raises(api.NightcastError, match="no module 'same_name'"):
+        load_class("same_name:Mine", workspace.folder)
+
+
+def test_a_plain_folder_does_not_hide_an_installed_package(workspace, monkeypatch):
+    workspace.write("", "shop_data/notes.txt")
+    workspace.write(FLAT.format(120), "site/shop_data/__init__.py")
+    monkeypatch.syspath_prepend(workspace.folder / "site")
+    workspace.configure(models={"mine": {"type": "shop_data:Mine"}})
+    assert workspace.night(10).published
+
+
+def test_a_missing_module_leaves_the_status_and_the_views_working(workspace):
+    workspace.write(FLAT.format(120), "gone.py")
+    workspace.configure(models={"mine": {"type": "gone:Mine"}})
+    workspace.night(10)
+    (workspace.folder / "gone.py").unlink()
+    assert api.status(workspace.path).published
+    assert workspace.value("SELECT count(*) FROM forecasts") == 14
+    with pytest.raises(api.NightcastError, match="no module 'gone'"):
+        workspace.run()
+
+
+def test_an_error_in_a_worker_is_placed_in_the_models_file_and_not_in_a_library(tmp_path):
+    (tmp_path / "faulty.py").write_text(FLAT.format(1).replace("history.target[:] = 0", "np.stack([])"))
+    worker = Worker()
+    try:
+        with pytest.raises(ValueError, match="stack") as raised:
+            worker.call(lambda: load_class("faulty:Mine", tmp_path)(api.Settings()).predict(None, None, 0))
+    finally:
+        worker.kill()
+    assert describe_failure(raised.value) == "ValueError: need at least one array to stack (faulty.py, line 7)"
+
+
 @pytest.mark.parametrize(
     ("code", "name", "message"),
     [
@@ -60,8 +133,12 @@ def test_an_edit_to_a_model_in_a_package_takes_effect_in_the_same_process(worksp
         (FLAT.replace("predict", "forecast"), "mine:Mine", "has no `predict`"),
         (FLAT.format(1).replace("history.layout.horizon", "3"), "mine:Mine", r"a mean of shape \(2, 7\)"),
         (FLAT.replace("Prediction.normal({} * ones, ones)", "ones"), "mine:Mine", "must return a Prediction"),
+        ("", "statistics:Mine", "'statistics' belongs to Python"),
+        (FLAT.format(1) + "    def __init__(self): pass", "mine:Mine", "must take `settings` and `device`"),
+        (FLAT.format(1) + "    settings_type = dict", "mine:Mine", "subclass of nightcast.api.Settings"),
+        (FLAT.format("{}['k']"), "mine:Mine", r"KeyError: 'k' \(mine.py, line 9\)"),
     ],
-    ids=["module", "class", "syntax", "method", "shape", "type"],
+    ids=["module", "class", "syntax", "method", "shape", "type", "name", "init", "settings", "error"],
 )
 def test_a_mistake_in_a_model_is_named(workspace, code, name, message):
     workspace.write(code, "mine.py")
