@@ -4,12 +4,10 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Self
 
-from ...config.project import Project
 from ...core.errors import NightcastError
 from ...core.fingerprint import fingerprint
 from ...store.cache import AnyOutput, Output
-from ...store.point_in_time import fix_point_in_time
-from ...store.records import Record, RecordManifest, has_outputs, list_records, standing_publications
+from ...store.records import Record, RecordManifest, has_outputs, list_records
 from ...store.run import Run
 from ...store.store import Store
 from ..blend.stage import Blending
@@ -83,11 +81,3 @@ class PublishedRun:
     @property
     def predictor(self) -> Predictor:
         return self.ensemble.predictor(self.run.project).without(self.candidate.failed)
-
-
-def is_published(project: Project, store: Store, as_of: date) -> bool:
-    """Whether a past date has a forecast from the snapshot, moment and settings that a new run would use."""
-    _, point = fix_point_in_time(project, store, as_of)
-    wanted = (point.snapshot.number, point.moment, project.digest())
-    manifests = (record.manifest for record in standing_publications(store, as_of, "backfill"))
-    return any((manifest.snapshot, manifest.moment, manifest.settings) == wanted for manifest in manifests)

@@ -23,6 +23,7 @@ from ..training.stage import Training
 from ..warm_start import WarmStart
 from ..windows import GRID, Windows
 from .backtest_scores import with_backtest_scores
+from .finished_dates import confirm
 from .publication import Publication
 from .totals import totals
 
@@ -52,6 +53,7 @@ def publish(
         if is_repeat and record.manifest.fingerprint == report.fingerprint:
             logger.info("Nothing new since %s, so nothing is published", record.as_of)
             rebuild_catalog(store)  # An earlier run may have been killed between a record and its view.
+            confirm(run, plan.point, record)
             return Publication.of(record)
 
     outputs = (plan, panel, warm_start, screening, training, blending, ensemble, candidate, checks)

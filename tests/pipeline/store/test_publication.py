@@ -60,6 +60,34 @@ def test_a_backfill_includes_both_ends_and_resumes(workspace):
     assert [(result.as_of.day, result.published) for result in results] == [(1, False), (3, True), (5, True)]
 
 
+@pytest.mark.parametrize(("source", "reruns"), [({}, 0), ({"known_at": "date_known"}, 1)], ids=["plain", "known_at"])
+def test_a_new_schedule_makes_a_backfill_rerun_a_date_once_at_most(workspace, caplog, source, reruns):
+    workspace.write(daily_sales().with_columns(date_known="date"))
+    workspace.configure(source)
+    workspace.stages("2024-03-05")
+    workspace.configure(source, schedule="05:00")
+    with caplog.at_level("INFO", "nightcast"):
+        for _ in range(2):
+            assert not api.backfill(workspace.path, "2024-03-05", "2024-03-05")[0].published
+    assert caplog.text.count("is done already") == 2 - reruns
+
+
+def test_a_backfill_redoes_a_date_whose_cutoff_a_new_schedule_moves(workspace):
+    workspace.write(daily_sales())
+    workspace.configure(settles_after="3h")
+    workspace.stages("2024-03-05")
+    workspace.configure(settles_after="3h", schedule="05:00")
+    assert api.backfill(workspace.path, "2024-03-05", "2024-03-05")[0].published
+
+
+def test_a_backfill_publishes_a_date_whose_live_run_had_nothing_new(workspace):
+    next_night(workspace, 10)
+    workspace.set_clock("2024-03-11 02:00")
+    assert not workspace.stages().published
+    workspace.set_clock("2024-03-12 02:00")
+    assert api.backfill(workspace.path, "2024-03-11", "2024-03-11")[0].published
+
+
 def test_a_candidate_that_fails_its_check_leaves_the_last_forecast_published(workspace, monkeypatch):
     next_night(workspace, 10)
     monkeypatch.setattr(Predictor, "__call__", lambda *_: Prediction.normal(np.full((2, 7), np.nan), np.ones((2, 7))))
@@ -85,7 +113,7 @@ def test_the_check_finds_missing_rows_and_crossed_quantiles():
 def test_the_run_fails_only_if_every_model_does(workspace, monkeypatch):
     monkeypatch.setattr(DeepAR, "fit", lambda *_: 1 / 0)
     workspace.configure(models=TINY_DEEPAR)
-    with pytest.raises(api.NightcastError, match=r"Every model failed\. deepar: division by zero"):
+    with pytest.raises(api.NightcastError, match=r"Every model failed\. deepar: ZeroDivisionError: division by zero"):
         next_night(workspace, 10)
     workspace.configure(models=TINY_DEEPAR | {"seasonal_naive": {}})
     assert workspace.run().published
