@@ -69,4 +69,6 @@ def _failure(result: dg.ExecuteInProcessResult) -> BaseException:
             errors.append(error)
     if any("Interrupt" in (error.cls_name or "") for error in errors):
         return KeyboardInterrupt()
-    return RuntimeError("The run failed.\n" + "".join(error.to_string() for error in errors[:1]))
+    if not errors:
+        return RuntimeError("The run failed.")
+    return RuntimeError(f"The run failed.\n{errors[0].to_string()}")

@@ -1,4 +1,4 @@
-"""Stable digests of settings and data, and the seeds that derive from them."""
+"""Make stable digests of settings and data, and the seeds that derive from them."""
 
 import hashlib
 
@@ -6,10 +6,10 @@ from pydantic_core import to_json
 
 
 def fingerprint(*parts: object) -> str:
-    """A short digest of anything that pydantic can write as JSON."""
+    """Return a short digest of anything that pydantic can write as JSON."""
     return hashlib.sha256(to_json(parts)).hexdigest()[:20]
 
 
 def derive_seed(*parts: object) -> int:
-    """A seed that depends on its parts alone, so that the order of work does not matter."""
+    """Return a seed that depends on its parts alone, so that the order of work does not matter."""
     return int(fingerprint(*parts)[:7], 16)

@@ -1,4 +1,4 @@
-"""The base of everything that users configure."""
+"""Define the base of everything that users configure."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from .errors import suggestion
 
 
 class Settings(BaseModel):
-    """Immutable settings, in which an unknown key is an error that suggests the nearest one.
+    """These settings are immutable, and an unknown key is an error that suggests the nearest one.
 
     A key with nothing after it counts as not given.
     """
@@ -28,7 +28,7 @@ class Settings(BaseModel):
 
 
 def first_problem(error: ValidationError) -> str:
-    """One line that says where the first mistake is, counting list items from one."""
+    """Return one line that says where the first mistake is, counting list items from one."""
     problem = error.errors()[0]
     place = " > ".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
     text = "this key is required" if problem["type"] == "missing" else problem["msg"]
