@@ -2,7 +2,6 @@
 
 import logging
 import os
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import takewhile
@@ -52,7 +51,7 @@ def backfill(
         allow_removal: Whether to load the sources even if much of the stored history would go.
     """
     from ..pipeline.stages.plan import has_cutoff
-    from ..pipeline.stages.publish.publication import is_published
+    from ..pipeline.stages.publish.finished_dates import is_published
 
     file = ProjectFile(project)
     start, end = _valid_date(file, start), _valid_date(file, end)
@@ -78,12 +77,14 @@ def backfill(
 
 
 def publish(project: ProjectPath, as_of: date | str | None = None) -> RunResult:
-    """Publish a candidate that a check has blocked.
+    """Publish a candidate that a check has blocked, after making again any part of it that is gone or out of date.
 
     Args:
         project: The project file, or its folder.
         as_of: The candidate's date. The default is that of the newest live run.
     """
+    from ..pipeline.store.snapshots import newest_snapshot
+
     file = ProjectFile(project)
     report = next(CheckReport.live(Store.of(file)), None)
     if as_of:
@@ -91,9 +92,8 @@ def publish(project: ProjectPath, as_of: date | str | None = None) -> RunResult:
         report = max(CheckReport.of_date(Store.of(file), day), key=lambda report: bool(report.refusal), default=None)
     if not report or not report.refusal:
         raise NightcastError(f"No blocked candidate is waiting{f' for {as_of}' if as_of else ''}.")
-    if not (Store.of(file).date_folder(report.as_of) / "run").exists():  # later dates have pushed it out of the cache
-        with suppress(BlockedError):
-            return _run(file, report.as_of)
+    if not (snapshot := newest_snapshot(Store.of(file))) or not snapshot.serves(file.project):
+        ingest_now(file)
     return _run(file, report.as_of, publish_anyway=True)
 
 

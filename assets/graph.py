@@ -85,7 +85,7 @@ class Graph:
                 made = [outputs.execute(stage) for stage in stages]
                 if run.publish_anyway:  # No check may follow to clear it.
                     clear_alarm(forecasting.project.file, run.as_of)
-                version = fingerprint([output.data_version for output in made if output.is_data])
+                version = fingerprint([output.asset_version for output in made if output.is_data])
                 return dg.MaterializeResult(metadata=summary(outputs), data_version=dg.DataVersion(version))
 
         return daily

@@ -64,8 +64,8 @@ class Outputs:
     def execute(self, stage: Stage) -> Output:
         """Run a stage, unless the cache has its output, and make that output the date's."""
         inputs = [self[kind] for kind in stage.inputs]
-        made_from = stage.fingerprint(self.run.project, inputs)
-        output = cached(self.run.store, stage.output, made_from, partial(stage.call, self.run, inputs))
+        work, made_from = stage.fingerprint(self.run.project, inputs), stage.made_from(self.run.project, inputs)
+        output = cached(self.run.store, stage.output, work, partial(stage.call, self.run, inputs))
         self.run.write_pointer(output.name, Pointer(key=output.key, made_from=made_from))
         self._loaded[stage.output] = output
         return output
@@ -74,11 +74,13 @@ class Outputs:
         run = self.run
         if stage.output is Publication:  # A later run or setting does not take a publication back.
             return Publication.shown(run.store, through=run.as_of)
-        made_from = stage.fingerprint(run.project, [self[kind] for kind in stage.inputs])
+        made_from = stage.made_from(run.project, [self[kind] for kind in stage.inputs])
         pointer = run.read_pointer(stage.output.name)
-        if not (pointer and pointer.made_from == made_from and stage.output.exists(run.store.cache, pointer.key)):
-            raise NightcastError(f"Materialize `{stage.asset}` for {run.as_of} first, with the present settings.")
-        return stage.output.open(run.store.cache, pointer.key)
+        if pointer and pointer.made_from == made_from and stage.output.exists(run.store.cache, pointer.key):
+            return stage.output.open(run.store.cache, pointer.key)
+        if run.publish_anyway:  # An ordinary run would stop at the checks again, so this one makes what it lacks.
+            return self.execute(stage)
+        raise NightcastError(f"`{stage.asset}` is missing or out of date for {run.as_of}. Run that date again first.")
 
 
 def run_stages(run: Run, through: type[Output] = NIGHTLY[-1].output) -> Outputs:

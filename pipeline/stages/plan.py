@@ -8,10 +8,12 @@ from ..config.source import Source
 from ..core.calendar import Calendar
 from ..core.coverage import partial_periods
 from ..core.errors import NightcastError
+from ..core.fingerprint import fingerprint
 from ..core.frequency import DAY
 from ..core.sql import Database, connect
 from ..store.cache import Output
-from ..store.point_in_time import Kind, PointInTime, fix_point_in_time
+from ..store.check_report import CheckReport
+from ..store.point_in_time import Kind, PointInTime, fix_point_in_time, ingested_snapshot, look_back
 from ..store.run import Run
 from ..store.snapshots import number_column
 from ..store.store import Store
@@ -21,7 +23,6 @@ class Plan(Output):
     """What a run fixes once, so that its stages agree however long they take."""
 
     name = "plan"
-    is_data = False
 
     kind: Kind
     point: PointInTime
@@ -35,6 +36,11 @@ class Plan(Output):
         return False
 
     @property
+    def asset_version(self) -> str:
+        """It leaves out the moment, since any row that a later moment brings shows in the panel's version."""
+        return fingerprint(self.kind, self.snapshot, self.cutoff, self.gap, self.horizon)
+
+    @property
     def calendar(self) -> Calendar:
         return self.point.snapshot.calendar
 
@@ -45,13 +51,23 @@ class Plan(Output):
 
 def plan_run(run: Run) -> Plan:
     project, store = run.project, run.store
-    kind, point = fix_point_in_time(project, store, run.as_of)
+    kind, point = _point_in_time(run)
     with store.scratch() as scratch, connect(scratch, project.budget) as database:
         point = without_partial_periods(database, project, store, point)
         cutoff, last_target = find_cutoff(database, project, store, point)
     steps = steps_to_forecast(project, point.snapshot.calendar, run.as_of, cutoff)
     notes = tuple(_notes(project, point, cutoff, last_target, steps.start))
     return Plan(kind=kind, point=point, cutoff=cutoff, gap=steps.start, horizon=steps.stop, notes=notes)
+
+
+def _point_in_time(run: Run) -> tuple[Kind, PointInTime]:
+    """Fix it, unless a blocked live run is being published: that stays live, and sees no more than it did."""
+    project, store = run.project, run.store
+    if run.publish_anyway:
+        for report in CheckReport.of_date(store, run.as_of):
+            if report.kind == "live" and report.refusal:
+                return "live", look_back(project, store, report.moment, ingested_snapshot(project, store))
+    return fix_point_in_time(project, store, run.as_of)
 
 
 def without_partial_periods(database: Database, project: Project, store: Store, point: PointInTime) -> PointInTime:

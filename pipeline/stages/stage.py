@@ -21,7 +21,8 @@ class Stage:
             earlier stages. It returns its own output.
         asset: The Dagster asset that runs it. Quick stages share one, since each asset has a fixed cost.
         settings: The settings that it reads, beside the operating ones. It is not handed the others, so its
-            fingerprint cannot miss one.
+            fingerprint cannot miss one. Of the operating ones, `schedule` can change which rows a run sees, as
+            under `known_at`. That changes the panel, and so retrains.
     """
 
     function: Callable[..., Output]
@@ -44,7 +45,12 @@ class Stage:
         return fingerprint(self.output.name, self.output.version, project.digest(self.settings))
 
     def fingerprint(self, project: Project, inputs: Sequence[Output]) -> str:
+        """Identify the stage's work in the cache."""
         return fingerprint(self.code_version(project), [output.data_version for output in inputs])
+
+    def made_from(self, project: Project, inputs: Sequence[Output]) -> str:
+        """Fingerprint what must stay the same for an output of the stage not to be stale."""
+        return fingerprint(self.code_version(project), [output.asset_version for output in inputs])
 
     def call(self, run: Run, inputs: Sequence[Output], folder: Path) -> Output:
         given: dict[type, object] = dict(zip(self.inputs, inputs, strict=True))

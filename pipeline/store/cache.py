@@ -44,6 +44,11 @@ class Output(BaseModel):
         return self.key
 
     @property
+    def asset_version(self) -> str:
+        """What was made from this output is stale when this changes, both here and in Dagster."""
+        return self.data_version
+
+    @property
     def is_reusable(self) -> bool:
         """Whether it can stand for the same work in a later run."""
         return True

@@ -47,11 +47,16 @@ def look_back(project: Project, store: Store, moment: datetime, newest: Snapshot
     return PointInTime(moment=moment, snapshot=newest, reconstructed=True)
 
 
-def fix_point_in_time(project: Project, store: Store, as_of: date) -> tuple[Kind, PointInTime]:
+def ingested_snapshot(project: Project, store: Store) -> Snapshot:
+    """Return the newest snapshot, which must hold the sources as the project now describes them."""
     newest = newest_snapshot(store)
     if not newest or not newest.serves(project):
-        raise NightcastError("The project's sources have not been ingested. Materialize `observations` first.")
-    now = clock.now(project)
+        raise NightcastError("The project's sources have not been ingested as they are now set. Run the project first.")
+    return newest
+
+
+def fix_point_in_time(project: Project, store: Store, as_of: date) -> tuple[Kind, PointInTime]:
+    newest, now = ingested_snapshot(project, store), clock.now(project)
     if as_of == now.astimezone(project.zone).date():
         store.write_text(store.date_folder(as_of) / LIVE_MOMENT, now.isoformat())
         return "live", PointInTime(moment=now, snapshot=newest)

@@ -148,3 +148,12 @@ def test_data_and_code_versions_change_only_where_the_rows_or_settings_reach(wor
     assert (second[:2], set(second[2]) & set(first[2])) == (first[:2], set())
     workspace.write(daily_sales().slice(1))
     assert all(new[0] != old[0] and new[1] == old[1] for new, old in zip(versions(), second, strict=True))
+
+
+def test_later_assets_still_run_after_the_panel_alone_is_materialized_again(workspace):
+    workspace.write(daily_sales())
+    workspace.run()
+    workspace.set_clock("2024-03-10 05:00")
+    job = build_definitions(workspace.path).resolve_job_def("test_forecast")
+    for name in ("panel", "models", "published_forecast", "live_accuracy"):
+        assert job.execute_in_process(partition_key="2024-03-10", asset_selection=[dg.AssetKey(["test", name])]).success

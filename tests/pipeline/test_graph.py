@@ -65,8 +65,8 @@ def test_a_stage_cannot_read_a_setting_that_its_fingerprint_does_not_cover(works
         workspace.outputs().execute(forgetful)
 
 
-def test_a_stage_refuses_an_input_that_is_stale_and_names_the_asset_to_materialize(workspace):
+def test_a_stage_refuses_an_input_that_is_stale_and_names_its_asset(workspace):
     workspace.night(10)
     workspace.configure(screening={"correlation": 0.5})
-    with pytest.raises(api.NightcastError, match="Materialize `screening` for 2024-03-10 first"):
+    with pytest.raises(api.NightcastError, match="`screening` is missing or out of date for 2024-03-10"):
         workspace.outputs().execute(STAGE_OF[Training])

@@ -141,6 +141,23 @@ def test_a_backfill_goes_on_past_a_blocked_date_and_earlier_dates_do_not_see_the
     assert api.publish(workspace.path, "2024-03-11").published
 
 
+@pytest.mark.parametrize("now", ["2024-03-11 09:00", "2024-03-12 01:00"], ids=["that day", "the next day"])
+@pytest.mark.parametrize(
+    "settings", [{}, {"quantiles": [0.5]}, {"source": {"past": "promo"}}], ids=["upgrade", "quantiles", "source"]
+)
+def test_publishing_anyway_makes_again_what_is_gone_or_out_of_date(workspace, settings, now):
+    workspace.night(10)
+    with pytest.raises(api.BlockedError):
+        workspace.night(11, sales_before(11).with_columns(scaled("sales", 100)))
+    workspace.set_clock(now)
+    workspace.configure(**settings)
+    if not settings:  # A new release cannot use the cache of the last.
+        shutil.rmtree(workspace.store.cache)
+    assert api.publish(workspace.path) == api.RunResult(date(2024, 3, 11), published=True)
+    assert workspace.query("SELECT DISTINCT day(as_of), kind FROM latest_forecast").rows() == [(11, "live")]
+    assert api.status(workspace.path).checks["units_are_unchanged"] == "overridden"
+
+
 def test_a_block_outlasts_new_settings_and_ends_once_it_is_overridden(workspace):
     workspace.night(10)
     workspace.configure(quantiles=[0.5], horizon_from="run_date")
