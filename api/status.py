@@ -1,25 +1,27 @@
 """A project's health, from small files alone, so that it is quick."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 
 from ..pipeline.config import clock
+from ..pipeline.config.checks import AFTER_PUBLICATION, BLOCKING, WARNINGS
 from ..pipeline.config.file import ProjectFile
 from ..pipeline.outputs.alarm import failure_note
-from ..pipeline.store.check_report import AFTER_PUBLICATION, BLOCKING, WARNINGS, CheckReport
+from ..pipeline.store.check_report import CheckReport
 from ..pipeline.store.store import Store, record_name
 from .running import ProjectPath
 
-OVERDUE = timedelta(hours=26)  # a day, and some room for the clocks to change
+OVERDUE = timedelta(hours=26)  # A day may be longer when the clocks change.
 
 
 @dataclass(frozen=True)
 class Status:
-    published: date | None  # the newest date with a forecast
-    checked: date | None  # the newest live run that reached its checks
-    checks: dict[str, str]  # for each: passed, warned, blocked or overridden
-    accuracy: dict[str, float]  # of live forecasts, over the newest periods
-    attention: list[str]  # empty if all is well
+    published: date | None  # This is the newest date with a forecast.
+    checked: date | None  # This is the newest live run that reached its checks.
+    checks: dict[str, str]  # Each is passed, warned, blocked, overridden or off.
+    accuracy: dict[str, float]  # This is that of live forecasts, over the newest periods.
+    attention: list[str]  # It is empty if all is well.
+    cleaned: list[str] = field(default_factory=list)  # These sentences sum up what the cleaning stage did.
 
 
 def status(project: ProjectPath) -> Status:
@@ -41,9 +43,8 @@ def status(project: ProjectPath) -> Status:
             f"No run has reached its checks since {report.moment.astimezone(file.project.zone):%Y-%m-%d %H:%M}."
         )
     for name in (*BLOCKING, *WARNINGS, *(() if report.refusal else AFTER_PUBLICATION)):
-        failed = "warned" if name not in BLOCKING else "overridden" if report.overridden else "blocked"
-        checks[name] = failed if name in report.results else "passed"
+        checks[name] = report.outcome(name)
         if checks[name] in ("warned", "blocked") and not any(report.results[name] in line for line in attention):
             attention.append(report.results[name])
     accuracy = next((each.accuracy for each in CheckReport.live(Store.of(file)) if not each.refusal), {})
-    return Status(published, report.as_of, checks, accuracy, attention)
+    return Status(published, report.as_of, checks, accuracy, attention, list(report.cleaned))

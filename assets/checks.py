@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 import dagster as dg
 
+from ..pipeline.config.checks import AFTER_PUBLICATION, BLOCKING, WARNINGS
 from ..pipeline.outputs.alarm import clear_alarm, raise_alarm
 from ..pipeline.stages.checks.stage import Checks
 from ..pipeline.stages.graph import Outputs
-from ..pipeline.store.check_report import AFTER_PUBLICATION, BLOCKING, WARNINGS, CheckReport
+from ..pipeline.store.check_report import CheckReport
 from .graph import Graph
 
 
@@ -27,7 +28,7 @@ def _checks_of(graph: Graph, asset: str, descriptions: dict[str, str]) -> dg.Ass
                 name,
                 asset=graph.key(asset),
                 description=description,
-                blocking=name in BLOCKING,
+                blocking=name not in AFTER_PUBLICATION,
                 partitions_def=graph.partitions,
             )
             for name, description in descriptions.items()
@@ -43,13 +44,13 @@ def _checks_of(graph: Graph, asset: str, descriptions: dict[str, str]) -> dg.Ass
         else:
             clear_alarm(forecasting.project.file, report.as_of)
         for name in descriptions:
-            failure = report.results.get(name)
+            failure, blocks = report.results.get(name), report.severity(name) == "block"
             yield dg.AssetCheckResult(
                 check_name=name,
                 passed=not failure,
                 description=failure,
-                severity=dg.AssetCheckSeverity.ERROR if name in BLOCKING else dg.AssetCheckSeverity.WARN,
-                metadata={"refusal": report.refusal} if failure and name in BLOCKING else {},
+                severity=dg.AssetCheckSeverity.ERROR if blocks else dg.AssetCheckSeverity.WARN,
+                metadata={"refusal": report.refusal} if failure and blocks else {},
             )
         if report.refusal and BLOCKING.keys() & descriptions:  # Dagster's own error names the check but not the reason
             raise dg.Failure(report.refusal, allow_retries=False)

@@ -9,6 +9,7 @@ from ..pipeline.stages.backtest.scorer import SUMS
 from ..pipeline.stages.backtest.stage import Backtest
 from ..pipeline.stages.blend.stage import Blending
 from ..pipeline.stages.candidate.stage import CHART, Candidate
+from ..pipeline.stages.cleaning.output import CleanPanel
 from ..pipeline.stages.ensemble.stage import Ensemble
 from ..pipeline.stages.explanations import Explanations
 from ..pipeline.stages.graph import Outputs
@@ -27,7 +28,7 @@ from .metadata import Metadata, describe, picture, schema, table
 
 def daily_assets(graph: Graph) -> list[dg.AssetsDefinition]:
     groups = {
-        "data": (panel, windows, screening),
+        "data": (panel, cleaning, windows, screening),
         "training": (models, backtest, ensemble),
         "publication": (candidate_forecast, published_forecast, live_accuracy),
     }
@@ -53,6 +54,12 @@ def panel(outputs: Outputs) -> Metadata:
         "reconstructed": plan.point.reconstructed,
         "notes": " ".join(made.notes),
     }
+
+
+def cleaning(outputs: Outputs) -> Metadata:
+    """Whether each series was trading in each period, and whether its value is complete and believable."""
+    made = outputs[CleanPanel]
+    return describe(made.cleaned_periods()) | {"summary": " ".join(made.summary) or "Nothing needed cleaning."}
 
 
 def windows(outputs: Outputs) -> Metadata:

@@ -21,9 +21,9 @@ from workbench import Result, cached, print_table, todays_run, write_project
 from nightcast.pipeline.models.features.sampler import Sampler
 from nightcast.pipeline.models.features.shape import Shape
 from nightcast.pipeline.models.features.tensors import Tensors
+from nightcast.pipeline.stages.cleaning.chunk import CleanChunk
+from nightcast.pipeline.stages.cleaning.output import CleanPanel
 from nightcast.pipeline.stages.graph import STAGE_OF, Outputs, run_stages
-from nightcast.pipeline.stages.panel.chunk import Chunk
-from nightcast.pipeline.stages.panel.output import Panel
 from nightcast.pipeline.stages.screening.stage import REGRESSION_PARTS, Screening
 from nightcast.pipeline.stages.warm_start import WarmStart
 
@@ -94,7 +94,7 @@ def windows(folder: Path) -> Result:
     )
 
     tracemalloc.start()  # it sees NumPy's arrays, on which most of the tensors lie
-    history = Chunk.concatenate([file.load() for file in run[Panel].chunk_files()]).history()
+    history = CleanChunk.concatenate([file.load() for file in run[CleanPanel].chunk_files()]).history()
     shape = Shape.of(history, WINDOW, window_only=True)
     data = Tensors(history, None, shape, torch.device("cpu"))
     batch = Sampler(data, shape).draw(512)

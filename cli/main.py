@@ -116,6 +116,8 @@ def status(project: str) -> None:
     if found.checks:
         click.echo(f"\nChecks of {found.checked}:")
         click.echo("\n".join(f"  {name:30}{outcome}" for name, outcome in found.checks.items()))
+    if found.cleaned:
+        click.echo("\n  ".join(["\nCleaning:", *found.cleaned]))
     heading = "\nLive accuracy over the newest periods:"
     click.echo(heading if found.accuracy else f"{heading} no actuals yet")
     for name, value in found.accuracy.items():

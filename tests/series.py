@@ -3,8 +3,8 @@
 import numpy as np
 
 from nightcast.pipeline.core.history import Future, History, Layout
-from nightcast.pipeline.models.postprocessing import postprocess
 from nightcast.pipeline.models.registry import ModelSpec
+from nightcast.pipeline.stages.cleaning.origin import Origin
 
 
 def inputs(target, horizon=7, season=7, known=None, past=None, static=None, **layout):
@@ -51,4 +51,11 @@ def fitted(name, history, device="cpu", seed=0, **settings):
 
 
 def forecast(name, history, future, **settings):
-    return postprocess(fitted(name, history, **settings).predict(history, future, 0), history)
+    return origin_of(history, future).forecast(fitted(name, history, **settings), 0)
+
+
+def origin_of(history, future):
+    """An origin at which the cleaning stage found nothing to do."""
+    rows, steps = len(history.target), history.target.shape[1] + history.layout.horizon
+    factors, bounds = np.ones((rows, steps), np.float32), np.full((rows, 2), np.nan)
+    return Origin(history, future, factors, np.zeros(rows), bounds, np.arange(steps))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from datetime import time, timedelta
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
@@ -16,6 +17,8 @@ from ..core.fingerprint import fingerprint
 from ..core.frequency import SECONDS, parse_frequency
 from ..core.settings import Settings
 from ..models.registry import ModelSpec
+from .checks import CHECKS, Severity, allowed_severities, severity_of
+from .cleaning import Bounds, CleaningSettings, Span
 from .source import FillRules, Names, Source, Zone
 
 DEFAULT_STORE = Path("nightcast-store")
@@ -24,7 +27,7 @@ MAX_COVARIATES = 500
 LEAST_MEMORY = 2 * 10**9
 # These say where and when the work is done, so no fingerprint covers them.
 OPERATING_SETTINGS = {"name", "store", "keep_runs", "explain", "watch_files", "webhook", "retrain_every", "time_limit"}
-OPERATING_SETTINGS |= {"schedule", "device", "memory", "cores", "dask"}
+OPERATING_SETTINGS |= {"schedule", "device", "memory", "cores", "dask", "checks"}
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Role = Literal["target", "known", "past", "static"]
@@ -67,6 +70,10 @@ class Project(Settings):
     backtest_windows: int | None = Field(None, ge=0, le=100)
     sampled_series: int = Field(50_000, ge=1)
     screening: ScreeningSettings = ScreeningSettings()
+    cleaning: CleaningSettings = CleaningSettings()
+    exclude: tuple[Span, ...] = ()
+    bounds: dict[str, Bounds] = Field(default_factory=dict)
+    checks: dict[str, Severity] = Field(default_factory=dict)
     timezone: Zone = "UTC"
     schedule: time = time(2)
     settles_after: timedelta = Field(timedelta(0), ge=timedelta(0))
@@ -119,6 +126,14 @@ class Project(Settings):
     def absent_means_zero(self) -> list[str]:
         return [name for source in self.sources if source.absent == "zero" for name in source.target]
 
+    @property
+    def ruled_spans(self) -> tuple[Span, ...]:
+        """Return the spans that the user has ruled out, and then those ruled in."""
+        return self.exclude + self.cleaning.keep
+
+    def severity(self, check: str) -> Severity:
+        return severity_of(check, self.checks)
+
     def fill_rules(self, column: str) -> FillRules | None:
         return next(filter(None, (source.rules(column) for source in self.sources)), None)
 
@@ -160,6 +175,16 @@ class Project(Settings):
     def _levels(cls, levels: tuple[tuple[str, ...], ...]) -> tuple[tuple[str, ...], ...]:
         """`all` is the grouping by no column."""
         return tuple(dict.fromkeys(() if level == ("all",) else tuple(dict.fromkeys(level)) for level in levels))
+
+    @field_validator("checks")
+    @classmethod
+    def _known_checks(cls, checks: dict[str, Severity]) -> dict[str, Severity]:
+        for name, severity in checks.items():
+            if name not in CHECKS:
+                raise ValueError(f"there is no check '{name}'. {suggestion(name, CHECKS)}")
+            if severity not in allowed_severities(name):
+                raise ValueError(f"'{name}' can only be set to {' or '.join(allowed_severities(name))}.")
+        return checks
 
     @field_validator("memory")
     @classmethod
@@ -225,8 +250,15 @@ class Project(Settings):
         for name in (name for role in ROLES for name in self.columns(role)):
             if names.count(name.casefold()) > 1:
                 raise ValueError(f"column '{name}' has different roles or spellings in different sources.")
-        for name in (name for level in self.totals for name in level):
+        return self
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        for name in chain(*self.totals, *(span.where for span in self.ruled_spans)):
             refuse_unknown_label(name, (*self.ids, *self.columns("static")))
+        for name in self.bounds:
+            if name not in (targets := self.columns("target")):
+                raise ValueError(f"`bounds` names '{name}', which is no target. {suggestion(name, targets)}")
         candidates = (*self.columns("known"), *self.columns("past"), *holiday_covariates(self.holidays))
         for name in self.screening.keep:
             if name not in candidates:

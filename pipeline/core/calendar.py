@@ -127,6 +127,13 @@ class Calendar(BaseModel, frozen=True):
         zoned = pl.Series(times.astype("M8[us]")).dt.replace_time_zone("UTC").dt.convert_time_zone(self.zone)
         return zoned.dt.replace_time_zone(None).to_numpy().astype("M8[s]")
 
+    def clock_shifts(self, periods: Periods) -> Periods:
+        """Return how many whole periods the local clock has been put forward since the first of these."""
+        starts = self.starts(periods)
+        offsets = (self.local(starts) - starts).astype(np.int64)
+        shifts, rest = np.divmod(offsets - offsets[0], self.step)
+        return np.where(rest == 0, shifts, 0)
+
     def phases(self, periods: Periods) -> NDArray[np.float32]:
         """Return how far through each of `cycles` each period starts, in local time, from 0 to 1."""
         times = self.local(self.starts(periods))

@@ -1,6 +1,6 @@
 """Look up the countries under `holidays`, and name the covariates that each gives."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import date
 
 from .errors import suggestion
@@ -14,13 +14,26 @@ def holiday_covariates(countries: Iterable[str]) -> dict[str, tuple[str, int]]:
 
 
 def public_holidays(code: str, years: Iterable[int]) -> list[date]:
-    """Return the public holidays of a country, such as DE, or of a part of one, such as DE-BY."""
+    """List the holidays of a country, such as DE, or of a part of one, such as DE-BY."""
+    return sorted(_holidays(code, years))
+
+
+def named_holidays(code: str, years: Iterable[int]) -> dict[str, list[date]]:
+    """Return the first day of each holiday in each year, by the holiday's name."""
+    first_days: dict[str, dict[int, date]] = {}
+    for day, name in sorted(_holidays(code, years).items()):
+        first_days.setdefault(name, {}).setdefault(day.year, day)
+    return {name: list(days.values()) for name, days in first_days.items()}
+
+
+def _holidays(code: str, years: Iterable[int]) -> Mapping[date, str]:
     import holidays  # Most projects name no country.
 
-    country, _, part = code.upper().partition("-")
+    country, _, part = code.partition("-")
+    known = holidays.list_supported_countries(include_aliases=False)
+    parts = {name.upper(): name for name in known.get(country.upper(), ())}
     try:
-        return sorted(holidays.country_holidays(country, part or None, years))
+        return holidays.country_holidays(country.upper(), parts.get(part.upper(), part.upper()) or None, years)
     except NotImplementedError:
-        known = holidays.list_supported_countries(include_aliases=False)
-        choices = [f"{country}-{part}" for part in known[country]] if country in known else known
+        choices = [f"{country.upper()}-{name}" for name in parts.values()] or known
         raise ValueError(f"'{code}' is not an ISO 3166 code with holidays. {suggestion(code, choices)}") from None

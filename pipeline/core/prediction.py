@@ -1,7 +1,7 @@
 """Define what every model returns: a mean, quantiles on one grid, and a status for each row."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from statistics import NormalDist
@@ -42,12 +42,14 @@ class Prediction:
         quantiles: The quantiles at `LEVELS`, which run from 0.01 to 0.99, shaped (rows, horizon, len(LEVELS)).
         status: The `Status` of each row, shaped (rows,).
         paths: Sample paths, shaped (rows, horizon, samples), or None.
+        bounds: The lowest and highest possible value, shaped (rows, horizon, 2). Postprocessing sets them.
     """
 
     mean: Floats
     quantiles: Floats
     status: Integers
     paths: Floats | None = None
+    bounds: Floats | None = None
 
     @classmethod
     def of(cls, mean: Floats, quantiles: Floats, paths: Floats | None = None) -> Self:
@@ -93,8 +95,13 @@ class Prediction:
 
     def take(self, rows: Flags | Sequence[int]) -> Self:
         """Return the prediction for the rows that a mask or a sequence of positions selects."""
-        paths = None if self.paths is None else self.paths[rows]
-        return type(self)(self.mean[rows], self.quantiles[rows], self.status[rows], paths)
+        paths, bounds = (None if values is None else values[rows] for values in (self.paths, self.bounds))
+        return type(self)(self.mean[rows], self.quantiles[rows], self.status[rows], paths, bounds)
+
+    def mapped(self, change: Callable[[Floats], Floats]) -> Self:
+        """Apply one change to the mean, quantiles and paths. It gets each with three axes: rows, steps and values."""
+        paths = None if self.paths is None else change(self.paths)
+        return type(self)(change(self.mean[..., None])[..., 0], change(self.quantiles), self.status, paths)
 
     def overwritten(self, rows: Flags, other: "Prediction") -> "Prediction":
         """Return a copy with `other` in the given rows. Its mean stands in for their paths."""
@@ -106,8 +113,8 @@ class Prediction:
 
     def at(self, levels: Sequence[float]) -> Floats:
         """Return the quantiles at any levels between 0 and 1, shaped (rows, horizon, len(levels))."""
-        floor = np.where(self.quantiles[..., :1] >= 0, 0, -np.inf)  # Extrapolation must not cross zero.
-        return np.maximum(interpolate_quantiles(self.quantiles, LEVELS, levels), floor)
+        values = interpolate_quantiles(self.quantiles, LEVELS, levels)
+        return values if self.bounds is None else values.clip(self.bounds[..., :1], self.bounds[..., 1:])
 
 
 def interpolate_quantiles(quantiles: Floats, given: Sequence[float], wanted: Sequence[float]) -> Floats:

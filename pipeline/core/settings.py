@@ -20,9 +20,10 @@ class Settings(BaseModel):
     def _given_keys(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
         for key in given:
-            if key not in cls.model_fields:
-                advice = suggestion(key, cls.model_fields) if cls.model_fields else "It takes no settings."
+            if key not in keys:
+                advice = suggestion(key, keys) if keys else "It takes no settings."
                 raise ValueError(f"unknown key '{key}'. {advice}")
         return {key: value for key, value in given.items() if value != ""}
 

@@ -27,7 +27,7 @@ class Blend(BaseModel, frozen=True):
         shares = np.array(
             [weight * member.finite for weight, member in zip(self.weights.values(), members, strict=True)]
         )
-        shares = (shares / np.where(shares.any(axis=0), shares.sum(axis=0), np.nan)).astype(np.float32)
+        shares = (shares / np.where(shares.any(axis=0), shares.sum(axis=0), np.nan)).astype(members[0].mean.dtype)
         pairs = list(zip(shares, members, strict=True))
         quantiles = np.sum([share[:, None, None] * np.nan_to_num(member.quantiles) for share, member in pairs], axis=0)
         mean = np.sum([share[:, None] * np.nan_to_num(member.mean) for share, member in pairs], axis=0)

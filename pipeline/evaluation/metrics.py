@@ -8,7 +8,9 @@ import polars as pl
 from ..core.history import Floats, History, changes, mean_of_present
 from ..core.pinball import pinball
 from ..core.prediction import DECILES, LEVELS, MEDIAN, Prediction
+from ..models.seasonal_naive import seasonal_naive
 
+WORST_NAIVE_ERROR = 10
 INTERVALS = {50: (0.25, 0.75), 80: (0.1, 0.9), 95: (0.025, 0.975)}
 DECILE_POSITIONS = [LEVELS.index(level) for level in DECILES]
 
@@ -18,6 +20,15 @@ def naive_error(history: History) -> Floats:
     seasonal, stepwise = (mean_of_present(np.abs(changes(history.target, lag))) for lag in (history.layout.season, 1))
     scale = np.where(np.isnan(seasonal), stepwise, seasonal)
     return np.where(scale > 0, scale, np.nan)
+
+
+def scoring_scale(history: History, actual: Floats) -> Floats:
+    """Return each row's scale, but no less than would give seasonal naive a scaled error of `WORST_NAIVE_ERROR`.
+
+    A series that sold next to nothing before it took off would otherwise outweigh all the others together.
+    """
+    missed_by = mean_of_present(np.abs(actual - seasonal_naive(history).mean[:, : actual.shape[1]]))
+    return np.maximum(naive_error(history), np.nan_to_num(missed_by) / WORST_NAIVE_ERROR)
 
 
 def quantile_loss(actual: Floats, quantiles: Floats, levels: Sequence[float]) -> Floats:

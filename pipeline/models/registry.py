@@ -1,6 +1,5 @@
 """The model types by name, and how a model is made, saved and loaded."""
 
-import copy
 import re
 from pathlib import Path
 from pkgutil import resolve_name
@@ -9,9 +8,6 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationInfo, field_validator, model_validator
 
 from ..core.errors import NightcastError, suggestion
-from ..core.history import Future, History
-from ..core.prediction import LEVELS, Prediction
-from .postprocessing import postprocess
 from .protocol import Model
 from .user_code import code_digest, load_class
 
@@ -102,17 +98,3 @@ def load_model(folder: Path, device: str = "auto", project_folder: Path | None =
     model = spec.create(device, project_folder)
     model.load(folder)
     return model
-
-
-def checked_forecast(model: Model[Any], history: History, future: Future, seed: int) -> Prediction:
-    """Forecast from copies of the inputs, which a model is then free to change, and postprocess the result."""
-    prediction = model.predict(*copy.deepcopy((history, future)), seed)
-    rows, horizon = len(history.target), history.layout.horizon
-    if not isinstance(prediction, Prediction):
-        raise NightcastError(f"`predict` must return a Prediction, and not {type(prediction).__name__}")
-    if (prediction.mean.shape, prediction.quantiles.shape) != ((rows, horizon), (rows, horizon, len(LEVELS))):
-        raise NightcastError(
-            f"`predict` must give a mean of shape {(rows, horizon)} and quantiles of shape "
-            f"{(rows, horizon, len(LEVELS))}, and not {prediction.mean.shape} and {prediction.quantiles.shape}"
-        )
-    return postprocess(prediction, history)

@@ -8,7 +8,7 @@ import polars as pl
 
 from ..core.errors import NightcastError, suggestion
 from ..core.history import Floats
-from ..stages.panel.chunk import Chunk
+from ..stages.cleaning.chunk import CleanChunk
 from ..stages.publish.publication import PublishedRun
 from ..stages.windows import complete_windows
 from ..store.catalog import window_columns
@@ -60,7 +60,7 @@ def embed(published: PublishedRun, variables: Sequence[str], lags: int, horizon:
     return Embedding(pl.concat(indexes), tuple(columns), lags, np.concatenate(arrays))
 
 
-def _columns(chunk: Chunk, name: str) -> dict[str, Floats]:
+def _columns(chunk: CleanChunk, name: str) -> dict[str, Floats]:
     """Return a target or a covariate as arrays of series by steps, one-hot if it is a category."""
     history, targets = chunk.history(), chunk.layout.variables
     if name in targets:

@@ -10,17 +10,18 @@ import polars as pl
 from pydantic import Field
 
 from ..core.forecast_rows import step_rows
-from ..core.history import Covariate, Floats, Future, History, mean_of_present
-from ..evaluation.metrics import error_sums, metrics, naive_error
+from ..core.history import Covariate, Floats, mean_of_present
+from ..evaluation.metrics import error_sums, metrics, scoring_scale
 from ..evaluation.splits import Window
 from ..store.cache import Output, scan_parts
 from ..store.catalog import rebuild_catalog
 from ..store.records import add_record
 from ..store.run import Run
+from .cleaning.chunk import CleanChunk, CleanFile
+from .cleaning.origin import Origin
+from .cleaning.output import CleanPanel
 from .ensemble.predictor import Predictor
 from .panel.assembly import VARIABLE
-from .panel.chunk import Chunk, ChunkFile
-from .panel.output import Panel
 from .publish.publication import Publication, PublishedRun
 from .screening.stage import Screening
 from .training.placement import executor_for
@@ -82,27 +83,27 @@ def usual_values(values: Floats, covariate: Covariate) -> Floats:
     return mean.round() if (np.isin(values, (0, 1)) | np.isnan(values)).all() else mean
 
 
-def without(name: str | None, history: History, future: Future) -> tuple[History, Future]:
+def without(name: str | None, origin: Origin) -> Origin:
     """Make a known covariate usual through the horizon, a past one through the history, or a static one unknown."""
+    history, future = origin.history, origin.future
     layout, known, past, static = history.layout, future.known.copy(), history.past.copy(), history.static.copy()
     for covariates, seen, changed in ((layout.known, history.known, known), (layout.past, history.past, past)):
         for index in (index for index, covariate in enumerate(covariates) if covariate.name == name):
             changed[..., index] = usual_values(seen[..., index], covariates[index])[:, None]
     static[:, [covariate.name == name for covariate in layout.static]] = np.nan
-    return replace(history, past=past, static=static), replace(future, known=known)
+    return replace(origin.with_known(known), history=replace(history, past=past, static=static))
 
 
-def _write_effects(predictor: Predictor, panel: Panel, folder: Path, file: ChunkFile) -> None:
+def _write_effects(predictor: Predictor, panel: CleanPanel, folder: Path, file: CleanFile) -> None:
     chunk, parts = file.load(), []
-    history, future, steps = chunk.history(), chunk.future(), range(chunk.layout.gap, chunk.layout.horizon)
-    baseline, rows = (
-        predictor(history, future, file.index).mean,
-        step_rows(chunk.keys, panel.calendar, panel.cutoff, steps),
-    )
+    origin = chunk.origin()
+    baseline = predictor(origin, file.index)
+    published = chunk.published_steps(baseline).ravel()
+    rows = step_rows(chunk.keys, panel.calendar, panel.cutoff, range(chunk.layout.horizon))
     for covariate in chunk.layout.known:
-        effect = baseline - predictor(*without(covariate.name, history, future), file.index).mean
-        parts.append(rows.with_columns(covariate=pl.lit(covariate.name), effect=effect[:, steps].ravel().astype(float)))
-    pl.concat(parts).drop_nans("effect").write_parquet(folder / f"effects-{file.name}.parquet")
+        effect = (baseline.mean - predictor(without(covariate.name, origin), file.index).mean).ravel().astype(float)
+        parts.append(rows.with_columns(covariate=pl.lit(covariate.name), effect=effect).filter(published))
+    pl.concat(parts).write_parquet(folder / f"effects-{file.name}.parquet")
 
 
 def _importance(published: PublishedRun) -> list[tuple[str, str, float, float, float]]:
@@ -123,10 +124,9 @@ def _importance(published: PublishedRun) -> list[tuple[str, str, float, float, f
     return [(name, role, 1 - loss / other if other else 0.0, loss, other) for (name, role), other in pairs]
 
 
-def _loss(predictor: Predictor, files: list[ChunkFile], windows: tuple[Window, ...], name: str | None) -> float:
-    chunk, sums = Chunk.concatenate([file.load() for file in files]), []
+def _loss(predictor: Predictor, files: list[CleanFile], windows: tuple[Window, ...], name: str | None) -> float:
+    chunk, sums = CleanChunk.concatenate([file.load() for file in files]), []
     for window in windows:
-        history = chunk.history(window.back)
-        prediction = predictor(*without(name, history, chunk.future(window.back)), 0)
-        sums.append(error_sums(chunk.actuals(window.back, window.steps), prediction, naive_error(history)))
+        origin, actual = chunk.origin(window.back), chunk.actuals(window.back, window.steps)
+        sums.append(error_sums(actual, predictor(without(name, origin), 0), scoring_scale(origin.history, actual)))
     return pl.concat(sums).filter(pl.col("points") > 0).select(metrics())["sql"].item() or 0.0

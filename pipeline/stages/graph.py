@@ -11,6 +11,7 @@ from .backtest.stage import run_backtest
 from .blend.stage import blend_models
 from .candidate.stage import build_candidate
 from .checks.stage import check_candidate
+from .cleaning.stage import clean_panel
 from .ensemble.stage import build_ensemble
 from .explanations import explain
 from .live_accuracy import track_accuracy
@@ -30,6 +31,7 @@ DATA = ("sources", "frequency", "timezone", "settles_after")
 NIGHTLY = (
     Stage(plan_run, "panel", (*DATA, "horizon", "horizon_from")),
     Stage(build_panel, "panel", (*DATA, "holidays", "season", "backtest_windows", "store_paths", "totals")),
+    Stage(clean_panel, "cleaning", ("sources", "holidays", "cleaning", "exclude", "bounds")),
     Stage(build_windows, "windows", ("lags", "sampled_series")),
     Stage(choose_warm_start, "screening", STRUCTURE_SETTINGS),
     Stage(screen, "screening", ("screening",)),

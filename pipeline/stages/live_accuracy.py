@@ -10,17 +10,16 @@ from ..store.check_report import CheckReport
 from ..store.point_in_time import PointInTime
 from ..store.run import Run
 from ..store.scoring import ACCURACY, scored_points
-from .checks.feasts import in_christmas_season
-from .panel.output import Panel
+from .cleaning.output import CleanPanel
 from .plan import Plan
 from .publish.publication import Publication
 
 BY_STEP = "by-step.parquet"
 FEWEST_PERIODS, FEWEST_POINTS = 4, 20
-# Series share their shocks, so an ordinary week may have half the promised loss, or one and a half times it.
-DRIFT = 2  # times the promised loss, if the lead over seasonal naive has shrunk too
+# Series share their shocks, so an ordinary week may have half the backtest's loss, or one and a half times it.
+DRIFT = 2  # This many times the backtest's loss is drift, if the lead over seasonal naive has shrunk too.
 LEAD_LOST = 1.3
-SURE_DRIFT = 3  # times the promised loss, in any case
+SURE_DRIFT = 3  # This many times is drift in any case.
 logger = logging.getLogger(__name__)
 
 
@@ -37,17 +36,16 @@ class LiveAccuracy(Output):
         return False
 
 
-def track_accuracy(run: Run, folder: Path, plan: Plan, panel: Panel, _: Publication) -> LiveAccuracy:
+def track_accuracy(run: Run, folder: Path, plan: Plan, panel: CleanPanel, _: Publication) -> LiveAccuracy:
     """Once the run has published, score the earlier forecasts, and add the result to the date's check report."""
     span = max(round(plan.calendar.cycles.get("week", 1)), FEWEST_PERIODS)
     recent = range(plan.cutoff + 1 - min(span, panel.steps), plan.cutoff + 1)
-    ordinary = [period for period in recent if not in_christmas_season(plan.calendar, period)]
     point = PointInTime(moment=plan.point.moment, snapshot=plan.point.snapshot)
 
     def newest_rows(source: Source) -> str:
         return f"(FROM {point.rows(run.store, source)} WHERE period >= {recent[0]})"
 
-    points = scored_points(run.store, plan.calendar, run.project.sources, newest_rows)
+    points = scored_points(run.store, plan.calendar, run.project.sources, newest_rows, plan.cutoff)
     with run.store.scratch() as scratch, connect(scratch, run.project.budget) as database:
         database.execute(f"""
             CREATE TABLE points AS FROM {points}
@@ -57,14 +55,14 @@ def track_accuracy(run: Run, folder: Path, plan: Plan, panel: Panel, _: Publicat
         by_step = database.sql(f"SELECT step, {ACCURACY} FROM points GROUP BY step ORDER BY step").pl()
         by_step.write_parquet(folder / BY_STEP)
         overall = database.sql(f"SELECT {ACCURACY} FROM points").pl().row(0, named=True)
-        judged = f"FROM points WHERE promised_loss IS NOT NULL AND period IN (SELECT unnest({ordinary}::BIGINT[]))"
+        judged = "FROM points WHERE promised_loss IS NOT NULL"
         drift = _drift(
             database.sql(f"SELECT count(DISTINCT period) AS periods, {ACCURACY} {judged}").pl().row(0, named=True)
         )
     accuracy = {name: value for name, value in overall.items() if value is not None and overall["points"]}
     report = CheckReport.read(run.store, run.as_of, plan.kind)
     report.accuracy = accuracy
-    if drift:
+    if drift and run.project.severity("has_not_drifted") != "off":
         logger.warning("Warning: %s", drift)
         report.results["has_not_drifted"] = drift
     report.save(run.store)

@@ -5,9 +5,17 @@ from datetime import date
 from ..store.cache import Output, prune_cache
 from ..store.records import prune_records, shown_records
 from ..store.run import Run, keys_in, run_folders
+from ..store.scoring import UNSCORED_PERIODS
 from .publish.publication import Publication
 
-PRUNED_VIEWS = ("windows", "backtest_forecasts", "forecast_paths", "covariate_effects")
+PRUNED_VIEWS = (
+    "windows",
+    "backtest_forecasts",
+    "forecast_paths",
+    "covariate_effects",
+    "cleaned_periods",
+    UNSCORED_PERIODS,
+)
 
 
 class Retention(Output):

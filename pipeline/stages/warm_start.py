@@ -8,12 +8,13 @@ from ..store.cache import Output
 from ..store.records import has_outputs, standing_publications
 from ..store.run import Run
 from ..store.warm_start import WarmStartState, parent_state
-from .panel.output import Panel
+from .cleaning.output import CleanPanel
 from .plan import Plan
 
 # Weights carry over only while these stay the same.
 STRUCTURE_SETTINGS = (
     "sources", "effort", "models", "seed", "season", "store_paths", "backtest_windows", "sampled_series", "screening",
+    "cleaning", "exclude",
 )  # fmt: skip
 
 
@@ -40,7 +41,7 @@ class WarmStart(Output):
         return [self.parent.screening, *self.parent.weights.values()] if self.parent else []
 
 
-def choose_warm_start(run: Run, plan: Plan, panel: Panel) -> WarmStart:
+def choose_warm_start(run: Run, plan: Plan, panel: CleanPanel) -> WarmStart:
     structure = _structure(run, panel)
     # A run on the data of the last publication starts as that one did, and so finds all its training done.
     for record in standing_publications(run.store, run.as_of, plan.kind):
@@ -55,14 +56,14 @@ def choose_warm_start(run: Run, plan: Plan, panel: Panel) -> WarmStart:
     return WarmStart(parent=None, afresh_on=run.as_of, structure=structure, panel=panel.digest)
 
 
-def _structure(run: Run, panel: Panel) -> str:
+def _structure(run: Run, panel: CleanPanel) -> str:
     """Fingerprint all that must stay the same for weights to carry over. Series and categories may come and go."""
     layout = panel.layout
     covariates = [(c.name, c.categories is None) for c in layout.known + layout.past + layout.static]
     return fingerprint(run.project.digest(STRUCTURE_SETTINGS), panel.calendar, layout.horizon, covariates)
 
 
-def _can_continue(run: Run, plan: Plan, panel: Panel, parent: WarmStartState) -> bool:
+def _can_continue(run: Run, plan: Plan, panel: CleanPanel, parent: WarmStartState) -> bool:
     cached = {folder.name for folder in run.store.cache.glob("*/*")}
     return (
         (run.as_of - parent.afresh_on).days < run.project.retrain_every

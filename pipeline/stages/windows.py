@@ -13,8 +13,8 @@ from ..core.fingerprint import fingerprint
 from ..core.history import Flags, Layout
 from ..store.cache import Output
 from ..store.run import Run
-from .panel.chunk import Chunk, ChunkFile
-from .panel.output import Panel
+from .cleaning.chunk import CleanChunk, CleanFile
+from .cleaning.output import CleanPanel
 from .panel.sizing import history_values
 
 GRID = "grid.parquet"
@@ -25,7 +25,7 @@ class Windows(Output):
     """The sample of series that models train on, and the rows behind the view `windows`."""
 
     name = "windows"
-    version = 2
+    version = 3
 
     layout: Layout
     series: int
@@ -36,8 +36,8 @@ class Windows(Output):
     def data_version(self) -> str:
         return self.sample
 
-    def training_file(self, kept: tuple[str, ...]) -> ChunkFile:
-        return ChunkFile(self.folder, 0, self.layout, kept)
+    def training_file(self, kept: tuple[str, ...]) -> CleanFile:
+        return CleanFile(CleanChunk, self.folder, 0, self.layout, kept)
 
 
 def complete_windows(observed: Flags, lags: int, horizon: int) -> Flags:
@@ -49,19 +49,20 @@ def complete_windows(observed: Flags, lags: int, horizon: int) -> Flags:
     return complete
 
 
-def build_windows(run: Run, folder: Path, panel: Panel) -> Windows:
+def build_windows(run: Run, folder: Path, panel: CleanPanel) -> Windows:
     layout, lags = panel.layout, run.project.lags
     most = min(TRAINING_VALUES / history_values(layout, panel.steps), run.project.sampled_series)
-    sample = Chunk.concatenate([file.load() for file in panel.chunk_files(most=most)])
-    sample.save(folder / ChunkFile(folder, 0, layout).name)
+    sample = CleanChunk.concatenate([file.load() for file in panel.chunk_files(most=most)])
+    sample.save(folder / CleanFile(CleanChunk, folder, 0, layout).name)
 
-    observed = ~np.isnan(sample.target)
+    values = sample.history().target
+    observed = ~np.isnan(values)
     complete = complete_windows(observed, lags, layout.horizon)
     rows, steps = np.nonzero(observed)
     labels = panel.calendar.labels(panel.first_period + np.arange(panel.steps))
     grid = sample.keys[rows].with_columns(
         timestamp=labels[steps],
-        value=pl.Series(sample.target[observed], dtype=pl.Float64),
+        value=pl.Series(values[observed], dtype=pl.Float64),
         complete=complete[observed],
         lags=lags,
         horizon=layout.horizon,

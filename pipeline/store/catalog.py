@@ -1,5 +1,6 @@
 """`catalog.duckdb`: views over the store's Parquet files, for any DuckDB client."""
 
+from datetime import UTC
 from functools import partial
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import duckdb
 from ..config.source import Source
 from ..core.errors import NightcastError
 from ..core.sql import Database, identifier, literal, read_parquet
-from .scoring import ACCURACY, SCORING_BASELINES, scored_points
+from .scoring import ACCURACY, SCORING_BASELINES, UNSCORED_PERIODS, scored_points
 from .snapshots import (
     Snapshot,
     by_period,
@@ -64,14 +65,18 @@ def _views(database: Database, store: Store) -> Views:
     views = {"observations": _observations(store, snapshot)} if snapshot else {}
     if snapshot and {SCORING_BASELINES, "forecasts"} <= set(store.record_views):
         sources = [table.source for table in snapshot.tables.values()]
-        points = scored_points(store, snapshot.calendar, sources, partial(_current_rows, store, snapshot))
+        ended = snapshot.calendar.last_ended(snapshot.committed_at, UTC)
+        points = scored_points(store, snapshot.calendar, sources, partial(_current_rows, store, snapshot), ended)
         views["live_accuracy"] = f"SELECT as_of, kind, step, {ACCURACY} FROM {points} GROUP BY ALL"
-    for view in (view for view in store.record_views if view != SCORING_BASELINES):
+    for view in (view for view in store.record_views if view not in (SCORING_BASELINES, UNSCORED_PERIODS)):
         files = read_parquet(store.records / view, "*.parquet")
         newest = _types(database, read_parquet(store.record_files(view)[-1]))
         every = _types(database, files) | newest
         if view == "windows":
             views[view] = _lag_matrix(database, _shown(files, _columns(newest, unpack=False), newest_only=True))
+            continue
+        if view == "cleaned_periods":  # Each verdict covers the whole history, so the newest replaces the others.
+            views[view] = _shown(files, _columns(newest), newest_only=True)
             continue
         views[view] = _shown(files, _columns(every))
         if view == "forecasts":

@@ -1,4 +1,4 @@
-"""The checks by name, and what one run found."""
+"""What one run's checks found."""
 
 from collections.abc import Iterator
 from datetime import date, datetime
@@ -7,34 +7,22 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
+from ..config.checks import Severity, severity_of
 from .store import Store
 
-BLOCKING = {
-    "rows_have_not_fallen": "No sudden fall in rows or series since the last publication.",
-    "units_are_unchanged": "The newest values are not many times larger or smaller than all before them.",
-    "future_covariates_are_given": "Each known covariate in use has a future value in some series, or a `fill`.",
-    "candidate_is_sound": "The candidate is complete and finite, and its quantiles are in order.",
-    "candidate_is_plausible": "The candidate is not far outside all that its series have ever been.",
-}
-WARNINGS = {
-    "sources_advance": "No source that used to advance has stopped.",
-    "new_periods_are_whole": "Each new period has about as many rows as usual.",
-    "models_ran": "No model failed or passed its time limit.",
-    "beats_seasonal_naive": "The candidate is not clearly worse than seasonal naive in the backtest.",
-}
-AFTER_PUBLICATION = {"has_not_drifted": "Recent forecasts are about as good as their backtest scores."}
-
-CheckResults = dict[str, str]  # for each check that failed, why
+CheckResults = dict[str, str]  # Each check that failed says why.
 
 
 class Volume(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=True):
     """How much data there is up to a cutoff."""
 
-    subject: str  # volumes compare only under the same calendar, ids and targets
+    subject: str  # Volumes compare only under the same calendar, ids and targets.
     series: int
     targets: int
-    size: float  # the mean absolute target
+    size: float  # This is the mean absolute target.
     anomalies: list[tuple[str, int]] = Field(alias="oddities")  # These columns and periods look like a change of units.
+    complete_through: int | None = None  # This is the last period that was not mostly late or incomplete.
+    doubts: dict[str, dict[int, float]] = {}  # For each kind of doubt, this share of each recent period had it.
 
 
 class CheckReport(BaseModel, validate_by_name=True, serialize_by_alias=True):
@@ -46,12 +34,26 @@ class CheckReport(BaseModel, validate_by_name=True, serialize_by_alias=True):
     fingerprint: str
     volume: Volume
     results: CheckResults = Field(alias="findings")
-    overridden: bool = False  # the owner published it anyway
-    accuracy: dict[str, float] = {}  # of earlier forecasts, over the newest periods
+    severities: dict[str, Severity] = {}  # The project had set these.
+    cleaned: tuple[str, ...] = ()  # These sentences sum up what the cleaning stage did.
+    overridden: bool = False  # The owner published it anyway.
+    accuracy: dict[str, float] = {}  # This is that of earlier forecasts, over the newest periods.
+
+    def severity(self, check: str) -> Severity:
+        return severity_of(check, self.severities)
+
+    def outcome(self, check: str) -> str:
+        severity = self.severity(check)
+        if check not in self.results:
+            return "off" if severity == "off" else "passed"
+        if severity == "block":
+            return "overridden" if self.overridden else "blocked"
+        return "warned"
 
     @property
     def refusal(self) -> str | None:
-        if self.overridden or not (reasons := [why for name, why in self.results.items() if name in BLOCKING]):
+        reasons = [why for name, why in self.results.items() if self.severity(name) == "block"]
+        if self.overridden or not reasons:
             return None
         return (
             f"The forecast for {self.as_of} was not published. {' '.join(reasons)} "

@@ -74,9 +74,11 @@ def add_record(
     """Add a version of a date to a view. Without `rows`, it withdraws what the date had."""
     same_date = [record for record in list_records(store, view) if record.as_of == as_of]
     version = 1 + max((record.version for record in same_date), default=0)
-    stamps = zip(STAMPS, (kind, version, manifest.reconstructed, rows is None), strict=True)
-    if rows is None:  # Views choose a version by its rows, so even an empty one needs a row.
-        rows = same_date[-1].scan().drop("as_of", *STAMPS).clear(1)
+    if rows is None:
+        rows = same_date[-1].scan().drop("as_of", *STAMPS).clear()
+    if is_empty := rows.head(1).collect().is_empty():  # Views choose a version by its rows, so each needs one.
+        rows = rows.clear(1)
+    stamps = zip(STAMPS, (kind, version, manifest.reconstructed, is_empty), strict=True)
     path = store.records / view / f"{as_of}_{kind}_{version}.parquet"
     with store.committing(path) as staged:
         stamped = rows.select(pl.lit(as_of).alias("as_of"), pl.all(), *(pl.lit(v).alias(k) for k, v in stamps))

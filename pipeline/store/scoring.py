@@ -6,6 +6,8 @@ its own and seasonal naive's 10%, 50% and 90% quantiles, each series' scale, and
 
 from collections.abc import Callable, Sequence
 
+import polars as pl
+
 from ..config.source import Source
 from ..core.calendar import Calendar
 from ..core.fingerprint import fingerprint
@@ -15,6 +17,8 @@ from .store import Store
 from .versions import shown_versions
 
 SCORING_BASELINES = "yardsticks"  # This is their name in the store.
+UNSCORED_PERIODS = "unscored_periods"
+WORST_SCALED_LOSS = 20  # One point counts for no more, so that a series with a tiny scale cannot ruin a mean.
 SCORED_LEVELS = {"p10": 0.1, "p50": 0.5, "p90": 0.9}
 COVERAGE = "avg((actual BETWEEN p10 AND p90)::INT)"
 
@@ -25,7 +29,8 @@ def scaled_loss(prefix: str = "") -> str:
         f"greatest({level} * (actual - {prefix}{name}), {level - 1} * (actual - {prefix}{name}))"
         for name, level in SCORED_LEVELS.items()
     )
-    return f"avg(2 * ({' + '.join(terms)}) / {len(SCORED_LEVELS)} / scale)"
+    loss = f"2 * ({' + '.join(terms)}) / {len(SCORED_LEVELS)}"
+    return f"avg(least({loss}, {WORST_SCALED_LOSS} * scale) / scale)"
 
 
 ACCURACY = f"""
@@ -41,8 +46,18 @@ def grid_name(calendar: Calendar, ids: Sequence[str]) -> str:
     return fingerprint(calendar.grid, sorted(ids))
 
 
-def scored_points(store: Store, calendar: Calendar, sources: Sequence[Source], rows: Callable[[Source], str]) -> str:
-    """Return SQL for the baselines of each date's last live and last backfilled publication, with their `actual`."""
+def scoring_key(ids: Sequence[str]) -> pl.Expr:
+    """Return the `key` that names a series and its variable in one column, whatever the project's ids."""
+    return pl.concat_list(*(pl.col("series").struct.field(name) for name in sorted(ids)), "variable").alias("key")
+
+
+def scored_points(
+    store: Store, calendar: Calendar, sources: Sequence[Source], rows: Callable[[Source], str], ended: int
+) -> str:
+    """Return SQL for the baselines of each date's last live and last backfilled publication, with their `actual`.
+
+    `ended` is the last period that is over.
+    """
     ids = sorted(next(source.id for source in sources if source.target))
     keys = [*map(id_column, ids), "period"]
     targets = " UNION ALL ".join(
@@ -60,6 +75,7 @@ def scored_points(store: Store, calendar: Calendar, sources: Sequence[Source], r
     zeros = ", ".join(literal(name) for source in sources if source.absent == "zero" for name in source.target)
     if_absent = f"if(key[-1] IN ({zeros}), 0, NULL)" if zeros else "NULL"
     key = ", ".join([*map(id_column, ids), "variable"])
+    grid = literal(grid_name(calendar, ids))
     baselines, forecasts = (
         read_parquet(store.records / view, "*.parquet") for view in (SCORING_BASELINES, "forecasts")
     )
@@ -68,13 +84,24 @@ def scored_points(store: Store, calendar: Calendar, sources: Sequence[Source], r
         WITH actuals AS (
                 SELECT [{key}] AS key, period, arg_min(value, rank) FILTER (counts) AS given, true AS has_row
                 FROM (SELECT *, true {in_stock} AS counts FROM ({targets}) AS targets) GROUP BY ALL),
-            baselines AS (FROM {baselines} WHERE grid = {literal(grid_name(calendar, ids))}),
+            baselines AS (FROM {baselines} WHERE grid = {grid}),
             shown AS (
                 FROM {shown_versions(baselines, "as_of, kind")} AS stored
                 SEMI JOIN {forecasts} AS published USING (as_of, kind))
         SELECT *, if(has_row, given, {if_absent}) AS actual
         FROM shown JOIN baselines USING (as_of, kind, version) LEFT JOIN actuals USING (key, period)
-        WHERE actual IS NOT NULL AND (
-            period < (SELECT max(period) FROM actuals WHERE given IS NOT NULL)
+        WHERE actual IS NOT NULL {_is_believed(store, grid)} AND (
+            (period <= {ended} AND period < (SELECT max(period) FROM actuals WHERE given IS NOT NULL))
             OR period <= (SELECT max(cutoff) FROM baselines))
     )"""
+
+
+def _is_believed(store: Store, grid: str) -> str:
+    """Return the SQL condition that the newest publication did not mask a point as doubtful or excluded."""
+    if UNSCORED_PERIODS not in store.record_views:
+        return ""
+    files = read_parquet(store.records / UNSCORED_PERIODS, "*.parquet")
+    return f"""AND NOT EXISTS (
+        FROM (FROM {shown_versions(files)} ORDER BY as_of DESC LIMIT 1) JOIN {files} AS spans USING (as_of, version)
+        WHERE spans.grid = {grid} AND spans.key = baselines.key AND baselines.period BETWEEN spans.first AND spans.last)
+    """

@@ -26,10 +26,10 @@ class WarmStartState(BaseModel, frozen=True):
         store.write_text(store.date_folder(self.as_of) / STATE, self.model_dump_json(indent=1))
 
 
-def earlier_states(store: Store, as_of: date, snapshot: int) -> Iterator[WarmStartState]:
-    """Yield the states of the published runs that a run could have known of, newest first."""
+def published_states(store: Store, as_of: date, snapshot: int) -> Iterator[WarmStartState]:
+    """Yield the states of the published runs that a run could have known of, its own date's too, newest first."""
     for path in sorted(store.dates.glob(f"*/{STATE}"), reverse=True):
-        if path.parent.name < as_of.isoformat():
+        if path.parent.name <= as_of.isoformat():
             state = WarmStartState.model_validate_json(path.read_bytes())
             if state.snapshot <= snapshot:
                 yield state
@@ -39,5 +39,6 @@ def parent_state(store: Store, as_of: date, snapshot: int) -> WarmStartState | N
     """Return the newest earlier state. The choice is recorded, so that a rerun of the date keeps it."""
     record, recorded = store.date_folder(as_of) / PARENT, TypeAdapter[WarmStartState | None](WarmStartState | None)
     if not record.exists():
-        store.write_text(record, recorded.dump_json(next(earlier_states(store, as_of, snapshot), None)).decode())
+        earlier = (state for state in published_states(store, as_of, snapshot) if state.as_of < as_of)
+        store.write_text(record, recorded.dump_json(next(earlier, None)).decode())
     return recorded.validate_json(record.read_bytes())

@@ -7,7 +7,7 @@ from workspace import TINY_DEEPAR, Workspace, daily_sales
 
 from nightcast import api
 from nightcast.pipeline.core.calendar import Calendar
-from nightcast.pipeline.outputs.what_if.edits import _within
+from nightcast.pipeline.core.date_limits import between
 
 LIFT, LAST = 20, date(2024, 3, 9)
 
@@ -80,7 +80,7 @@ def test_a_frame_is_read_as_a_file_is_and_where_narrows_it(planted):
 )
 def test_a_limit_names_the_period_that_it_falls_in(calendar, limit, label):
     periods = calendar.periods(np.array(["2024-03-10"], "M8[s]")) + np.arange(24)
-    chosen = periods[_within(calendar, periods, limit, False) & _within(calendar, periods, limit, True)]
+    chosen = periods[between(calendar, periods, limit, limit)]
     assert [calendar.name(period) for period in chosen] == [label]
 
 

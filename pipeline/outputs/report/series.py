@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from ...stages.candidate.fans import shown_steps
-from ...stages.panel.chunk import Chunk
+from ...stages.cleaning.chunk import CleanChunk
+from ...stages.cleaning.output import CleanPanel
 from ...stages.panel.labels import labelled
-from ...stages.panel.output import Panel
 from ...stages.publish.publication import PublishedRun
 
 BANDS = ("p10", "p50", "p90")
@@ -29,7 +29,7 @@ def times(published: PublishedRun) -> tuple[list[str], list[str]]:
     return past.to_list(), future.to_list()
 
 
-def title(panel: Panel) -> pl.Expr:
+def title(panel: CleanPanel) -> pl.Expr:
     parts = [pl.lit(f"{name} ") + pl.col("series").struct.field(name) for name in panel.ids]
     if not parts or len(panel.layout.variables) > 1:
         parts.append(pl.col("variable"))
@@ -41,8 +41,8 @@ def histories(published: PublishedRun, narrow: Callable[[pl.DataFrame], pl.DataF
     return pl.concat(narrow(_recent(file.load())) for file in published.panel.chunk_files(kept=()))
 
 
-def _recent(chunk: Chunk) -> pl.DataFrame:
-    recent = chunk.target[:, -shown_steps(chunk.layout) :]
+def _recent(chunk: CleanChunk) -> pl.DataFrame:
+    recent = chunk.believed[:, -shown_steps(chunk.layout) :]
     return labelled(chunk).with_columns(actual=recent, size=np.nansum(np.abs(recent), axis=1))
 
 

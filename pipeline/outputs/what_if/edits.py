@@ -1,12 +1,9 @@
 """Changes to known covariates, from flags or from a table, in one form."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
@@ -14,10 +11,9 @@ import polars as pl
 from ...config.project import refuse_unknown_label
 from ...config.source import Source
 from ...core.booleans import FLAG_WORDS
-from ...core.calendar import SECOND, Calendar
+from ...core.date_limits import between
 from ...core.errors import NightcastError, suggestion
-from ...core.frequency import DAY
-from ...core.history import Covariate, Flags, Integers
+from ...core.history import Covariate
 from ...core.sql import connect, identifier
 from ...ingestion.cells import as_text
 from ...ingestion.delivery import Delivery
@@ -30,7 +26,6 @@ from ...stages.publish.publication import PublishedRun
 from ...store.snapshots import InferredFormats, id_column
 
 Where = Mapping[str, object]
-OFFSET = r":\d\d(Z|[+-][\d:]+)$"
 
 
 @dataclass(frozen=True)
@@ -44,9 +39,7 @@ def selection(published: PublishedRun, where: Where, start: object = None, end: 
     """List each combination of the chosen labels, with each chosen `step`."""
     layout, calendar = published.panel.layout, published.panel.calendar
     steps = np.arange(layout.gap, layout.horizon)
-    for limit, is_end in ((start, False), (end, True)):
-        if limit is not None:
-            steps = steps[_within(calendar, published.panel.cutoff + 1 + steps, str(limit), is_end)]
+    steps = steps[between(calendar, published.panel.cutoff + 1 + steps, start, end)]
     if not len(steps):
         raise NightcastError(f"These dates lie outside the forecast, which runs {_span(published)}.")
     rows = pl.DataFrame({"step": steps})
@@ -56,30 +49,6 @@ def selection(published: PublishedRun, where: Where, start: object = None, end: 
         texts = pl.Series(label(name), [as_text(value) for value in listed], pl.String)
         rows = rows.join(texts.unique(maintain_order=True).to_frame(), how="cross")
     return rows
-
-
-def _within(calendar: Calendar, periods: Integers, limit: str, is_end: bool) -> Flags:
-    """Mark the periods within a limit. A date takes in all its hours, and the week or month that it falls in."""
-    compare, moment = np.less_equal if is_end else np.greater_equal, _moment(limit, calendar)
-    if not isinstance(moment, np.datetime64):
-        return compare(periods, moment)
-    if calendar.unit != "business_day" and calendar.period_seconds > DAY:
-        return compare(periods, calendar.periods(np.array([moment + 1 - SECOND if is_end else moment])))
-    return compare(calendar.labels(periods).dt.replace_time_zone(None).to_numpy().astype(moment.dtype), moment)
-
-
-def _moment(text: str, calendar: Calendar) -> int | np.datetime64:
-    """Read a time on the data's own clock, and in the unit that it is written in."""
-    try:
-        if calendar.numbered:
-            return int(text)
-        if not re.search(OFFSET, text):
-            return np.datetime64(text)
-        time = datetime.fromisoformat(text)
-        return np.datetime64((time.astimezone(ZoneInfo(calendar.zone)) if calendar.zone else time).replace(tzinfo=None))
-    except ValueError:
-        wanted = "period number" if calendar.numbered else "date, as YYYY-MM-DD"
-        raise NightcastError(f"'{text}' is not a {wanted}.") from None
 
 
 def _span(published: PublishedRun) -> str:

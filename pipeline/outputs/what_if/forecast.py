@@ -11,12 +11,12 @@ import polars as pl
 from ...core.errors import NightcastError
 from ...core.forecast_rows import forecast_rows
 from ...core.history import Floats, Integers
-from ...core.prediction import Status, quantile_name
+from ...core.prediction import quantile_name
 from ...stages.candidate.stage import FORECAST_PARTS, Candidate
+from ...stages.cleaning.chunk import CleanFile
+from ...stages.cleaning.output import CleanPanel
 from ...stages.ensemble.predictor import Predictor
-from ...stages.panel.chunk import ChunkFile
 from ...stages.panel.labels import label, labelled
-from ...stages.panel.output import Panel
 from ...stages.publish.publication import PublishedRun
 from ...stages.training.placement import executor_for
 from .edits import Edit
@@ -79,10 +79,12 @@ def _notes(
             yield f"In {series:,} series, {name} is far outside the range seen in training, so the answer is a guess."
 
 
-def _answer(predictor: Predictor, panel: Panel, candidate: Candidate, edits: Sequence[Edit], file: ChunkFile) -> _Part:
+def _answer(
+    predictor: Predictor, panel: CleanPanel, candidate: Candidate, edits: Sequence[Edit], file: CleanFile
+) -> _Part:
     chunk = file.load()
-    history, future, labels = chunk.history(), chunk.future(), labelled(chunk).with_row_index("row")
-    known, chosen, names = future.known.copy(), np.zeros(len(labels), bool), [c.name for c in chunk.layout.known]
+    origin, labels = chunk.origin(), labelled(chunk).with_row_index("row")
+    known, chosen, names = origin.future.known.copy(), np.zeros(len(labels), bool), [c.name for c in chunk.layout.known]
     matched, unfamiliar = set[tuple[str, str]](), dict[str, int]()
     for edit in edits:
         keys = [column for column in edit.rows.columns if column in labels.columns]
@@ -95,21 +97,21 @@ def _answer(predictor: Predictor, panel: Panel, candidate: Candidate, edits: Seq
             index, values = names.index(edit.covariate), cells["value"].to_numpy()
             known[rows, steps, index] = values = values * known[rows, steps, index] if edit.scales else values
             is_category = bool(chunk.layout.known[index].categories)
-            unfamiliar[edit.covariate] = _unfamiliar(history.known[..., index], rows, values, is_category)
+            unfamiliar[edit.covariate] = _unfamiliar(origin.history.known[..., index], rows, values, is_category)
     if not chosen.any():
         return _Part(None, matched, unfamiliar)
     # The whole chunk is forecast, so that a model that samples makes the draws that it made for the baseline.
-    prediction = predictor(history, replace(future, known=known), file.index)
-    made, span = prediction.status != Status.NOT_FORECAST, range(chunk.layout.gap, chunk.layout.horizon)
+    prediction = predictor(origin.with_known(known), file.index)
+    made, span = chunk.published_steps(prediction), range(chunk.layout.horizon)
     levels = candidate.quantiles
-    changed = forecast_rows(chunk.keys.filter(made), prediction.take(made), panel.calendar, panel.cutoff, span, levels)
+    changed = forecast_rows(chunk.keys, prediction, panel.calendar, panel.cutoff, span, levels).filter(made.ravel())
     baseline = candidate.scan(FORECAST_PARTS.replace("*", file.name)).collect()
     columns = ["mean", *map(quantile_name, levels)]
     table = changed.drop("cutoff", *columns).with_columns(
         baseline_mean=baseline["mean"], mean=changed["mean"], change=changed["mean"] - baseline["mean"]
     )
     table = table.hstack(baseline.select(pl.col(columns[1:]).name.prefix("baseline_"))).hstack(changed[columns[1:]])
-    return _Part(table.filter(np.repeat(chosen[made], len(span))), matched, unfamiliar)
+    return _Part(table.filter(np.repeat(chosen, made.sum(axis=1))), matched, unfamiliar)
 
 
 def _unfamiliar(seen: Floats, rows: Integers, values: Floats, is_category: bool) -> int:

@@ -12,10 +12,10 @@ from safetensors.numpy import load_file, save_file
 from ...core.calendar import Calendar
 from ...core.forecast_rows import forecast_rows
 from ...core.prediction import DECILES, Prediction
-from ...evaluation.metrics import error_sums, naive_error
+from ...evaluation.metrics import error_sums, scoring_scale
 from ...evaluation.splits import Window
-from ..panel.chunk import Chunk
-from ..panel.output import Panel
+from ..cleaning.chunk import CleanChunk
+from ..cleaning.output import CleanPanel
 
 ROWS, SUMS = "rows-*.parquet", "sums-*.parquet"
 PARTS = ("mean", "quantiles", "status")
@@ -30,10 +30,10 @@ class Scorer:
     levels: tuple[float, ...]
 
     @classmethod
-    def of(cls, model: str, panel: Panel, quantiles: Sequence[float]) -> Self:
+    def of(cls, model: str, panel: CleanPanel, quantiles: Sequence[float]) -> Self:
         return cls(model, panel.windows, panel.calendar, panel.cutoff, tuple(sorted({*DECILES, *quantiles})))
 
-    def write(self, chunk: Chunk, predictions: Sequence[Prediction], folder: Path, name: str) -> None:
+    def write(self, chunk: CleanChunk, predictions: Sequence[Prediction], folder: Path, name: str) -> None:
         """Write `ROWS` and `SUMS`. Series with no history at an origin are left out, so all models face the same."""
         rows, sums = [], []
         for number, (window, prediction) in enumerate(zip(self.windows, predictions, strict=True), 1):
@@ -47,7 +47,7 @@ class Scorer:
                 actual=pl.Series(actual[:, steps].ravel(), dtype=pl.Float64).fill_nan(None),
             )
             rows.append(forecasts.filter(np.repeat(started, len(steps))))
-            errors = keys.hstack(error_sums(actual, prediction, naive_error(history)))
+            errors = keys.hstack(error_sums(actual, prediction, scoring_scale(history, actual)))
             errors = errors.with_columns(cutoff=self.calendar.labels([origin] * len(keys)))
             sums.append(errors.filter(pl.col("points") > 0))
         pl.concat(rows).write_parquet(folder / f"rows-{name}.parquet")

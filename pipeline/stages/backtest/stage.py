@@ -9,11 +9,11 @@ from ...config.project import Project
 from ...core.errors import counted
 from ...core.fingerprint import derive_seed
 from ...core.prediction import Status
-from ...models.registry import checked_forecast, load_model
+from ...models.registry import load_model
 from ...store.cache import Output, cached
 from ...store.run import Run
-from ..panel.chunk import ChunkFile
-from ..panel.output import Panel
+from ..cleaning.chunk import CleanFile
+from ..cleaning.output import CleanPanel
 from ..screening.stage import Screening
 from ..training.fitting import Weights
 from ..training.outcomes import Outcomes
@@ -41,7 +41,7 @@ class Backtest(Outcomes):
         return self.other(Scores, self.done[model])
 
 
-def run_backtest(run: Run, panel: Panel, screening: Screening, training: Training) -> Backtest:
+def run_backtest(run: Run, panel: CleanPanel, screening: Screening, training: Training) -> Backtest:
     project, backtest = run.project, Backtest(failed=dict(training.failed))
     files = panel.chunk_files(screening.kept, most=project.sampled_series)
     for name, weights in training.done.items():
@@ -54,7 +54,7 @@ def run_backtest(run: Run, panel: Panel, screening: Screening, training: Trainin
     return backtest
 
 
-def _score(run: Run, scorer: Scorer, weights: Weights, files: list[ChunkFile], folder: Path) -> Scores:
+def _score(run: Run, scorer: Scorer, weights: Weights, files: list[CleanFile], folder: Path) -> Scores:
     if scorer.windows:
         logger.info("Backtesting %s on %s", scorer.model, counted(len(scorer.windows), "window"))
         task = partial(_score_chunk, run.project, scorer, weights.folder, folder)
@@ -62,11 +62,11 @@ def _score(run: Run, scorer: Scorer, weights: Weights, files: list[ChunkFile], f
     return Scores()
 
 
-def _score_chunk(project: Project, scorer: Scorer, saved: Path, folder: Path, file: ChunkFile) -> None:
+def _score_chunk(project: Project, scorer: Scorer, saved: Path, folder: Path, file: CleanFile) -> None:
     chunk, model, predictions = file.load(), load_model(saved, project.device, project.folder), []
     for window in scorer.windows:
         seed = derive_seed(project.seed, scorer.model, file.index, window)
-        prediction = checked_forecast(model, chunk.history(window.back), chunk.future(window.back), seed)
+        prediction = chunk.origin(window.back).forecast(model, seed)
         predictions.append(replace(prediction, paths=None))
     if fallbacks := (predictions[-1].status == Status.FALLBACK).sum():
         logger.warning("%s fell back to seasonal naive on %s series", scorer.model, f"{fallbacks:,}")

@@ -10,11 +10,11 @@ import numpy as np
 from ...core.prediction import Prediction
 from ...evaluation.blend import Blend
 from ...evaluation.fitting import BacktestPredictions, fit_blend
-from ...evaluation.metrics import naive_error
+from ...evaluation.metrics import scoring_scale
 from ...evaluation.splits import Window
-from ...models.postprocessing import postprocess
+from ...models.bounds import is_signed
 from ..backtest.scorer import Scorer, load_predictions
-from ..panel.chunk import ChunkFile
+from ..cleaning.chunk import CleanFile
 
 MOST_POINTS = 30_000
 MOST_CHUNKS = 10
@@ -22,7 +22,7 @@ MOST_TIME_FOLDS = 5
 
 
 def sample_predictions(
-    files: Sequence[ChunkFile], members: dict[str, Path], windows: Sequence[Window]
+    files: Sequence[CleanFile], members: dict[str, Path], windows: Sequence[Window]
 ) -> BacktestPredictions:
     """Draw an even sample of the points that have an actual and a scale."""
     files, random, parts = files[:: math.ceil(len(files) / MOST_CHUNKS)], np.random.default_rng(0), []
@@ -30,7 +30,7 @@ def sample_predictions(
         chunk, predictions = file.load(), [load_predictions(folder, file.name) for folder in members.values()]
         for index, window in enumerate(windows):
             history, actual = chunk.history(window.back), chunk.actuals(window.back, window.steps)
-            scale = naive_error(history).astype(np.float32)
+            scale = scoring_scale(history, actual).astype(np.float32)
             points = np.argwhere(~np.isnan(actual + scale[:, None]))
             rows, steps = random.permutation(points)[: MOST_POINTS // (len(files) * len(windows))].T
             parts.append(
@@ -39,7 +39,7 @@ def sample_predictions(
                     means=np.stack([member[index].mean[rows, steps] for member in predictions], axis=1),
                     actual=actual[rows, steps],
                     scale=scale[rows],
-                    signed=np.fmin.reduce(history.target, axis=1)[rows] < 0,
+                    signed=is_signed(history)[rows],
                     window=np.full(len(rows), index),
                     period=steps - window.back,
                     series=rows // len(chunk.layout.variables),
@@ -74,7 +74,7 @@ class BlendBacktest:
     blends: list[tuple[Blend, Blend]]
     folder: Path
 
-    def __call__(self, file: ChunkFile) -> None:
+    def __call__(self, file: CleanFile) -> None:
         chunk, predictions = file.load(), []
         members = {name: load_predictions(folder, file.name) for name, folder in self.members.items()}
         is_odd = np.arange(len(chunk.keys)) // len(chunk.layout.variables) % 2 == 1
@@ -83,5 +83,5 @@ class BlendBacktest:
             prediction = even.combine(given)
             if odd != even:
                 prediction = prediction.overwritten(is_odd, odd.combine(given).take(is_odd))
-            predictions.append(postprocess(prediction, chunk.history(window.back)))
+            predictions.append(chunk.origin(window.back).constrained(prediction))
         self.scorer.write(chunk, predictions, self.folder, file.name)

@@ -11,7 +11,7 @@ from ...store.cache import Output
 from ...store.run import Run
 from ..backtest.scorer import ROWS, SUMS, Scorer
 from ..backtest.stage import Backtest, Scores
-from ..panel.output import Panel
+from ..cleaning.output import CleanPanel
 from ..training.selection import BLEND, publishable
 from .cross_fitting import BlendBacktest, cross_fit, sample_predictions
 
@@ -38,7 +38,7 @@ class Blending(Output):
         """Read each model's sums of errors, for each series and window."""
         return self._scan_all(SUMS)
 
-    def tested_points(self, panel: Panel, *others: str) -> pl.LazyFrame:
+    def tested_points(self, panel: CleanPanel, *others: str) -> pl.LazyFrame:
         """Read the rows that have an actual, with their `scale`, for what is published and for any other models."""
         keys = [*panel.key_columns, "model", "backtest_window"]
         points = self.rows().filter(pl.col("model").is_in([self.tested_as, *others]), pl.col("actual").is_not_null())
@@ -49,7 +49,7 @@ class Blending(Output):
         return pl.concat(output.scan(pattern) for output in outputs if output.has(pattern))
 
 
-def blend_models(run: Run, folder: Path, panel: Panel, backtest: Backtest) -> Blending:
+def blend_models(run: Run, folder: Path, panel: CleanPanel, backtest: Backtest) -> Blending:
     project, calibrate = run.project, run.project.calibrates
     names = [name for name in backtest.done if publishable(project, name)]
     if not panel.windows or (len(names) == 1 and not calibrate):

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.history import Floats, Layout
 from ...core.prediction import Prediction
-from ..panel.chunk import Chunk
+from ..cleaning.chunk import CleanChunk
 
 MOST_SERIES = 4
 BANDS = (0.025, 0.25, 0.5, 0.75, 0.975)
@@ -16,8 +16,8 @@ BANDS = (0.025, 0.25, 0.5, 0.75, 0.975)
 @dataclass(frozen=True)
 class Fan:
     title: str
-    actual: Floats  # the steps up to the cutoff
-    bands: Floats  # horizon, BANDS
+    actual: Floats
+    bands: Floats  # Each step of the horizon has a value for each of `BANDS`.
 
 
 def shown_steps(layout: Layout) -> int:
@@ -28,8 +28,8 @@ def largest(fans: Iterable[Fan]) -> list[Fan]:
     return sorted(fans, key=lambda fan: -np.nansum(np.abs(fan.actual)))[:MOST_SERIES]
 
 
-def largest_fans(chunk: Chunk, prediction: Prediction) -> list[Fan]:
-    recent = chunk.target[:, -shown_steps(chunk.layout) :]
+def largest_fans(chunk: CleanChunk, prediction: Prediction) -> list[Fan]:
+    recent = chunk.believed[:, -shown_steps(chunk.layout) :]
     fans = []
     for row in np.argsort(-np.nansum(np.abs(recent), axis=1), kind="stable")[:MOST_SERIES].tolist():
         key = chunk.keys.row(row, named=True)

@@ -10,13 +10,14 @@ import polars as pl
 
 from ...core.forecast_rows import forecast_rows, path_rows
 from ...core.history import Floats
-from ...core.prediction import Status, quantile_name
+from ...core.prediction import quantile_name
 from ...store.cache import Output, scan_parts
 from ...store.run import Run
+from ...store.scoring import scoring_key
+from ..cleaning.chunk import CleanFile
+from ..cleaning.output import CleanPanel
 from ..ensemble.predictor import MemberError, Predictor
 from ..ensemble.stage import Ensemble
-from ..panel.chunk import ChunkFile
-from ..panel.output import Panel
 from ..screening.stage import Screening
 from ..training.placement import executor_for
 from .baselines import baseline_rows
@@ -38,9 +39,11 @@ class Candidate(Output):
     """A forecast that has yet to be checked. The folder holds its parts and its chart."""
 
     name = "candidate"
+    version = 2
 
     quantiles: tuple[float, ...]
     statuses: dict[str, int]  # This many series have each status.
+    points: int  # The forecast should have this many rows.
     failed: dict[str, str]  # These models failed after their backtest.
     plausibility: tuple[float, ...]
 
@@ -60,7 +63,7 @@ class Candidate(Output):
         return rows.drop(quantile_name(level) for level in self.levels if level not in self.quantiles)
 
 
-def build_candidate(run: Run, folder: Path, panel: Panel, screening: Screening, ensemble: Ensemble) -> Candidate:
+def build_candidate(run: Run, folder: Path, panel: CleanPanel, screening: Screening, ensemble: Ensemble) -> Candidate:
     from .chart import draw_fan_chart  # Matplotlib is slow to import.
 
     logger.info("Forecasting")
@@ -73,32 +76,35 @@ def build_candidate(run: Run, folder: Path, panel: Panel, screening: Screening, 
             break
         except MemberError as error:
             failed |= error.args[0]
-    sums, fans = zip(*parts, strict=True)
+    points, sums, fans = zip(*parts, strict=True)
     draw_fan_chart(largest(chain(*fans)), panel.calendar, panel.cutoff, folder / CHART)
     statuses = scan_parts(folder, STATUS_PARTS).group_by("status").len().sort("status").collect()
     return Candidate(
         quantiles=run.project.quantiles,
         statuses=dict(statuses.iter_rows()),
+        points=sum(points),
         failed=failed,
         plausibility=np.sum(sums, axis=0).tolist(),
     )
 
 
 def _forecast_chunk(
-    predictor: Predictor, panel: Panel, levels: list[float], folder: Path, file: ChunkFile
-) -> tuple[Floats, list[Fan]]:
+    predictor: Predictor, panel: CleanPanel, levels: list[float], folder: Path, file: CleanFile
+) -> tuple[int, Floats, list[Fan]]:
     def write(rows: pl.DataFrame, parts: str) -> None:
         rows.write_parquet(folder / parts.replace("*", file.name))
 
     chunk = file.load()
-    history, steps = chunk.history(), range(chunk.layout.gap, chunk.layout.horizon)
-    prediction = predictor(history, chunk.future(), file.index)
-    write(baseline_rows(chunk.keys, history, prediction, panel.cutoff), BASELINE_PARTS)
+    origin, steps = chunk.origin(), range(chunk.layout.horizon)
+    prediction = predictor(origin, file.index)
+    published = chunk.published_steps(prediction)
+    keys = chunk.keys.select(scoring_key(panel.ids))
+    write(baseline_rows(keys, origin, prediction, published, panel.cutoff), BASELINE_PARTS)
     write(status_rows(chunk, prediction, predictor.label), STATUS_PARTS)
 
-    made = prediction.status != Status.NOT_FORECAST
-    keys, forecast = chunk.keys.filter(made), prediction.take(made)
-    write(forecast_rows(keys, forecast, panel.calendar, panel.cutoff, steps, levels), FORECAST_PARTS)
-    if forecast.paths is not None:
-        write(path_rows(keys, forecast.paths, panel.calendar, panel.cutoff, steps), PATH_PARTS)
-    return plausibility_sums(history, prediction), largest_fans(chunk, prediction)
+    rows = forecast_rows(chunk.keys, prediction, panel.calendar, panel.cutoff, steps, levels)
+    write(rows.filter(published.ravel()), FORECAST_PARTS)
+    if prediction.paths is not None:
+        paths = path_rows(chunk.keys, prediction.paths, panel.calendar, panel.cutoff, steps)
+        write(paths.filter(np.repeat(published.ravel(), len(paths) // published.size)), PATH_PARTS)
+    return int(published.sum()), plausibility_sums(origin, prediction), largest_fans(chunk, prediction)

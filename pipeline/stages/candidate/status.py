@@ -6,8 +6,7 @@ import polars as pl
 from ...core.errors import counted
 from ...core.history import Covariate
 from ...core.prediction import Prediction, Status
-from ..panel.chunk import Chunk
-from ..panel.gaps import silence_of_ended
+from ..cleaning.chunk import CleanChunk
 
 EXPLANATIONS = {
     Status.FORECAST: "Forecast from its history.",
@@ -17,27 +16,23 @@ EXPLANATIONS = {
     Status.COLD_START: "It has no history, so it was forecast from its covariates and from similar series.",
     Status.NOT_FORECAST: "It has no history, and the chosen models need some.",
 }
-AS_IF_RESUMED = "It is forecast as if it resumed."
+ENDED = "It has ended, so it adds nothing to any total. The view `cleaned_periods` says since when."
 
 
-def status_rows(chunk: Chunk, prediction: Prediction, model: str) -> pl.DataFrame:
-    codes, silence = pl.Series(prediction.status), pl.Series(silence_of_ended(chunk.given, chunk.layout.horizon))
-    outlook = (
-        pl.when(pl.Series(chunk.filled[:, -1])).then(pl.lit("They were filled in.")).otherwise(pl.lit(AS_IF_RESUMED))
-    )
-    ended = pl.format("It ended long ago: the last {} periods have no value. {}", silence, outlook)
+def status_rows(chunk: CleanChunk, prediction: Prediction, model: str) -> pl.DataFrame:
+    codes, has_ended = pl.Series(prediction.status), pl.Series(chunk.has_ended)
     names = {int(status): status.name.lower() for status in Status}
     details = {int(status): text for status, text in EXPLANATIONS.items()}
     return chunk.keys.with_columns(
-        status=pl.when(silence > 0).then(pl.lit("ended")).otherwise(codes.replace_strict(names)),
+        status=pl.when(has_ended).then(pl.lit("ended")).otherwise(codes.replace_strict(names)),
         model=pl.when(codes != Status.NOT_FORECAST).then(pl.lit(model)),
-        detail=pl.when(silence > 0).then(ended).otherwise(codes.replace_strict(details)),
+        detail=pl.when(has_ended).then(pl.lit(ENDED)).otherwise(codes.replace_strict(details)),
         observations=chunk.given.sum(axis=1),
         filled=_filled(chunk),
     )
 
 
-def _filled(chunk: Chunk) -> pl.Series:
+def _filled(chunk: CleanChunk) -> pl.Series:
     """Say which covariates had gaps in the horizon or beside a target, and what stood in."""
     layout, observed = chunk.layout, ~np.isnan(chunk.target)[..., None]
     gaps = [

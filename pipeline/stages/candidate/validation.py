@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from ...core.errors import counted
-from ...core.history import Floats, History, mean_of_present
+from ...core.history import Floats, mean_of_present
 from ...core.prediction import Prediction, Status, quantile_name
+from ..cleaning.origin import Origin
 
 FEWEST_VALUES = 12
 TOO_HIGH, TOO_LOW = 5, 0.05  # times the highest value, and the lowest mean over a horizon
@@ -17,7 +18,7 @@ MOST_IMPLAUSIBLE = 0.25  # of the series
 
 
 def find_problems(
-    forecast: pl.LazyFrame, status: pl.LazyFrame, rows: int, horizon: int, levels: Sequence[float]
+    forecast: pl.LazyFrame, status: pl.LazyFrame, rows: int, points: int, levels: Sequence[float]
 ) -> list[str]:
     """Check the stored tables themselves: complete, finite and ordered."""
     quantiles = [pl.col(quantile_name(level)) for level in levels]
@@ -28,7 +29,7 @@ def find_problems(
     accounted_for, series = status.select(pl.len(), is_forecast.sum()).collect().row(0)
     problems = {
         f"it accounts for {accounted_for:,} of {rows:,} series": accounted_for != rows,
-        f"it has {counted(written, 'row')} instead of {series * horizon:,}": written != series * horizon,
+        f"it has {counted(written, 'row')} instead of {points:,}": written != points,
         "no series has a forecast": not series,
         f"{counted(not_finite, 'row')} with a value that is not finite": not_finite,
         f"{counted(unordered, 'row')} with quantiles out of order": unordered,
@@ -36,14 +37,17 @@ def find_problems(
     return [problem for problem, found in problems.items() if found]
 
 
-def plausibility_sums(history: History, prediction: Prediction) -> Floats:
+def plausibility_sums(origin: Origin, prediction: Prediction) -> Floats:
     """Count the series that can be judged, are too high and are too low, and add up forecasts and highest values."""
+    history = origin.history
     sizes, horizon = np.abs(history.target), history.layout.horizon
-    forecast, highest = mean_of_present(np.abs(prediction.mean)), np.fmax.reduce(sizes, axis=1)
+    is_ordinary = origin.factors[:, -horizon:] == 1  # A closure or an event is meant to be out of the ordinary.
+    forecast = mean_of_present(np.where(is_ordinary, np.abs(prediction.mean), np.nan))
+    highest = np.fmax.reduce(sizes, axis=1)
     blocks = np.array_split(sizes, range(sizes.shape[1] % horizon or horizon, sizes.shape[1], horizon), axis=1)
     lowest = np.fmin.reduce([mean_of_present(block) for block in blocks[-1000:]])
     lowest[(sizes == 0).sum(axis=1) > INTERMITTENT * history.counts] = 0
-    judged = (history.counts >= FEWEST_VALUES) & (highest > 0) & prediction.finite
+    judged = (history.counts >= FEWEST_VALUES) & (highest > 0) & np.isfinite(forecast)
     terms = [judged, forecast > TOO_HIGH * highest, forecast < TOO_LOW * lowest, forecast, highest]
     return np.array([term[judged].sum() for term in terms])
 

@@ -1,139 +1,159 @@
-"""The checks of the data that a run sees, against its own past and the last publication before it."""
+"""The checks of the targets. They judge what is new since the last publication, so an old event never blocks."""
 
 from collections.abc import Iterator
-from functools import partial, reduce
-from itertools import pairwise
+from functools import cached_property, partial, reduce
 from operator import add
-from statistics import median
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from ...store.check_report import CheckResults, Volume
+from ...core.history import Floats
+from ...store.check_report import Volume
 from ...store.run import Run
 from ...store.scoring import grid_name
 from ...store.snapshots import read_snapshot
-from ...store.warm_start import earlier_states
-from ..panel.output import Panel
+from ...store.warm_start import WarmStartState, published_states
+from ..cleaning.output import CleanPanel
+from ..cleaning.timeline import Timeline
 from ..plan import Plan
-from .data_profile import DataProfile, profile_chunk
-from .feasts import is_feast
+from .tally import Tally, tally_chunk
 
-WEEKS_COMPARED = 5
-THIN_SHARE, BLANK_SHARE = 0.75, 0.25  # of the usual targets, and of those that are usually not zero
-THIN_DEVIATIONS = 3.5
-FEWEST_SERIES_TO_GO_BLANK = 5  # fewer may just have closed
-MOST_LOST = 0.1  # of the rows or series that the last publication saw
+MUCH = 0.5  # This share of the volume in doubt blocks, and the next is the least that warns.
+NOTICEABLE = 0.02
+NOTICEABLE_SIZE = 0.25  # Outliers also warn if they add this share to their period's total.
+MOST_LOST = 0.1  # This is a share of the rows or series that the last publication saw.
 MOST_RESCALED = 5
-STOPPED_AFTER = 2.5  # usual intervals
+WEEKS_REMEMBERED = 5  # A delivery may restate the periods of these weeks.
 
 
 class DataChecks:
-    def __init__(self, run: Run, plan: Plan, panel: Panel, kept: tuple[str, ...]) -> None:
+    """Each public generator yields the sentences that say why its check fails."""
+
+    def __init__(self, run: Run, plan: Plan, panel: CleanPanel) -> None:
         self._run, self._plan, self._panel = run, plan, panel
-        self._layout, self._name = self._panel.layout.keeping(kept), plan.calendar.name
-        self._subject = grid_name(plan.calendar, run.project.ids + self._layout.variables)
-        earlier = next(earlier_states(run.store, run.as_of, plan.snapshot), None)
-        self._previous = earlier if earlier and earlier.volume.subject == self._subject else None
-        self._since = max(plan.cutoff - self._previous.cutoff, 0) if self._previous else 0
-        self._week = round(plan.calendar.cycles.get("week", 1))
-        self._span = WEEKS_COMPARED * self._week  # a delivery may also restate these periods
-        self._examined = min(self._since + self._span, self._panel.steps)
-        count = partial(profile_chunk, examined=self._examined, span=self._span)
-        self._profile: DataProfile = reduce(add, run.executor.map(count, panel.chunk_files(kept)))
+        self._subject = grid_name(plan.calendar, run.project.ids + panel.layout.variables)
+        states = published_states(run.store, run.as_of, plan.snapshot)
+        comparable = (state for state in states if state.volume.subject == self._subject)
+        self.last = next(comparable, None)
+        # A warning stays for the day, so that running again does not silence it.
+        is_todays = self.last and self.last.as_of == run.as_of
+        self.last_before_today = next(comparable, None) if is_todays else self.last
 
-    def results(self) -> CheckResults:
-        found = {
-            "rows_have_not_fallen": self._falls(),
-            "units_are_unchanged": self._changed_units(),
-            "future_covariates_are_given": self._missing_plans(),
-            "sources_advance": self._stopped_sources(),
-            "new_periods_are_whole": self._thin_periods(),
+        self._periods = panel.first_period + np.arange(panel.steps)
+        self._timeline = Timeline.of(plan.calendar, self._periods, countries=())
+        self.new = self._new_steps(self.last_before_today)
+        count = partial(tally_chunk, timeline=self._timeline, new=self.new)
+        self._tally: Tally = reduce(add, run.executor.map(count, panel.chunk_files(kept=())))
+
+    def volume(self, anomalies: list[tuple[str, int]]) -> Volume:
+        """Record what the next run is compared with."""
+        tally, remembered = self._tally, slice(-WEEKS_REMEMBERED * self._timeline.lasting, None)
+        series, targets, size = self._amounts(self._plan.cutoff)
+        doubts = {
+            name: dict(zip(self._periods[remembered].tolist(), shares[remembered].round(3).tolist(), strict=True))
+            for name, shares in self._doubts.items()
         }
-        return {name: message for name, sentences in found.items() if (message := " ".join(sentences))}
+        complete = self._periods[self._share(tally.lacking) < MUCH].max(initial=self._periods[0])
+        amounts = {"series": series, "targets": targets, "size": size, "complete_through": int(complete)}
+        return Volume(subject=self._subject, **amounts, anomalies=anomalies, doubts=doubts)
 
-    def volume(self, cutoff: int) -> Volume:
-        profile, steps = self._profile, max(cutoff + 1 - self._panel.first_period, 0)
-        targets = int(profile.rows[:steps].sum())
-        size = profile.size[:steps].sum() / max(targets, 1)
-        anomalies = [(name, period) for name, period, _ in self._anomalies()]
-        return Volume(subject=self._subject, series=profile.started[0], targets=targets, size=size, anomalies=anomalies)
-
-    def _thin(self, back: int, zeros_too: bool = False) -> str | None:
-        """What is amiss with the period that lies `back` before the cutoff, going by the weeks before it."""
-        profile, period = self._profile, self._plan.cutoff - back
-        if is_feast(self._run.project, self._plan.calendar, period):
-            return None
-        tests = [("a target", profile.rows, THIN_SHARE, 1)]
-        tests += [("a target other than zero", profile.nonzero, BLANK_SHARE, FEWEST_SERIES_TO_GO_BLANK)] * zeros_too
-        for what, counts, share, fewest in tests:
-            if len(earlier := counts[::-1][back + self._week :: self._week][:WEEKS_COMPARED]) >= 3:
-                found, usual = counts[-1 - back], np.median(earlier)
-                chance = np.sqrt(usual * max(1 - usual / max(profile.active[0], 1), 0))  # sparse series come and go
-                if usual >= fewest and found < min(share * usual, usual - THIN_DEVIATIONS * chance):
-                    return f"{self._name(period)} has {what} in {found:,} series, where {usual:,.0f} are usual"
-        return None
-
-    def _thin_periods(self) -> Iterator[str]:
-        backs = range(min(max(self._since, 1), self._span))
-        if thin := next(filter(None, map(self._thin, backs)), None):
-            others = "count as zero" if self._run.project.absent_means_zero else "are masked"
-            yield f"A period may be half loaded: {thin}. The others {others}."
-
-    def _falls(self) -> Iterator[str]:
-        if not (previous := self._previous):
+    def falls(self) -> Iterator[str]:
+        if not (last := self.last) or self._removal_allowed(last):
             return
-        snapshots = (read_snapshot(self._run.store, n + 1) for n in range(previous.snapshot, self._plan.snapshot))
-        if any(snapshot.removal_allowed for snapshot in snapshots):
-            return
-        then, now = previous.volume, self.volume(previous.cutoff)
-        for what, before, left in (("series", then.series, now.series), ("targets", then.targets, now.targets)):
+        then, (series, targets, _) = last.volume, self._amounts(last.cutoff)
+        for what, before, left in (("series", then.series, series), ("targets", then.targets, targets)):
             if left < (1 - MOST_LOST) * before:
-                yield f"Of the {before:,} {what} that the run of {previous.as_of} saw, {left:,} are left."
-        # One thin period may be a late file. A fall that has already been published has been accepted.
-        last, published = ([self._thin(back + step, zeros_too=True) for step in (0, 1)] for back in (0, self._since))
-        if all(last) and not all(published):
-            yield f"The rows have fallen for more than one period: {last[0]}."
+                yield f"Of the {before:,} {what} that the run of {last.as_of} saw, {left:,} are left."
+        # A short gap may be a late file or a holiday. A fall that has been published has been accepted.
+        shares = self._doubts["fallen"]
+        if shares[-1] >= MUCH and then.doubts.get("fallen", {}).get(last.cutoff, 0) < MUCH:
+            yield f"Series that make up {shares[-1]:.0%} of the volume have had next to no sales for some time."
 
-    def _anomalies(self) -> Iterator[tuple[str, int, str]]:
-        """Each column and period in which half of the series lie far outside all their earlier values."""
-        layout, first = self._layout, self._plan.cutoff + 1 - self._examined
-        names = [", ".join(layout.variables), *(covariate.name for covariate in layout.known + layout.past)]
-        for index, (name, (above, below, voters)) in enumerate(zip(names, self._profile.extremes, strict=True)):
-            series = voters.max() / (1 if index else len(layout.variables))  # just one target may have changed
-            for step in np.flatnonzero(np.maximum(above, below) >= max(series / 2, min(series, 2), 1)).tolist():
-                if above[step] > below[step]:
-                    yield name, first + step, f"larger than ever before in {above[step]:,} series"
-                elif not is_feast(self._run.project, self._plan.calendar, first + step):
-                    yield name, first + step, f"smaller than ever before in {below[step]:,} series"
+    def receded_cutoff(self) -> Iterator[str]:
+        if (last := self.last) and not self._removal_allowed(last):
+            reached = last.cutoff if last.volume.complete_through is None else last.volume.complete_through
+            if self._plan.cutoff < reached:
+                now, then = map(self._plan.calendar.name, (self._plan.cutoff, reached))
+                yield f"The data ends with {now}, but the run of {last.as_of} saw it reach {then}. Is it an old export?"
 
-    def _changed_units(self) -> Iterator[str]:
-        previous = self._previous
-        accepted, reported = previous.volume.anomalies if previous else [], set()
-        for name, period, how in self._anomalies():
-            if (name, period) not in accepted and name not in reported:
-                reported.add(name)
-                yield f"On {self._name(period)}, {name} is many times {how}. Has its unit changed?"
-        if previous and previous.volume.size and (size := self.volume(previous.cutoff).size):
-            factor = size / previous.volume.size
-            if not 1 / MOST_RESCALED < factor < MOST_RESCALED:
-                yield f"The history is {factor:.3g} times what the run of {previous.as_of} saw. Has its unit changed?"
-
-    def _missing_plans(self) -> Iterator[str]:
-        for covariate, values in zip(self._layout.known, self._profile.planned, strict=True):
-            if not values and covariate.fill is None:
+    def changed_units(self) -> Iterator[str]:
+        last = self.last
+        for how in ("larger", "smaller"):
+            shares, rises = self._doubts[how], self._rises(how, last)
+            has_begun = (rises >= MUCH) & (np.pad(shares[:-1], (1, 0)) < MUCH)
+            # One that has passed and is masked does no harm.
+            matters = (shares[-1] >= MUCH) | (self._doubts["outliers"] < MUCH)
+            if (steps := np.flatnonzero(has_begun & matters)).size:
                 yield (
-                    f"The models use {covariate.name}, but no series has a value of it after "
-                    f"{self._name(self._plan.cutoff + self._layout.gap)}. "
-                    "Supply them, give it a `fill`, or list it under `past`."
+                    f"On {self._name(steps[-1])}, series that make up {shares[steps[-1]]:.0%} of the volume are many "
+                    f"times {how} than expected. Has the unit changed?"
                 )
+        if last and last.volume.size and (size := self._amounts(last.cutoff)[2]):
+            factor = size / last.volume.size
+            if not 1 / MOST_RESCALED < factor < MOST_RESCALED:
+                yield f"The history is {factor:.3g} times what the run of {last.as_of} saw. Has its unit changed?"
 
-    def _stopped_sources(self) -> Iterator[str]:
-        plan = self._plan
-        for label, table in read_snapshot(self._run.store, plan.snapshot).tables.items():
-            if len(table.advances) < 3 or table.last_period is None:
-                continue
-            intervals = [(later - earlier).total_seconds() for earlier, later in pairwise(table.advances)]
-            usual, idle = max(median(intervals), plan.calendar.period_seconds), plan.point.moment - table.advances[-1]
-            if idle.total_seconds() > max(STOPPED_AFTER * usual, max(intervals) + usual / 2):
-                day = table.advances[-1].astimezone(self._run.project.zone).date()
-                yield f"{label} last advanced on {day}, and still ends with {self._name(table.last_period)}."
+    def incomplete_periods(self) -> Iterator[str]:
+        rises = self._rises("lacking", self.last_before_today)
+        rises[-1] = self._doubts["lacking"][-1]  # What is still late is named every night.
+        if (steps := np.flatnonzero(rises >= NOTICEABLE)).size:
+            yield (
+                f"On {self._name(steps[-1])}, series that make up {rises[steps[-1]]:.0%} of the volume are late, "
+                "incomplete or newly silent. Those values are masked, and the view `cleaned_periods` lists them."
+            )
+        if self._panel.ended_rows == self._panel.rows:
+            yield "Every series has ended."
+
+    def outliers(self) -> Iterator[str]:
+        shares, sizes = (self._rises(name, self.last_before_today) for name in ("outliers", "outlier_size"))
+        if (steps := np.flatnonzero((shares >= NOTICEABLE) | (sizes >= NOTICEABLE_SIZE))).size:
+            yield (
+                f"On {self._name(steps[-1])}, some values are too far from what was expected to be believed. They are "
+                "masked, and the view `cleaned_periods` lists them. If they are right, list them under `cleaning.keep`."
+            )
+
+    @cached_property
+    def _doubts(self) -> dict[str, Floats]:
+        tally, day = self._tally, self._timeline.day
+        shares = {name: self._share(getattr(tally, name), day) for name in ("lacking", "outliers", "larger", "smaller")}
+        return shares | {
+            "fallen": self._share(tally.lacking, steps=max(self._timeline.week, 2)),
+            "outlier_size": self._share(tally.outlier_size, day, whole=tally.size),
+        }
+
+    def _share(self, part: Floats, steps: int = 1, whole: Floats | None = None) -> Floats:
+        """Return the share over the `steps` that end with each step, for the target in which it is largest."""
+        parts, wholes = (
+            _trailing_sums(values, steps) for values in (part, self._tally.due if whole is None else whole)
+        )
+        return (parts / np.where(wholes > 0, wholes, np.inf)).max(axis=0)
+
+    def _rises(self, doubt: str, state: WarmStartState | None) -> Floats:
+        """Return how much each step's share in doubt has risen since a publication."""
+        shares = self._doubts[doubt]
+        accepted = np.where(self._periods > self._plan.cutoff - self._new_steps(state), 0, shares)
+        for period, share in state.volume.doubts.get(doubt, {}).items() if state else ():
+            accepted[self._periods == period] = share
+        return shares - accepted
+
+    def _new_steps(self, state: WarmStartState | None) -> int:
+        """Count the steps since a publication. Before the first, those count that are too recent to have lasted."""
+        return max(self._plan.cutoff - state.cutoff, 0) if state else self._timeline.lasting
+
+    def _amounts(self, cutoff: int) -> tuple[int, int, float]:
+        """Return the series, the targets and their mean size up to a cutoff."""
+        tally, seen = self._tally, self._periods <= cutoff
+        targets = int(tally.given[:, seen].sum())
+        size = (tally.size - tally.outlier_size)[:, seen].sum() / max(targets, 1)
+        return int(tally.started[:, seen].sum(axis=0).max(initial=0)), targets, float(size)
+
+    def _removal_allowed(self, last: WarmStartState) -> bool:
+        numbers = range(last.snapshot + 1, self._plan.snapshot + 1)
+        return any(read_snapshot(self._run.store, number).removal_allowed for number in numbers)
+
+    def _name(self, step: int) -> str:
+        return self._plan.calendar.name(self._periods[step])
+
+
+def _trailing_sums(values: Floats, steps: int) -> Floats:
+    return sliding_window_view(np.pad(values, [(0, 0), (steps - 1, 0)]), steps, axis=1).sum(axis=2)

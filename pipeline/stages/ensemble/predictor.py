@@ -8,11 +8,10 @@ from typing import Self
 from ...config.project import Project
 from ...core.errors import NightcastError
 from ...core.fingerprint import derive_seed
-from ...core.history import Future, History
 from ...core.prediction import Prediction
 from ...evaluation.blend import Blend, with_paths
-from ...models.postprocessing import postprocess
-from ...models.registry import checked_forecast, load_model, model_class, read_spec
+from ...models.registry import load_model, model_class, read_spec
+from ..cleaning.origin import Origin
 from ..training.outcomes import Outcomes, reasons
 
 RESERVE_WEIGHT = 1e-9  # It counts only in the rows that no other member can forecast.
@@ -64,18 +63,18 @@ class Predictor:
         blend = self.blend.model_copy(update={"weights": {n: w / sum(weights.values()) for n, w in weights.items()}})
         return replace(self, blend=blend, paths_from=None if self.paths_from in failed else self.paths_from)
 
-    def __call__(self, history: History, future: Future, chunk: int) -> Prediction:
+    def __call__(self, origin: Origin, chunk: int) -> Prediction:
         """Forecast one chunk. The same chunk always gets the same random draws."""
         predictions, outcomes = {}, Outcomes()
         for name in self.members:
             with outcomes.attempt(name, self.project):
                 model = load_model(self.folders[name], self.project.device, self.project.folder)
                 seed = derive_seed(derive_seed(self.seed, chunk), name)
-                predictions[name] = checked_forecast(model, history, future, seed)
+                predictions[name] = origin.forecast(model, seed)
         if outcomes.failed:
             raise MemberError(outcomes.failed)
         if len(self.members) == 1 and self.blend == Blend.equal(self.members):
             return predictions[self.members[0]]
-        blended = postprocess(self.blend.combine(predictions), history)
+        blended = origin.constrained(self.blend.combine(predictions))
         paths = predictions[self.paths_from].paths if self.paths_from else None
         return blended if paths is None else with_paths(blended, paths)

@@ -10,7 +10,7 @@ from ...models.protocol import Model
 from ...models.registry import model_class
 from ...store.run import Run
 from ..blend.stage import Blending
-from ..panel.output import Panel
+from ..cleaning.output import CleanPanel
 from ..screening.stage import Screening
 from ..training.fitting import Fitter
 from ..training.outcomes import Outcomes
@@ -39,7 +39,7 @@ class Ensemble(Training):
 
 def build_ensemble(
     run: Run,
-    panel: Panel,
+    panel: CleanPanel,
     windows: Windows,
     warm_start: WarmStart,
     screening: Screening,

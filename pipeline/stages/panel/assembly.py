@@ -5,18 +5,20 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import DTypeLike, NDArray
 
 from ...config.project import Project
 from ...core.calendar import Calendar
 from ...core.history import Flags, Floats, Integers, Layout
-from .chunk import Chunk, ChunkFile
-from .gaps import fill_by_rules, has_begun, silence_of_ended, stand_in
+from .chunk import LIFECYCLE, Chunk, ChunkFile
+from .gaps import fill_by_rules, has_begun, stand_in
 from .holidays import holiday_counts
 
-VARIABLE = "(variable)"  # the static covariate that tells several targets apart
+VARIABLE = "(variable)"  # This static covariate tells several targets apart
 
 
 @dataclass(frozen=True)
@@ -28,21 +30,20 @@ class Assembly:
     calendar: Calendar
     first_period: int
     cutoff: int
-    backs: tuple[int, ...]  # of every backtest window
-    vintages: tuple[int, ...]  # of those that have pieces of their own
+    backs: tuple[int, ...]  # Each backtest window starts this many periods before the cutoff.
+    vintages: tuple[int, ...]  # These backs have pieces of their own.
     pieces: Path
 
-    def __call__(self, file: ChunkFile) -> tuple[str, Counter[str]]:
-        """Write the chunk. Returns a digest of all that it holds, and counts of its gaps."""
+    def __call__(self, file: ChunkFile[Chunk]) -> tuple[str, Counter[str]]:
+        """Write the chunk. Return a digest of all that it holds, and counts of its gaps."""
         counts = Counter[str]()
         chunk = self._assemble(file.index, counts)
         chunk.save(file.folder / file.name)
         digest = hashlib.sha256(chunk.keys.write_json().encode())
         horizons = [chunk.horizon_known(back) for back in self.backs]
-        for values in (chunk.target, chunk.past, chunk.known, chunk.static, *horizons):
+        for values in (*(getattr(chunk, name) for name in Chunk.ROW_ARRAYS), *horizons):
             digest.update(values.tobytes())
         counts["new"] = int(np.isnan(chunk.target).all(axis=1).sum())
-        counts["ended"] = int((silence_of_ended(chunk.given, self.layout.horizon) > 0).sum())
         return digest.hexdigest(), counts
 
     def _assemble(self, index: int, counts: Counter[str]) -> Chunk:
@@ -54,7 +55,7 @@ class Assembly:
         }
 
         def grid(names: Sequence[str], first: int, last: int, back: int = 0) -> Floats:
-            return self._grid(series, values[back], names, first, last)
+            return self._grid(series, values[back], names, first, last, np.float32)
 
         def for_each_variable(array: Floats) -> Floats:
             return np.repeat(array, len(layout.variables), axis=0)
@@ -83,16 +84,18 @@ class Assembly:
 
         first, cutoff = self.first_period, self.cutoff
         steps = cutoff + 1 - first
-        early, target = steps - max(self.backs, default=0), grid(layout.variables, first, cutoff)
+        early = steps - max(self.backs, default=0)
+        target = self._grid(series, values[0], layout.variables, first, cutoff, np.float64)
         missing, absent = np.isnan(target), self._absent(series, values[0], target)
         means_zero = np.isin(layout.variables, project.absent_means_zero)
-        target = with_rules(layout.variables, np.where(absent & means_zero, np.float32(0), target))
+        target = with_rules(layout.variables, np.where(absent & means_zero, 0, target))
         counts["zero"], counts["unknown"] = (
             int(cells.sum()) for cells in (absent & means_zero, absent & np.isnan(target))
         )
         # What an empty shelf sold says nothing about demand.
         availability = grid([source.available for source in project.sources if source.available], first, cutoff)
-        target[(availability == 0).any(axis=2)] = np.nan
+        unavailable = (availability == 0).any(axis=2, keepdims=True)
+        target = np.where(unavailable, np.nan, target)
         keys = pl.DataFrame({"variable": layout.variables})
         if project.ids:
             ids = series.select(series=pl.struct(pl.nth(1 + i).alias(name) for i, name in enumerate(project.ids)))
@@ -103,8 +106,10 @@ class Assembly:
         return Chunk(
             layout,
             keys,
-            target=target.transpose(0, 2, 1).reshape(len(keys), -1),
-            filled=(missing & ~np.isnan(target)).transpose(0, 2, 1).reshape(len(keys), -1),
+            target=_by_row(target),
+            filled=_by_row(missing & ~np.isnan(target)),
+            missing=_by_row(missing & has_begun(~missing) & ~unavailable),
+            lifecycle=for_each_variable(series.select(pl.col(LIFECYCLE).cast(pl.Float64)).to_numpy() - first),
             past=for_each_variable(with_rules(project.columns("past"), grid(project.columns("past"), first, cutoff))),
             known=known(first, cutoff + layout.horizon),
             static=static,
@@ -113,7 +118,7 @@ class Assembly:
         )
 
     def _absent(self, series: pl.DataFrame, pieces: Sequence[pl.DataFrame], target: Floats) -> Flags:
-        """As `target`: the periods after a series' first value for which no source has a row, even a blank one."""
+        """Mark the periods after a series' first value for which no source has a row, even a blank one."""
         absent = has_begun(~np.isnan(target))
         for source, piece in zip(self.project.sources, pieces, strict=True):
             if source.target and not piece.is_empty():
@@ -125,7 +130,7 @@ class Assembly:
     def _cells(
         self, series: pl.DataFrame, piece: pl.DataFrame, first: int, last: int
     ) -> tuple[Integers, Integers, pl.DataFrame]:
-        """The piece between two periods, and where each of its rows lies on their grid."""
+        """Return the piece between two periods, and where each of its rows lies on their grid."""
         piece = piece.filter(pl.col("period").is_between(first, last))
         return piece["row"].to_numpy() - series["row"][0], piece["period"].to_numpy() - first, piece
 
@@ -134,9 +139,15 @@ class Assembly:
         return pl.read_parquet(files, glob=False, hive_partitioning=False) if files else pl.DataFrame()
 
     def _grid(
-        self, series: pl.DataFrame, pieces: Sequence[pl.DataFrame], names: Sequence[str], first: int, last: int
+        self,
+        series: pl.DataFrame,
+        pieces: Sequence[pl.DataFrame],
+        names: Sequence[str],
+        first: int,
+        last: int,
+        kind: DTypeLike,
     ) -> Floats:
-        grid = np.full((len(series), last - first + 1, len(names)), np.nan, np.float32)
+        grid = np.full((len(series), last - first + 1, len(names)), np.nan, kind)
         # The first source is written last, so it wins where sources overlap.
         for source, piece in reversed(list(zip(self.project.sources, pieces, strict=True))):
             if piece.is_empty():
@@ -162,3 +173,8 @@ class Assembly:
                     latest = piece.filter(value.is_not_null()).group_by("row").agg(nearest.first())
                     static[latest["row"].to_numpy() - series["row"][0], position] = latest.to_series(1).to_numpy()
         return static
+
+
+def _by_row(values: NDArray[Any]) -> NDArray[Any]:
+    """Turn the axes series, steps and variables into rows and steps."""
+    return values.transpose(0, 2, 1).reshape(-1, values.shape[1])

@@ -33,7 +33,7 @@ def _usual_season(values: Floats, season: int, categorical: bool) -> Floats:
 
 
 def _usual(values: Floats, categorical: bool) -> Floats:
-    """Of the last values present along axis 1: the commonest, or the mean if no number dominates.
+    """Return the commonest of the last values present along axis 1, or their mean if no number dominates.
 
     So a shop that closes on Sundays stays closed, and a fortnightly promotion counts as half.
     """

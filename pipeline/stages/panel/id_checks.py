@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ...config.project import Project
+from ...core.errors import counted
 from ...core.sql import Database, count
 from ...store.snapshots import id_column
 
@@ -12,18 +13,28 @@ def id_notes(database: Database, project: Project, tables: dict[str, str]) -> It
     for name in project.ids:
         column = id_column(name)
         alike = f"""
-            SELECT min({column}) AS one, max({column}) AS other FROM series
+            SELECT min({column}) AS one, max({column}) AS other FROM series WHERE replaced IS NULL
             GROUP BY trim({column}, ' \t\u00a0') HAVING one <> other ORDER BY one LIMIT 1
         """
         if pair := database.execute(alike).fetchone():
             yield f"Ids in '{name}' such as {pair[0]!r} and {pair[1]!r} differ only by spaces, and count as different."
     for source in project.sources:
-        if source.target or not source.id:
+        if not source.id:
             continue
-        table, ids = tables[source.label], ", ".join(map(id_column, source.id))
-        example = database.execute(f"SELECT {ids} FROM {table} ORDER BY ALL LIMIT 1").fetchone()
-        if example and not count(database, f"{table} SEMI JOIN (FROM series WHERE observations > 0) USING ({ids})"):
+        ids = ", ".join(map(id_column, source.id))
+        listed = f"(SELECT DISTINCT {ids} FROM {tables[source.label]})"
+        unseen = f"{listed} ANTI JOIN (FROM series WHERE observations > 0) USING ({ids})"
+        if not source.target and count(database, unseen) == count(database, listed) > 0:
             yield (
-                f"No id in {source.label}, such as {', '.join(map(repr, example))}, is that of a series with a "
+                f"No id in {source.label}, such as {_example(database, unseen)}, is that of a series with a "
                 "history, so its covariates reach none. Ids must match exactly."
             )
+        elif idle := count(database, unused := f"{listed} ANTI JOIN series USING ({ids})"):
+            yield (
+                f"There is no forecast for {counted(idle, 'id')} in {source.label}, such as "
+                f"{_example(database, unused)}, with no observation, no plan for the horizon and no launch in it."
+            )
+
+
+def _example(database: Database, rows: str) -> str:
+    return ", ".join(map(repr, database.execute(f"FROM {rows} ORDER BY ALL LIMIT 1").fetchall()[0]))

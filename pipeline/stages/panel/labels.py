@@ -11,7 +11,7 @@ def label(name: str) -> str:
 
 
 def labelled(chunk: Chunk) -> pl.DataFrame:
-    """The chunk's keys, with a `label` for each id and static covariate."""
+    """Return the chunk's keys, with a `label` for each id and static covariate."""
     columns = {}
     for covariate, values in zip(chunk.layout.static, chunk.static.T, strict=True):
         given = pl.Series(values, nan_to_null=True)

@@ -17,5 +17,3 @@ def gap_notes(project: Project, gaps: Counter[str]) -> Iterator[str]:
         if (rules := project.fill_rules(name)) and (count := gaps[f"filled {name}"]):
             how = ", ".join(f"{part}: {rule}" for part, rule in rules if rule != "unknown")
             yield f"Filled {counted(count, 'period')} of {name} ({how})."
-    if gaps["ended"]:
-        yield f"{gaps['ended']:,} series ended long ago. The view `series_status` names them."

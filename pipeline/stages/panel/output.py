@@ -1,19 +1,16 @@
 """The panel as later stages get it."""
 
-import math
-
 from ...core.calendar import Calendar
 from ...core.history import Layout
 from ...evaluation.splits import Window
 from ...store.cache import Output
-from .chunk import ChunkFile
+from .chunk import Chunk, ChunkFile
+from .deliveries import Deliveries
+from .series import Respelling
 
 
-class Panel(Output):
+class PanelShape(Output):
     """Every series on one calendar grid, in chunks that lie in the folder."""
-
-    name = "panel"
-    version = 3
 
     layout: Layout
     calendar: Calendar
@@ -57,8 +54,15 @@ class Panel(Output):
         """Series can be grouped and chosen by these columns."""
         return [*self.ids, *(covariate.name for covariate in self.layout.static)]
 
-    def chunk_files(self, kept: tuple[str, ...] | None = None, most: float = math.inf) -> list[ChunkFile]:
-        """List the chunks, with only the `kept` covariates, and an even sample of about `most` series."""
-        stride = max(int(self.chunks / most), 1)  # A chunk that is read gives at least one series.
-        share = min(most * stride / self.series, 1)
-        return [ChunkFile(self.folder, index, self.layout, kept, share) for index in range(0, self.chunks, stride)]
+
+class Panel(PanelShape):
+    """The series as they were delivered."""
+
+    name = "panel"
+    version = 4
+
+    deliveries: Deliveries
+    respelt: tuple[Respelling, ...]
+
+    def chunk_files(self) -> list[ChunkFile[Chunk]]:
+        return [ChunkFile(Chunk, self.folder, index, self.layout) for index in range(self.chunks)]

@@ -15,15 +15,14 @@ from ...store.point_in_time import PointInTime
 from ...store.snapshots import id_column, number_column, text_column
 from ...store.store import Store
 from .id_checks import id_notes
+from .series import SeriesTables, same_ids
 
 MOST_ID_CATEGORIES = 5000
 EXACT_FLOATS = 2**24
 
 
 class PointInTimeQuery:
-    """Reads the sources as they stood at one point in time. It makes the table `series`:
-
-    `row`, the id columns, `first_period` and `observations`."""
+    """Reads the sources as they stood at one point in time."""
 
     def __init__(
         self, database: Database, project: Project, store: Store, point: PointInTime, cutoff: int, steps: range
@@ -33,7 +32,7 @@ class PointInTimeQuery:
         self._tables = {source.label: f"source{index}" for index, source in enumerate(project.sources)}
         for source in project.sources:
             database.execute(f"CREATE TABLE {self._tables[source.label]} AS FROM {point.rows(store, source)}")
-        self._make_series()
+        self.respelt = SeriesTables(database, project, self._tables, cutoff, steps.stop).make()
         self.notes = list(id_notes(database, project, self._tables))
         self.series = count(database, "series")
         # The length is that of the series to which a typical observation belongs.
@@ -81,23 +80,6 @@ class PointInTimeQuery:
 
     def _last_period(self, role: Role) -> int:
         return self._cutoff + self.steps.stop if role == "known" else self._cutoff
-
-    def _make_series(self) -> None:
-        ids = [id_column(name) for name in self._project.ids]
-        parts = []
-        for source in self._project.sources:
-            if len(source.id) < len(ids):
-                continue
-            has_target = f"coalesce({', '.join([*map(number_column, source.target), 'NULL'])}) IS NOT NULL"
-            period = f"if({has_target} AND period <= {self._cutoff}, period, NULL)" if source.time else "NULL"
-            where = f"period <= {self._last_period('known' if source.known else 'past')}" if source.time else "true"
-            parts.append(f"SELECT {', '.join([*ids, period])} AS seen FROM {self._tables[source.label]} WHERE {where}")
-        order = ", ".join(f"try_cast({column} AS DOUBLE), {column}" for column in ids) or "1"
-        self._database.execute(f"""
-            CREATE TABLE series AS SELECT row_number() OVER (ORDER BY {order}) - 1 AS row, * FROM (
-                SELECT {", ".join([*ids, "min(seen) AS first_period"])}, count(seen) AS observations
-                FROM ({" UNION ALL ".join(parts)}) GROUP BY ALL)
-        """)
 
     def _covariate(self, name: str, role: Role, held_out: int) -> Covariate:
         sources = [source for source in self._project.sources if name in source.covariates]
@@ -157,10 +139,11 @@ class PointInTimeQuery:
                 self._database.register(f"codes{index}", pl.DataFrame({"category": categories}).with_row_index("code"))
                 joins.append(f"LEFT JOIN codes{index} ON codes{index}.category = {category_of(name)}")
                 value = f"codes{index}.code"
-            columns.append(f"{value}::FLOAT AS v{index}")
-        same_series = " AND ".join(f"series.{column} = given.{column}" for column in map(id_column, source.id))
-        joins.append(f"JOIN series ON {same_series or 'true'}")
-        return f"SELECT {', '.join(columns)} FROM {rows} AS given {' '.join(joins)}"
+            columns.append(f"{value}::{'DOUBLE' if name in source.target else 'FLOAT'} AS v{index}")
+        joins.append(f"JOIN lineage ON {same_ids(source.id, 'lineage', 'given')}")
+        # A successor has its predecessor's values up to its own start, and its own static ones.
+        held = "coalesce(period >= since, true) AND coalesce(period < until, true)" if source.time else "until IS NULL"
+        return f"SELECT {', '.join(columns)} FROM {rows} AS given {' '.join(joins)} WHERE {held}"
 
     def _write(self, query: str, folder: Path, chunk_size: int) -> None:
         rows = f"SELECT *, row // {chunk_size} AS chunk FROM ({query})"

@@ -16,7 +16,8 @@ from ...evaluation.splits import plan_windows
 from ...store.run import Run
 from ..plan import Plan
 from .assembly import VARIABLE, Assembly
-from .chunk import ChunkFile
+from .chunk import Chunk, ChunkFile
+from .deliveries import Deliveries, examine_deliveries
 from .notes import gap_notes
 from .output import Panel
 from .query import PointInTimeQuery
@@ -30,14 +31,14 @@ def build_panel(run: Run, folder: Path, plan: Plan) -> Panel:
     with run.store.scratch() as scratch, connect(scratch, run.project.budget) as database:
         steps = range(plan.gap, plan.horizon)
         query = PointInTimeQuery(database, run.project, run.store, plan.point, plan.cutoff, steps)
-        panel = _write(run, plan, query, scratch, folder)
+        panel = _write(run, plan, query, examine_deliveries(database, run, plan), scratch, folder)
     logger.info("%s series over %s periods", f"{panel.series:,}", f"{panel.steps:,}")
     for note in panel.notes:
         logger.info("%s", note)
     return panel
 
 
-def _write(run: Run, plan: Plan, query: PointInTimeQuery, pieces: Path, folder: Path) -> Panel:
+def _write(run: Run, plan: Plan, query: PointInTimeQuery, deliveries: Deliveries, pieces: Path, folder: Path) -> Panel:
     project, calendar, cutoff = run.project, plan.calendar, plan.cutoff
     refuse_oversize(project, query, calendar, cutoff)
     rows = query.series * len(project.columns("target"))
@@ -55,7 +56,7 @@ def _write(run: Run, plan: Plan, query: PointInTimeQuery, pieces: Path, folder: 
             for back, then in vintages.items():
                 query.write_vintage(source, covariates, then, cutoff - back, pieces / f"{back}-{number}", size)
 
-    files = [ChunkFile(folder, index, layout) for index in range(math.ceil(query.series / size))]
+    files = [ChunkFile(Chunk, folder, index, layout) for index in range(math.ceil(query.series / size))]
     backs = tuple(window.back for window in windows)
     assembly = Assembly(project, layout, calendar, query.first_period, cutoff, backs, tuple(vintages), pieces)
     digests, counts = zip(*run.executor.map(assembly, files), strict=True)
@@ -78,7 +79,9 @@ def _write(run: Run, plan: Plan, query: PointInTimeQuery, pieces: Path, folder: 
         chunks=len(files),
         windows=windows,
         notes=tuple(notes),
-        digest=fingerprint(layout.model_dump(exclude_defaults=True), calendar, cutoff, windows, digests),
+        digest=fingerprint(layout.model_dump(exclude_defaults=True), calendar, cutoff, windows, digests, deliveries),
+        deliveries=deliveries,
+        respelt=query.respelt,
     )
 
 

@@ -6,13 +6,13 @@ from ...core.sql import connect, literal
 from ...store.run import Run
 from ...store.scoring import COVERAGE, SCORED_LEVELS, grid_name, scaled_loss
 from ..blend.stage import Blending
-from ..panel.output import Panel
+from ..cleaning.output import CleanPanel
 from ..training.selection import REFERENCE
 
 COLUMNS = ("promised_loss", "promised_naive_loss", "promised_coverage80")
 
 
-def with_backtest_scores(run: Run, panel: Panel, blending: Blending, rows: pl.LazyFrame) -> pl.LazyFrame:
+def with_backtest_scores(run: Run, panel: CleanPanel, blending: Blending, rows: pl.LazyFrame) -> pl.LazyFrame:
     """Add the backtest's accuracy at each step. It is null for the steps that no window reached."""
     rows = rows.with_columns(grid=pl.lit(grid_name(panel.calendar, panel.ids)))
     if not panel.windows:

@@ -12,9 +12,9 @@ from ...store.run import Run
 from ...store.store import Store
 from ..blend.stage import Blending
 from ..candidate.stage import Candidate
+from ..cleaning.output import CleanPanel
 from ..ensemble.predictor import Predictor
 from ..ensemble.stage import Ensemble
-from ..panel.output import Panel
 from ..plan import Plan
 from ..screening.stage import Screening
 from ..training.stage import Training
@@ -58,7 +58,7 @@ class PublishedRun:
     run: Run
     publication: Publication
     plan: Plan
-    panel: Panel
+    panel: CleanPanel
     screening: Screening
     training: Training
     blending: Blending
@@ -75,7 +75,7 @@ class PublishedRun:
         def output(kind: type[AnyOutput]) -> AnyOutput:
             return kind.open(run.store.cache, publication.manifest.outputs[kind.name])
 
-        data = output(Plan), output(Panel), output(Screening)
+        data = output(Plan), output(CleanPanel), output(Screening)
         return cls(run, publication, *data, output(Training), output(Blending), output(Ensemble), output(Candidate))
 
     @property

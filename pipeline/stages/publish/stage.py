@@ -10,13 +10,13 @@ from ...evaluation.metrics import metric_table
 from ...store.catalog import rebuild_catalog
 from ...store.records import RecordManifest, add_record, shown_records, standing_publications
 from ...store.run import Run
-from ...store.scoring import SCORING_BASELINES
+from ...store.scoring import SCORING_BASELINES, UNSCORED_PERIODS
 from ...store.warm_start import WarmStartState
 from ..blend.stage import Blending
 from ..candidate.stage import BASELINE_PARTS, PATH_PARTS, STATUS_PARTS, Candidate
 from ..checks.stage import Checks
+from ..cleaning.output import CleanPanel
 from ..ensemble.stage import Ensemble
-from ..panel.output import Panel
 from ..plan import Plan
 from ..screening.stage import CORRELATION_FILE, REGRESSION_PARTS, Screening
 from ..training.stage import Training
@@ -33,7 +33,7 @@ logger = logging.getLogger(__name__)
 def publish(
     run: Run,
     plan: Plan,
-    panel: Panel,
+    panel: CleanPanel,
     windows: Windows,
     warm_start: WarmStart,
     screening: Screening,
@@ -94,9 +94,11 @@ def publish(
 
 
 def _views(
-    run: Run, panel: Panel, windows: Windows, screening: Screening, blending: Blending, candidate: Candidate
+    run: Run, panel: CleanPanel, windows: Windows, screening: Screening, blending: Blending, candidate: Candidate
 ) -> Iterator[tuple[str, pl.LazyFrame]]:
     """Yield the rows of each view that goes with the forecast."""
+    yield "cleaned_periods", panel.cleaned_periods()
+    yield UNSCORED_PERIODS, panel.unscored_periods()
     yield "windows", windows.scan(GRID)
     yield "screening_correlations", screening.scan(CORRELATION_FILE)
     yield "screening_regressions", screening.scan(REGRESSION_PARTS)

@@ -13,15 +13,15 @@ import polars as pl
 from ...core.prediction import quantile_name
 from ..blend.stage import Blending
 from ..candidate.stage import Candidate
+from ..cleaning.output import CleanPanel
 from ..panel.labels import label, labelled
-from ..panel.output import Panel
 
 Level = tuple[str, ...]
 COVERED = 0.8
 REACH = NormalDist().inv_cdf((1 + COVERED) / 2)
 USUAL_BETWEEN_SERIES, USUAL_BETWEEN_STEPS = 0.2, 0.4
-PRIOR_SUMS = 3  # what a usual correlation counts for beside the backtest's own sums
-STEPS_FOR_A_SUM = 4  # neighbouring steps repeat each other
+PRIOR_SUMS = 3  # A usual correlation counts for this many of the backtest's own sums.
+STEPS_FOR_A_SUM = 4  # Neighbouring steps repeat each other.
 # A slow seller's interval may be 0 to 0, and then only its mean shows that it varies.
 SPREAD = pl.max_horizontal((pl.col("p90") - pl.col("p10")) / (2 * REACH), 2 * (pl.col("mean") - pl.col("p50")).abs())
 SPREADS = {"together": SPREAD.sum(), "apart": SPREAD.pow(2).sum()}
@@ -34,7 +34,7 @@ class Totals:
 
 
 def totals(
-    panel: Panel, blending: Blending, candidate: Candidate, levels: Sequence[Level], with_series: bool
+    panel: CleanPanel, blending: Blending, candidate: Candidate, levels: Sequence[Level], with_series: bool
 ) -> Totals:
     """Forecast the sums at each level. `with_series` adds each series' own sum over the horizon."""
     ids, columns = panel.ids, list(dict.fromkeys(name for level in levels for name in level))

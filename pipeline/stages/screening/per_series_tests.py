@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ...core.history import Covariate, Floats, History, Integers
-from ..panel.chunk import ChunkFile
+from ..cleaning.chunk import CleanFile
 from .statistics import moments, regress
 
 BATCH_VALUES = 130_000  # small enough to stay in the processor's cache
@@ -56,9 +56,9 @@ class Correlations:
         return self.strong / np.maximum(self.voters, 1)
 
 
-def sum_correlations(file: ChunkFile, back: int, covariates: Sequence[Covariate], threshold: float) -> Correlations:
+def sum_correlations(file: CleanFile, back: int, covariates: Sequence[Covariate], threshold: float) -> Correlations:
     sums = []
-    for batch in map(moments, column_batches(file.load().history(back), covariates)):
+    for batch in map(moments, column_batches(file.load().origin(back).model_history, covariates)):
         long_enough = batch.rows >= FEWEST_CORRELATED_ROWS
         strength, varies = np.abs(batch.correlation[long_enough]), batch.varies[long_enough, :-1]
         strong = (strength[:, :-1, :-1] > threshold).sum(axis=0)
@@ -67,10 +67,10 @@ def sum_correlations(file: ChunkFile, back: int, covariates: Sequence[Covariate]
     return sum(sums[1:], sums[0])
 
 
-def write_regressions(file: ChunkFile, back: int, blocks: Sequence[Sequence[Covariate]], folder: Path) -> None:
+def write_regressions(file: CleanFile, back: int, blocks: Sequence[Sequence[Covariate]], folder: Path) -> None:
     """Write one regression for each series and block, as rows of the `screening_regressions` view."""
     chunk = file.load()
-    history, frames = chunk.history(back), []
+    history, frames = chunk.origin(back).model_history, []
     for block in blocks:
         ends = np.cumsum([width(covariate) for covariate in block])
         groups = [range(end - width(covariate), end) for covariate, end in zip(block, ends, strict=True)]

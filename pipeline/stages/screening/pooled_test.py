@@ -15,7 +15,7 @@ from scipy.fft import irfft, rfft
 from scipy.special import stdtrit
 
 from ...core.history import Covariate, Floats
-from ..panel.chunk import ChunkFile
+from ..cleaning.chunk import CleanFile
 from .per_series_tests import column_batches, width
 from .statistics import centred
 
@@ -37,13 +37,13 @@ class Spectra:
 
 
 def sum_spectra(
-    file: ChunkFile,
+    file: CleanFile,
     back: int,
     flagged: Sequence[Covariate],
     controls: Sequence[Covariate],
     collinear: Mapping[str, Covariate],
 ) -> Spectra:
-    history, sums = file.load().history(back), []
+    history, sums = file.load().origin(back).model_history, []
     covariates = list(dict.fromkeys([*flagged, *controls, *collinear.values()]))
     owners = np.repeat([covariate.name for covariate in covariates], [width(covariate) for covariate in covariates])
     is_past = np.isin(owners, [covariate.name for covariate in history.layout.past])

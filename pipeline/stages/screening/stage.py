@@ -13,7 +13,7 @@ import polars as pl
 from ...core.history import Covariate
 from ...store.cache import Output, scan_parts
 from ...store.run import Run
-from ..panel.output import Panel
+from ..cleaning.output import CleanPanel
 from ..warm_start import WarmStart
 from .decisions import Decision, find_redundant, judge_relevance
 from .per_series_tests import sum_correlations, width, write_regressions
@@ -42,7 +42,7 @@ class Screening(Output):
         return pl.DataFrame([decision.model_dump(by_alias=True) for decision in self.decisions], DECISIONS)
 
 
-def screen(run: Run, folder: Path, panel: Panel, warm_start: WarmStart) -> Screening:
+def screen(run: Run, folder: Path, panel: CleanPanel, warm_start: WarmStart) -> Screening:
     if warm_start.parent:  # Its weights need the covariates that they were trained on.
         screening = Screening.open(run.store.cache, warm_start.parent.screening)
         shutil.copytree(screening.folder, folder, dirs_exist_ok=True)
@@ -54,7 +54,7 @@ def screen(run: Run, folder: Path, panel: Panel, warm_start: WarmStart) -> Scree
     return screening
 
 
-def _test(run: Run, panel: Panel, folder: Path) -> Screening:
+def _test(run: Run, panel: CleanPanel, folder: Path) -> Screening:
     layout, settings = panel.layout, run.project.screening
     covariates = layout.known + layout.past
     candidates = covariates if settings.enabled else ()
@@ -65,7 +65,7 @@ def _test(run: Run, panel: Panel, folder: Path) -> Screening:
     return Screening(decisions=tuple(decisions.get(default.covariate, default) for default in untested))
 
 
-def _test_redundancy(run: Run, panel: Panel, covariates: Sequence[Covariate], folder: Path) -> dict[str, Decision]:
+def _test_redundancy(run: Run, panel: CleanPanel, covariates: Sequence[Covariate], folder: Path) -> dict[str, Decision]:
     settings, names = run.project.screening, [covariate.name for covariate in covariates]
     count = partial(sum_correlations, back=panel.held_out, covariates=covariates, threshold=settings.correlation)
     statistics = reduce(add, run.executor.map(count, panel.chunk_files()))
@@ -78,7 +78,7 @@ def _test_redundancy(run: Run, panel: Panel, covariates: Sequence[Covariate], fo
     return find_redundant(names, [covariate.name for covariate in panel.layout.known], statistics, settings)
 
 
-def _test_relevance(run: Run, panel: Panel, covariates: Sequence[Covariate], folder: Path) -> dict[str, Decision]:
+def _test_relevance(run: Run, panel: CleanPanel, covariates: Sequence[Covariate], folder: Path) -> dict[str, Decision]:
     settings = run.project.screening
     rows = max(panel.typical_length - panel.held_out, 0)
     blocks = fit_into_blocks(covariates, rows)
@@ -96,7 +96,7 @@ def _test_relevance(run: Run, panel: Panel, covariates: Sequence[Covariate], fol
     }
 
 
-def _test_pooled(run: Run, panel: Panel, decisions: dict[str, Decision]) -> dict[str, Decision]:
+def _test_pooled(run: Run, panel: CleanPanel, decisions: dict[str, Decision]) -> dict[str, Decision]:
     by_name = {covariate.name: covariate for covariate in panel.layout.known + panel.layout.past}
     flagged = [by_name[name] for name, decision in decisions.items() if decision.flagged]
     steps = panel.steps - panel.held_out

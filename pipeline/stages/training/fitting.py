@@ -11,7 +11,7 @@ from ...core.fingerprint import derive_seed
 from ...models.registry import ModelSpec, load_model, read_spec, save_model
 from ...store.cache import Output, cached
 from ...store.run import Run
-from ..panel.chunk import ChunkFile
+from ..cleaning.chunk import CleanFile
 from ..screening.stage import Screening
 from ..warm_start import WarmStart
 from ..windows import Windows
@@ -56,7 +56,7 @@ class Fitter:
         return outcomes
 
     @property
-    def file(self) -> ChunkFile:
+    def file(self) -> CleanFile:
         return self.windows.training_file(self.screening.kept)
 
     def _attempt(self, name: str, spec: ModelSpec, parent: str | None) -> Outcomes:
@@ -68,7 +68,7 @@ class Fitter:
             logger.info("%s %s", "Continuing" if parent else "Fitting", name)
             started, model = time.monotonic(), spec.create(device, project.folder)
             earlier = load_model(Weights.open(store.cache, parent).folder, device, project.folder) if parent else None
-            model.fit(self.file.load().history(self.back), earlier, seed, brief)
+            model.fit(self.file.load().origin(self.back).model_history, earlier, seed, brief)
             save_model(model, spec, folder)
             return Weights(parent=parent, seed=seed, seconds=time.monotonic() - started)
 

@@ -3,7 +3,7 @@
 import logging
 
 from ...store.run import Run
-from ..panel.output import Panel
+from ..cleaning.output import CleanPanel
 from ..screening.stage import Screening
 from ..warm_start import WarmStart
 from ..windows import Windows
@@ -23,13 +23,15 @@ class Training(Outcomes):
         return self.other(Weights, self.done[model])
 
 
-def train_models(run: Run, panel: Panel, windows: Windows, warm_start: WarmStart, screening: Screening) -> Training:
+def train_models(
+    run: Run, panel: CleanPanel, windows: Windows, warm_start: WarmStart, screening: Screening
+) -> Training:
     fitter, inherited = Fitter(run, windows, screening, warm_start, panel.held_out), {}
     if warm_start.parent:
         logger.info("Starting from the weights of %s", warm_start.parent.as_of)
         inherited = warm_start.parent.weights
     forecasts = panel.rows * (len(panel.windows) + 1)
-    specs = choose_models(run.project, fitter.file.load().history(panel.held_out), forecasts)
+    specs = choose_models(run.project, fitter.file.load().origin(panel.held_out).model_history, forecasts)
 
     # Weights that are only backtested need no update: the ensemble stage brings them to the cutoff.
     taken_over = inherited if panel.held_out else {}

@@ -1,0 +1,73 @@
+"""A chunk with the cleaning stage's verdicts, which is what every later stage reads."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from ...core.history import Flags, Floats, History, Integers
+from ...core.prediction import Prediction, Status
+from ..panel.chunk import Chunk, ChunkFile
+from .origin import Origin
+from .reasons import FIRST_MASKED, FIRST_UNSCORED, Reason
+
+
+@dataclass(frozen=True, kw_only=True)
+class CleanChunk(Chunk):
+    """The values stay as they were delivered. A verdict is applied when a history is read."""
+
+    ROW_ARRAYS: ClassVar = (*Chunk.ROW_ARRAYS, "reasons", "factors", "bases", "bounds", "means_zero")
+    SHARED_ARRAYS: ClassVar = (*Chunk.SHARED_ARRAYS, "backs", "local")
+
+    backs: Integers  # Each origin lies this many periods before the cutoff.
+    local: Integers  # This is each step's position on the local clock.
+    reasons: Integers  # These and the factors are by row, origin and step, through that origin's horizon.
+    factors: Floats
+    bases: Floats  # Models see each row less its base.
+    bounds: Floats  # These are the lower and upper bound of each row that the project sets, or NaN.
+    means_zero: Flags  # Whether an absent row of this row's source means zero.
+
+    def reasons_at(self, back: int = 0) -> Integers:
+        return self.reasons[:, self.backs.tolist().index(back), : self.steps - back + self.layout.horizon]
+
+    @property
+    def believed(self) -> Floats:
+        """The series' own values up to the cutoff, without those that are excluded or in doubt."""
+        return np.where(self.reasons_at()[:, : self.steps] >= FIRST_UNSCORED, np.nan, self.own)
+
+    @property
+    def has_ended(self) -> Flags:
+        return (self.reasons_at()[:, self.steps :] == Reason.ENDED).all(axis=1)
+
+    def history(self, back: int = 0) -> History:
+        """Return what could be known and believed `back` periods before the cutoff, in the data's units."""
+        history = super().history(back)
+        is_masked = self.reasons_at(back)[:, : self.steps - back] >= FIRST_MASKED
+        return replace(history, target=np.where(is_masked, np.nan, history.target))
+
+    def origin(self, back: int = 0) -> Origin:
+        length = self.steps - back + self.layout.horizon
+        factors = self.factors[:, self.backs.tolist().index(back), :length].astype(np.float32)
+        return Origin(self.history(back), self.future(back), factors, self.bases, self.bounds, self.local[:length])
+
+    def actuals(self, back: int, steps: int) -> Floats:
+        """Return the values that a backtest window is scored on."""
+        return np.where(np.arange(min(back, steps)) < self.layout.gap, np.nan, self.believed[:, -back:][:, :steps])
+
+    def published_steps(self, prediction: Prediction) -> Flags:
+        """Mark the steps of the horizon that get a row.
+
+        One in which a series does not trade is zero if its source says so with zeros. Otherwise it has no row.
+        """
+        not_trading = self.reasons_at()[:, self.steps :] >= FIRST_MASKED
+        zeros, blanks = (flags.sum(axis=1) for flags in (self.target == 0, self.missing))
+        is_zero = self.means_zero | (zeros > blanks)
+        is_forecast = prediction.status != Status.NOT_FORECAST
+        return (
+            is_forecast[:, None]
+            & (~not_trading | is_zero[:, None])
+            & (np.arange(self.layout.horizon) >= self.layout.gap)
+        )
+
+
+CleanFile = ChunkFile[CleanChunk]

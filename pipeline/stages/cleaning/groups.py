@@ -1,0 +1,129 @@
+"""Judge the sums of each shop, product and source. A slow seller's own silence says nothing, but its shop's does."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ...core.history import Flags, Floats, Integers
+from ..panel.chunk import Chunk, ChunkFile
+from ..panel.output import Panel
+from .arrays import Runs
+from .calendar_events import calendar_factors
+from .expectation import Expectation
+from .outliers import threshold
+from .reasons import Reason
+from .timeline import Timeline
+from .trading import Trading
+
+FEWEST_MEMBERS = 3
+MOST_CELLS = 10_000_000  # Past this, only whole sources are judged.
+THIN = math.log(1.6)
+MOST_ELAPSED = 0.9
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Numbers the groups: first each target's whole source, and then each value of each part of a compound id."""
+
+    positions: tuple[int, ...]  # These are the id parts' places among the static covariates.
+    sizes: tuple[int, ...]
+    variables: int
+
+    @classmethod
+    def of(cls, panel: Panel) -> Self:
+        parts = {i: len(c.categories or ()) for i, c in enumerate(panel.layout.static) if c.name in panel.ids}
+        parts = {position: size for position, size in parts.items() if size * FEWEST_MEMBERS <= panel.series}
+        if sum(parts.values()) * len(panel.layout.variables) * panel.steps > MOST_CELLS:
+            parts = {}
+        return cls(tuple(parts), tuple(parts.values()), len(panel.layout.variables))
+
+    @property
+    def count(self) -> int:
+        return (1 + sum(self.sizes)) * self.variables
+
+    def memberships(self, chunk: Chunk) -> Integers:
+        """Return the groups of each row, with its source's first."""
+        starts = np.cumsum([1, *self.sizes])[:-1]
+        groups = [np.zeros(len(chunk.keys)), *(chunk.static[:, self.positions].T + starts[:, None])]
+        return np.array(groups, np.intp) * self.variables + np.arange(len(chunk.keys)) % self.variables
+
+
+@dataclass(frozen=True)
+class GroupSums:
+    """The sufficient statistics of the groups, by group and step."""
+
+    sizes: Floats  # These are the sums of the absolute values.
+    rows: Floats  # This many members have a value of their own.
+
+    def __add__(self, other: "GroupSums") -> "GroupSums":
+        return GroupSums(self.sizes + other.sizes, self.rows + other.rows)
+
+
+def sum_groups(grouping: Grouping, file: ChunkFile[Chunk]) -> GroupSums:
+    chunk = file.load()
+    groups = grouping.memberships(chunk)
+    members = np.tile(np.arange(groups.shape[1]), len(groups))
+    adder = csr_array((np.ones(groups.size), (groups.ravel(), members)), (grouping.count, groups.shape[1]))
+    return GroupSums(adder @ np.abs(np.nan_to_num(chunk.own)), adder @ chunk.given.astype(np.float32))
+
+
+@dataclass(frozen=True)
+class GroupVerdict:
+    """What holds for the groups at one origin."""
+
+    reasons: Integers  # These are by group and step, through the horizon.
+    delivered: Flags  # These are by target and step, as is the next.
+    unfinished: Flags
+
+
+def judge_groups(sums: GroupSums, panel: Panel, timeline: Timeline, back: int) -> GroupVerdict:
+    steps, variables = panel.steps - back, len(panel.layout.variables)
+    sizes, rows = sums.sizes[:, :steps].astype(np.float32), sums.rows[:, :steps]
+    sold, no_covariates = sizes > 0, np.empty((len(sizes), steps + panel.layout.horizon, 0), np.float32)
+    delivered = rows[:variables] > 0
+    if not back:  # Zeros that run on into periods that are still to come were filled in ahead.
+        prefilled = np.isin(panel.layout.variables, panel.deliveries.prefilled)[:, None]
+        delivered &= ~(Runs(breaks=sold[:variables]).is_last & prefilled)
+    sources = np.arange(len(sizes)) % variables
+    trading = Trading(sold, ~sold, no_covariates, delivered[sources], timeline)
+    out_of_season, open_shares = trading.out_of_season
+
+    reasons = np.zeros(no_covariates.shape[:2], np.uint8)
+    past, future = reasons[:, :steps], reasons[:, steps:]
+    values = np.where(out_of_season | ~np.logical_or.accumulate(sold, axis=1), np.nan, sizes)
+    expectation = Expectation(values, no_covariates[:, :steps], timeline)
+    is_ordinary = calendar_factors(expectation, timeline, 0) >= 1
+    has_members = np.maximum.accumulate(rows, axis=1) >= FEWEST_MEMBERS
+    past[_thin(expectation, timeline) & is_ordinary & has_members] = Reason.INCOMPLETE
+    # Zeros that a source wrote out long ago are believed, unlike rows that it never sent.
+    overdue = trading.silence & (trading.is_overdue | (~delivered[sources] & (rows > 0)))
+    past[((trading.improbable_pauses & (rows == 0) & has_members) | overdue) & is_ordinary] = Reason.LATE
+    past[out_of_season] = Reason.OUT_OF_SEASON
+    past[trading.silence & trading.has_ended] = Reason.ENDED
+    future[trading.closed_by_habit[:, steps:]] = Reason.CLOSED
+    future[open_shares == 0] = Reason.OUT_OF_SEASON
+    future[trading.has_ended[:, 0]] = Reason.ENDED
+    return GroupVerdict(reasons, delivered, _unfinished(expectation, panel, steps))
+
+
+def _thin(expectation: Expectation, timeline: Timeline) -> Flags:
+    """Mark a fall that has only just begun, and is far beyond the group's usual ones."""
+    falls = -expectation.deviations
+    tells = ~np.isnan(falls) & (expectation.before != 0)
+    is_thin = falls > threshold(falls, tells, THIN)
+    runs = Runs(breaks=tells & ~(falls > THIN / 2))
+    return is_thin & runs.is_last & (runs.durations < timeline.lasting)
+
+
+def _unfinished(expectation: Expectation, panel: Panel, steps: int) -> Flags:
+    """Mark the periods that were last delivered before they ended, and are about as low as that would make them."""
+    unfinished = np.zeros((len(panel.layout.variables), steps), bool)
+    for row, variable in enumerate(panel.layout.variables):
+        for period, elapsed in panel.deliveries.stored_early.get(variable, {}).items():
+            if 0 <= (step := period - panel.first_period) < steps and elapsed < MOST_ELAPSED:
+                value, expected = expectation.values[row, step], expectation.before[row, step]
+                unfinished[row, step] = value <= expected * (1 + elapsed) / 2
+    return unfinished

@@ -1,0 +1,76 @@
+"""Is a value believable? It is, unless it lies far from its expectation, and neither lasts, recurs nor is common."""
+
+import math
+
+import numpy as np
+
+from ...core.history import Flags, Floats, Integers
+from .arrays import Runs, flags_at, row_quantiles, within
+from .expectation import Expectation
+from .timeline import Timeline
+
+FAR, GROSS, ABSURD = math.log(4), math.log(25), math.log(1000)
+SPREADS, SPREAD_LEVEL = 4, 0.85  # This is about six standard deviations.
+COMMON_EVENTS, COMMON_SHARE = 4, 0.01  # A deviation that a series has had this often is ordinary for it.
+FEWEST_VALUES, FEWEST_LASTING = 6, 3
+RECURRING_DAYS = 3
+
+
+def find_outliers(expectation: Expectation, timeline: Timeline) -> Flags:
+    deviations, outliers = expectation.deviations, find_placeholders(expectation)
+    deviations = np.where(outliers, np.nan, deviations)
+    for sign in (1, -1):
+        rows = np.flatnonzero((sign * deviations > FAR).any(axis=1))
+        outliers[rows] |= _one_side(sign * deviations[rows], expectation, rows, timeline, is_rise=sign > 0)
+    return outliers
+
+
+def find_placeholders(expectation: Expectation) -> Flags:
+    """Mark a code such as -999: a series' lowest value, far below its others, however often it comes."""
+    values = expectation.values
+    is_lowest = (values < 0) & (values == np.fmin.reduce(values, axis=1, keepdims=True))
+    rows = np.flatnonzero(is_lowest.any(axis=1))
+    others = np.where(is_lowest[rows], np.nan, values[rows])
+    low, middle = row_quantiles(others, 0, 0.5)
+    lowest = -np.fmin.reduce(values[rows], axis=1, keepdims=True)
+    stands_apart = (lowest > 4 * -low) & ((lowest > 4 * (np.abs(middle) + expectation.allowance[rows])) | (low > 0))
+    is_lowest[rows] &= stands_apart & ((~np.isnan(others)).sum(axis=1, keepdims=True) >= FEWEST_VALUES)
+    return is_lowest
+
+
+def threshold(deviations: Floats, tells: Flags, least: float) -> Floats:
+    """Return for each row the deviation beyond which it is rare: far past its spread and its recurring extremes."""
+    (spread,) = row_quantiles(np.where(tells, np.abs(deviations), np.nan), SPREAD_LEVEL)
+    floor = np.fmax(SPREADS * spread, least)
+    # A run of odd values is one event, so only its first counts.
+    before = np.pad(deviations[:, :-1], [(0, 0), (1, 0)])
+    events = -np.sort(-np.where(tells & ~(before > least / 2), deviations, 0), axis=1)
+    rank = np.maximum(COMMON_SHARE * tells.sum(axis=1, keepdims=True), COMMON_EVENTS).astype(np.intp) - 1
+    common = np.take_along_axis(events, np.minimum(rank, events.shape[1] - 1), axis=1)
+    return np.maximum(floor, common + least / 2)
+
+
+def _one_side(deviations: Floats, expectation: Expectation, rows: Integers, timeline: Timeline, is_rise: bool) -> Flags:
+    values = expectation.values[rows]
+    tells = ~np.isnan(deviations) & ((values != 0) if is_rise else (expectation.before[rows] != 0))
+    limit = threshold(deviations, tells, FAR)
+    limit = np.where(tells.sum(axis=1, keepdims=True) < FEWEST_VALUES, ABSURD, np.minimum(limit, ABSURD))
+    is_far, is_raised = deviations > limit, deviations > FAR / 2
+    # A fall to zero is as large as can be, and yet says nothing of a wrong unit.
+    is_gross = (deviations > GROSS) & (values != 0)
+
+    runs = Runs(breaks=tells & ~is_raised)
+    lasted = runs.count(tells) >= FEWEST_LASTING
+    lasted &= runs.durations >= np.where(is_gross, timeline.ending, timeline.lasting)
+    return is_far & ((deviations > ABSURD) | ~(lasted | _may_recur(is_raised, is_gross, values, timeline)))
+
+
+def _may_recur(is_raised: Flags, is_gross: Flags, values: Floats, timeline: Timeline) -> Flags:
+    """Mark the steps that were odd in another year too, or whose date has yet to come round again."""
+    steps = np.arange(values.shape[1])
+    near, is_present = within(is_raised, max(RECURRING_DAYS * timeline.week // 7, 1)), ~np.isnan(values)
+    years = timeline.year_before[: len(steps)], steps + round(timeline.year)
+    recurs, was_seen = (flags_at(flags, years[0]) | flags_at(flags, years[1]) for flags in (near, is_present))
+    # A young series' only Christmas must be there to learn from when the next one is forecast.
+    is_untested = ~was_seen & (len(steps) - steps > timeline.year / 2) & ~is_gross
+    return (recurs | is_untested) & (timeline.year >= 4)
