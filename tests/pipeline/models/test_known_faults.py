@@ -9,13 +9,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from series import LEARNERS, NETWORKS, QUICK, fitted, forecast, inputs, waves
+from series import LEARNERS, NETWORKS, QUICK, fitted, forecast, inputs, origin_of, waves
 
 from nightcast.pipeline.core.history import Covariate
 from nightcast.pipeline.core.prediction import LEVELS, MEDIAN, Status
 from nightcast.pipeline.evaluation.blend import Blend
 from nightcast.pipeline.models.features.tensors import Batch, Tensors
-from nightcast.pipeline.models.postprocessing import postprocess
 from nightcast.pipeline.models.registry import MODEL_TYPES, ModelSpec, load_model, save_model
 
 RANDOM = np.random.default_rng(0)
@@ -104,7 +103,7 @@ def test_quantiles_are_ordered_after_one_step_on_twenty_points_and_after_blendin
     members = {name: forecast(name, history, future, **({"steps": 1} if name in NETWORKS else {}))}
     members["naive"] = forecast("seasonal_naive", history, future)
     blend = Blend(weights=dict.fromkeys(members, 0.5), calibration_factors=tuple(RANDOM.uniform(0.5, 3, len(LEVELS))))
-    for prediction in (members[name], postprocess(blend.combine(members), history)):
+    for prediction in (members[name], origin_of(history, future).constrained(blend.combine(members))):
         assert (np.diff(prediction.at(np.arange(1, 10) / 10)) >= 0).all()
 
 

@@ -50,15 +50,13 @@ def webhook(monkeypatch):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda table: table.with_columns(scaled("sales", 100)), "On 2024-03-10, sales is many times larger"),
-        (lambda table: table.with_columns(scaled("sales", 0.01)), "On 2024-03-10, sales is many times smaller"),
-        (lambda table: table.with_columns(scaled("sales", 100, NEW & (pl.col("shop") < "s4"))), "larger .* in 4"),
-        (lambda table: table.with_columns(scaled("sales", 20, pl.col("date") == date(2024, 3, 7))), "On 2024-03-07"),
-        (lambda table: table.with_columns(scaled("sales", 0)), "other than zero in 0 series"),
+        (lambda table: table.with_columns(scaled("sales", 100)), "On 2024-03-10, .* 100% .* many times larger"),
+        (lambda table: table.with_columns(scaled("sales", 0.01)), "On 2024-03-10, .* many times smaller"),
+        (lambda table: table.with_columns(scaled("sales", 100, NEW & (pl.col("shop") < "s4"))), "50% .* larger"),
+        (lambda table: table.filter(pl.col("date") < date(2024, 3, 8)), "ends with 2024-03-07, but .* 2024-03-09"),
         (lambda table: table.with_columns(pl.col("sales") * 100), "The history is 100 times what the run of"),
         (lambda table: table.with_columns(scaled("price", 100)), "price is many times larger"),
         (lambda table: table.filter(pl.col("shop") != "s0"), "Of the 8 series that the run of 2024-03-10 saw, 7"),
-        (lambda table: table.filter(~NEW | (pl.col("shop") < "s3")), "target in 3 series, where 8 are usual"),
     ],
 )
 def test_bad_data_is_blocked_and_the_last_good_forecast_stays(workspace, damage, message):
@@ -69,6 +67,57 @@ def test_bad_data_is_blocked_and_the_last_good_forecast_stays(workspace, damage,
     assert workspace.value("SELECT max(as_of) FROM forecasts") == date(2024, 3, 10)
 
 
+SHORT_FALLS = {
+    "zeros": lambda table: table.with_columns(scaled("sales", 0)),
+    "lost shops": lambda table: table.filter(~NEW | (pl.col("shop") < "s3")),
+}
+
+
+@pytest.mark.parametrize("damage", SHORT_FALLS.values(), ids=SHORT_FALLS)
+def test_a_fall_is_masked_at_first_and_blocks_once_it_has_lasted(workspace, damage):
+    workspace.night(10, sales_before(10, SHOPS))
+    assert workspace.night(12, damage(sales_before(12, SHOPS))).published
+    assert "new_periods_are_whole" in workspace.failed_checks()
+    assert workspace.value("SELECT min(p50) FROM latest_forecast") >= 100
+    with pytest.raises(api.BlockedError, match="next to no sales"):
+        workspace.night(17, damage(sales_before(17, SHOPS)))
+
+
+def test_a_restated_old_day_is_masked_and_named_once(workspace):
+    workspace.night(10)
+    restated = scaled("sales", 20, pl.col("date") == date(2024, 3, 7))
+    for _ in range(2):
+        workspace.night(12, sales_before(12).with_columns(restated))
+        assert workspace.failed_checks()["new_values_are_believable"].startswith("On 2024-03-07")
+    workspace.night(13, sales_before(13).with_columns(restated))
+    assert workspace.failed_checks() == {}
+    assert workspace.value("SELECT max(p50) FROM latest_forecast") < 200
+
+
+def test_a_run_is_compared_with_a_publication_of_the_same_day(workspace):
+    workspace.night(10)
+    with pytest.raises(api.BlockedError, match="The history is 100 times"):
+        workspace.night(10, sales_before(10).with_columns(pl.col("sales") * 100))
+
+
+@pytest.mark.parametrize(("severity", "outcome"), [("warn", "warned"), ("off", "off")])
+def test_a_check_can_be_softened(workspace, severity, outcome):
+    workspace.configure(checks={"units_are_unchanged": severity})
+    workspace.night(10)
+    assert workspace.night(11, sales_before(11).with_columns(pl.col("sales") * 100), dagster=True).published
+    assert api.status(workspace.path).checks["units_are_unchanged"] == outcome
+
+
+def test_a_plan_that_runs_out_warns_and_can_be_made_to_block(workspace):
+    table = sales_before(13).with_columns(sales=pl.when(~NEW).then("sales"))
+    workspace.configure({"known": "promo"})
+    workspace.night(10, table)
+    assert "promo runs out before the horizon ends" in workspace.failed_checks()["plans_cover_the_horizon"]
+    workspace.configure({"known": "promo"}, checks={"plans_cover_the_horizon": "block"}, seed=1)
+    with pytest.raises(api.BlockedError, match="promo runs out"):
+        workspace.run()
+
+
 def test_the_owner_is_told_and_can_publish_anyway(workspace, webhook):
     workspace.configure(webhook="$HOOK")
     workspace.night(10, dagster=True)
@@ -76,11 +125,12 @@ def test_the_owner_is_told_and_can_publish_anyway(workspace, webhook):
     with pytest.raises(api.BlockedError, match="nightcast publish"):
         workspace.night(11, sales_before(11).with_columns(scaled("sales", 100)), dagster=True)
     assert ["many times larger" in message["text"] for message in webhook] == [True]
-    assert (status(workspace).exit_code, status(workspace).output.count("Has its unit changed?")) == (1, 1)
+    assert (status(workspace).exit_code, status(workspace).output.count("Has the unit changed?")) == (1, 1)
 
     assert api.publish(workspace.path) == api.RunResult(date(2024, 3, 11), published=True)
-    assert workspace.value("SELECT max(p50) FROM latest_forecast") > 10_000
-    assert (status(workspace).exit_code, api.status(workspace.path).checks["units_are_unchanged"]) == (0, "overridden")
+    assert workspace.value("SELECT max(p50) FROM latest_forecast") < 200
+    checks = api.status(workspace.path).checks
+    assert (checks["units_are_unchanged"], checks["new_values_are_believable"]) == ("overridden", "warned")
     with pytest.raises(api.NightcastError, match="No blocked candidate"):
         api.publish(workspace.path)
     assert not any(b"secret" in content for content in workspace.store_content().values())
@@ -132,7 +182,7 @@ def test_an_implausible_candidate_is_blocked(workspace, monkeypatch, level, mess
 
 def test_a_backfill_goes_on_past_a_blocked_date_and_earlier_dates_do_not_see_the_fault(workspace):
     workspace.set_clock("2024-03-20 02:00")
-    workspace.write(sales_before(20).with_columns(scaled("sales", 100, pl.col("date") == date(2024, 3, 10))))
+    workspace.write(sales_before(20).with_columns(scaled("sales", 100)))
     with pytest.raises(api.BlockedError, match=r"(?s)2024-03-11 was not published.*2024-03-12 was not published"):
         api.backfill(workspace.path, "2024-03-10", "2024-03-12")
     assert workspace.value("SELECT DISTINCT as_of FROM forecasts") == date(2024, 3, 10)
@@ -201,7 +251,7 @@ def test_a_candidate_worse_than_seasonal_naive_warns(workspace):
     assert list(workspace.failed_checks()) == ["beats_seasonal_naive"]
 
 
-def test_christmas_and_closed_sundays_are_ordinary(workspace):
+def test_a_first_christmas_is_published_and_closed_sundays_are_ordinary(workspace):
     day, big = pl.col("date").dt.strftime("%m-%d"), pl.col("shop") == "s0"
     table = daily_sales("2023-12-31", 80, SHOPS).filter((pl.col("date").dt.weekday() < 7) | big)
     table = table.filter(~day.is_in(["12-25", "12-26"]) | big).with_columns(
@@ -211,8 +261,8 @@ def test_christmas_and_closed_sundays_are_ordinary(workspace):
     for night in (18, 21, 24, 26, 27, 28):
         workspace.set_clock(f"2023-12-{night} 02:00")
         workspace.write(table.filter(pl.col("date") < date(2023, 12, night)))
-        workspace.stages()
-        assert workspace.failed_checks() == {}
+        assert workspace.stages().published
+        assert night > 18 or workspace.failed_checks() == {}
 
 
 @pytest.mark.parametrize("failing", ["the backtest", "continuing", "the forecast", "time"])

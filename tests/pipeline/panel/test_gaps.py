@@ -5,7 +5,6 @@ import polars as pl
 import pytest
 from workspace import daily_sales, sales_before
 
-from nightcast.pipeline.stages.panel.gaps import silence_of_ended
 from nightcast.pipeline.stages.panel.output import Panel
 
 NAN = np.nan
@@ -49,18 +48,16 @@ def test_a_series_that_ended_long_ago_is_reported_as_ended(workspace, absent):
     workspace.stages()
     rows = workspace.query("SELECT status, detail FROM series_status ORDER BY shop")
     assert rows["status"].to_list() == ["forecast", "ended"]
-    assert "the last 38 periods" in rows["detail"][1]
-    assert (workspace.value("SELECT max(p50) FROM latest_forecast WHERE shop = 'b'") == 0) == (absent == "zero")
-
-
-def test_a_slow_seller_has_not_ended_until_its_silence_dwarfs_its_pauses():
-    given = np.zeros((3, 200), bool)
-    given[0, [20, 80, 140]] = given[1, 100:140] = True
-    assert silence_of_ended(given, horizon=7).tolist() == [0, 60, 0]
+    forecast = workspace.query("SELECT p90 FROM latest_forecast WHERE shop = 'b'")
+    assert forecast["p90"].to_list() == ([0] * 7 if absent == "zero" else [])
 
 
 def test_live_accuracy_scores_an_absent_row_as_the_zero_that_it_is(workspace):
     workspace.configure({"absent": "zero"})
     workspace.night(10)
-    workspace.night(11, sales_before(11).filter((pl.col("shop") == "a") | (pl.col("date") < date(2024, 3, 10))))
-    assert workspace.value("SELECT points FROM live_accuracy") == 2
+    is_there = (pl.col("shop") == "a") | (pl.col("date") != date(2024, 3, 10))
+    points = "SELECT points FROM live_accuracy WHERE day(as_of) = 10 AND step = 1"
+    workspace.night(11, sales_before(11).filter(is_there))
+    assert workspace.value(points) == 1  # The row may yet come.
+    workspace.night(12, sales_before(12).filter(is_there))
+    assert workspace.value(points) == 2
