@@ -18,15 +18,20 @@ from nightcast.pipeline.core.forecast_rows import forecast_rows
 from nightcast.pipeline.core.prediction import DECILES
 
 TASKS = sorted(path.name for path in (DATA / "tasks").iterdir())
+FEV_TASKS = sorted(f"fev/{path.name}" for path in (DATA / "fev").iterdir())
+
+
+def task_folder(task: str) -> Path:
+    return DATA / task if task in FEV_TASKS else DATA / "tasks" / task
 
 
 def task_spec(task: str) -> dict[str, Any]:
-    return json.loads((DATA / "tasks" / task / "task.json").read_text())
+    return json.loads((task_folder(task) / "task.json").read_text())
 
 
 def score(task: str, forecasts: pl.DataFrame) -> Result:
     """By the suite's own scorer, which lies beside the data folder."""
-    return runpy.run_path(str(DATA.parent / "score.py"))["score"](DATA / "tasks" / task, forecasts.to_pandas())
+    return runpy.run_path(str(DATA.parent / "score.py"))["score"](task_folder(task), forecasts.to_pandas())
 
 
 def evaluate(task: str, **settings: Any) -> Result:
@@ -45,13 +50,13 @@ def _evaluate(task: str, settings: dict[str, Any], folder: Path) -> Result:
 def write_cutoffs(task: str, folder: Path, settings: dict[str, Any]) -> list[Path]:
     """A project for each cutoff."""
     cutoffs = map(datetime.fromisoformat, task_spec(task)["cutoffs"])
-    return [_write_task(task, cutoff, folder / str(number), settings) for number, cutoff in enumerate(cutoffs)]
+    return [write_task(task, cutoff, folder / str(number), settings) for number, cutoff in enumerate(cutoffs)]
 
 
-def _write_task(task: str, cutoff: datetime, folder: Path, settings: dict[str, Any]) -> Path:
+def write_task(task: str, cutoff: datetime, folder: Path, settings: dict[str, Any]) -> Path:
     """Only the required lines of a project file, the quantiles that are scored, and `settings`."""
-    spec, data, before = task_spec(task), DATA / "tasks" / task, pl.col("timestamp") <= cutoff
-    folder.mkdir()
+    spec, data, before = task_spec(task), task_folder(task), pl.col("timestamp") <= cutoff
+    folder.mkdir(exist_ok=True)
     pl.read_parquet(data / "target.parquet").filter(before).write_parquet(folder / "target.parquet")
     sources = [{"path": "target.parquet", "id": "id", "time": "timestamp", "target": "y"}]
     if spec["known"] or spec["past"]:

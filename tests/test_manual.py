@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from workspace import daily_sales
 
 from nightcast.cli.main import main
+from nightcast.pipeline.config.cleaning import CleaningSettings
 from nightcast.pipeline.config.project import Project, ScreeningSettings
 from nightcast.pipeline.config.source import Source
 from nightcast.pipeline.models.registry import MODEL_TYPES, ModelSpec
@@ -29,7 +30,8 @@ def commands(page):
 
 
 @pytest.mark.parametrize(
-    ("heading", "settings"), [("Project", Project), ("Sources", Source), ("Screening", ScreeningSettings)]
+    ("heading", "settings"),
+    [("Project", Project), ("Sources", Source), ("Screening", ScreeningSettings), ("Cleaning", CleaningSettings)],
 )
 def test_the_settings_page_has_every_key_with_its_default(heading, settings):
     section = re.search(rf"^## {heading}\n(.*?)^#", (ROOT / "docs/settings.md").read_text(), re.DOTALL | re.MULTILINE)[

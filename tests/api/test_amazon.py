@@ -8,6 +8,7 @@ from workspace import daily_sales
 
 from nightcast import api
 from nightcast.pipeline.config.file import ProjectFile
+from nightcast.pipeline.stages.cleaning.output import CleanPanel
 
 SCHEMAS = {
     "target": {"timestamp": "timestamp", "location": "string", "demand": "float", "item_id": "string"},
@@ -75,14 +76,14 @@ def test_the_exports_have_its_layout_and_its_definitions(workspace):
     assert forecast.row(0)[:3] == ("a", "north", "2024-03-10T00:00:00Z")
     window = {"item_id": "a", "backtestwindow_end_time": "2024-03-09T00:00:00"}
     y, mean, p65 = points.filter(**window).select("target_value", "mean", "p65").to_numpy().T
-    history = workspace.chunk().target[0, :-7]
+    history = workspace.outputs()[CleanPanel].chunk_files()[0].load().history(7).target[0]
     expected = {
         "backtestwindow_start_time": datetime(2024, 3, 3).isoformat(),
         "wQL[0.65]": 2 * (0.65 * np.maximum(y - p65, 0) + 0.35 * np.maximum(p65 - y, 0)).sum() / y.sum(),
         "RMSE": np.sqrt(np.mean((y - mean) ** 2)),
         "WAPE": np.abs(y - mean).sum() / y.sum(),
         "MAPE": np.mean(np.abs(y - mean) / y),
-        "MASE": np.abs(y - mean).mean() / np.abs(history[7:] - history[:-7]).mean(),
+        "MASE": np.abs(y - mean).mean() / np.nanmean(np.abs(history[7:] - history[:-7])),
     }
     assert accuracy.filter(**window, backtest_window="Computed")[[*expected]].row(0, named=True) == pytest.approx(
         expected

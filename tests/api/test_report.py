@@ -47,7 +47,7 @@ def test_a_large_project_shows_its_largest_and_worst_series_and_the_total_of_all
     monkeypatch.setattr(content, "MOST_SERIES", 4)
     table = daily_sales(shops=[*"12345678"]).with_columns(pl.col("sales") * pl.col("shop").cast(int))
     turns = (pl.col("shop") == "1") & (pl.col("date") > date(2024, 3, 3))
-    workspace.write(table := table.with_columns(sales=pl.when(turns).then(1).otherwise("sales")))
+    workspace.write(table := table.with_columns(sales=pl.when(turns).then(50).otherwise("sales")))
     workspace.stages()
     data = json.loads(data_of(api.report(workspace.path)))
     assert ([series["title"][-1] for series in data["series"]], data["series_count"]) == ([*"8761"], 8)

@@ -18,8 +18,9 @@ PARENTS = {
     "sales_csv": set(),
     "observations": {"sales_csv"},
     "panel": {"observations"},
-    "windows": {"panel"},
-    "screening": {"panel"},
+    "cleaning": {"panel"},
+    "windows": {"cleaning"},
+    "screening": {"cleaning"},
     "models": {"windows", "screening"},
     "backtest": {"models"},
     "ensemble": {"backtest"},
@@ -96,7 +97,7 @@ def test_a_blocked_run_fails_with_its_reason_and_the_tag_alone_settles_it(worksp
         workspace.run()
     with instance_of(workspace) as instance:
         (failure,) = instance.all_logs(instance.get_runs()[0].run_id, dg.DagsterEventType.STEP_FAILURE)
-    assert "Has its unit changed?" in failure.dagster_event.step_failure_data.error.message
+    assert "Has the unit changed?" in failure.dagster_event.step_failure_data.error.message
     build_definitions(workspace.path).resolve_job_def("test_forecast").execute_in_process(
         partition_key="2024-03-10",
         asset_selection=[dg.AssetKey(["test", "published_forecast"])],

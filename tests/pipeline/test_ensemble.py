@@ -127,9 +127,10 @@ def test_the_mean_of_lumpy_demand_is_calibrated_to_add_up():
 def test_a_new_series_is_forecast_by_a_model_that_has_no_weight(workspace, monkeypatch):
     monkeypatch.setattr("nightcast.pipeline.stages.blend.stage.fit_blend", lambda *_: Blend.equal(["seasonal_naive"]))
     workspace.configure(
-        models=["seasonal_naive", "ridge"], sources=[SALES, {"path": "shops.csv", "id": "shop", "static": "size"}]
+        models=["seasonal_naive", "ridge"],
+        sources=[SALES, {"path": "shops.csv", "id": "shop", "static": "size", "launch": "opens"}],
     )
-    workspace.write("shop,size\na,1\nb,2\nnew,3\n", "shops.csv")
+    workspace.write("shop,size,opens\na,1,\nb,2,\nnew,3,2024-03-10\n", "shops.csv")
     workspace.night(10)
     assert workspace.value("SELECT status FROM series_status WHERE shop = 'new'") == "cold_start"
     assert workspace.value("SELECT max(abs(p50 - round(p50))) FROM forecasts WHERE shop = 'a'") < 1e-4

@@ -95,7 +95,7 @@ class DataChecks:
 
     def incomplete_periods(self) -> Iterator[str]:
         rises = self._rises("lacking", self.last_before_today)
-        rises[-1] = self._doubts["lacking"][-1]  # What is still late is named every night.
+        rises[-1] = self._share(self._tally.lacking)[-1]  # What is still late is named every night.
         if (steps := np.flatnonzero(rises >= NOTICEABLE)).size:
             yield (
                 f"On {self._name(steps[-1])}, series that make up {rises[steps[-1]]:.0%} of the volume are late, "
@@ -117,7 +117,7 @@ class DataChecks:
         tally, day = self._tally, self._timeline.day
         shares = {name: self._share(getattr(tally, name), day) for name in ("lacking", "outliers", "larger", "smaller")}
         return shares | {
-            "fallen": self._share(tally.lacking, steps=max(self._timeline.week, 2)),
+            "fallen": self._share(tally.lacking, self._timeline.lasting),
             "outlier_size": self._share(tally.outlier_size, day, whole=tally.size),
         }
 

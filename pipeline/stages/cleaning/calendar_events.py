@@ -61,7 +61,10 @@ def _factors(deviations: Floats, ratios: Floats, least: Floats, timeline: Timeli
     # Several alignments can fit part of one event. Each step goes to the one that fits most of the days around it.
     supported = [_by_step(events.signs, events.groups[:steps]) * deviations > least for events in found]
     fits = [own * window_sums(np.where(own, np.abs(deviations), 0), timeline.week).round(2) for own in supported]
-    owners = np.argmax(fits, axis=0)
+    # Between equals, the one that fits more of the whole history wins, as a month's last day does over the 31st.
+    owners = np.argmax(
+        [fit + own.mean(axis=1, keepdims=True) / 1000 for fit, own in zip(fits, supported, strict=True)], axis=0
+    )
 
     factors = np.ones((len(deviations), length), np.float32)
     for number, (alignment, events) in enumerate(zip(timeline.alignments, found, strict=True)):

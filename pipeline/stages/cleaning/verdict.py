@@ -7,6 +7,7 @@ import numpy as np
 from ...config.cleaning import CleaningSettings
 from ...core.history import Flags, Floats, Integers
 from ..panel.chunk import Chunk
+from .arrays import Runs
 from .calendar_events import calendar_factors
 from .expectation import Expectation
 from .groups import GroupVerdict
@@ -66,8 +67,12 @@ class Judge:
 
         if self.settings.trading:
             has_plan = trading.closed_by_plan.any(axis=1, keepdims=True)
-            # Models learn a planned closure from its zeros, and can then answer a what-if about it.
-            has_zeros = (trading.closed_by_plan[:, :steps] & (chunk.target[:, :steps] == 0)).any(axis=1, keepdims=True)
+            # Models learn a short planned closure from its zeros, and can then answer a what-if about it.
+            # The zeros of a long one would pass for the series' level.
+            was_closed = trading.closed_by_plan[:, :steps]
+            is_long = Runs(breaks=~was_closed).durations >= self.timeline.lasting
+            past[is_long] = Reason.CLOSED
+            has_zeros = (was_closed & ~is_long & (chunk.target[:, :steps] == 0)).any(axis=1, keepdims=True)
             closed = trading.closed_by_habit | (trading.closed_by_plan & ~has_zeros)
             future[(closed | (in_group(Reason.CLOSED) & ~has_plan))[:, steps:]] = Reason.CLOSED
 

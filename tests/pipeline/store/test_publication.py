@@ -103,7 +103,7 @@ def test_the_check_finds_missing_rows_and_crossed_quantiles():
         pl.LazyFrame({"mean": 1.0, "p10": [1.0, 3], "p90": 2.0}),
         pl.LazyFrame({"status": ["forecast"]}),
     )
-    assert find_problems(forecast, status, rows=2, horizon=3, levels=[0.1, 0.9]) == [
+    assert find_problems(forecast, status, rows=2, points=3, levels=[0.1, 0.9]) == [
         "it accounts for 1 of 2 series",
         "it has 2 rows instead of 3",
         "1 row with quantiles out of order",
@@ -128,9 +128,11 @@ def test_only_listed_models_are_published_but_seasonal_naive_is_always_tested(wo
 
 
 @pytest.mark.parametrize(("models", "status"), [(["seasonal_naive"], "not_forecast"), (TINY_DEEPAR, "cold_start")])
-def test_an_id_only_in_the_static_table_gets_a_forecast_or_a_reason(workspace, models, status):
-    workspace.configure(models=models, sources=[SALES, {"path": "shops.csv", "id": "shop", "static": "size"}])
-    workspace.write("shop,size\na,1\nb,2\nnew,3\n", "shops.csv")
+def test_a_series_that_is_about_to_launch_gets_a_forecast_or_a_reason(workspace, models, status):
+    workspace.configure(
+        models=models, sources=[SALES, {"path": "shops.csv", "id": "shop", "static": "size", "launch": "opens"}]
+    )
+    workspace.write("shop,size,opens\na,1,\nb,2,\nnew,3,2024-03-10\n", "shops.csv")
     next_night(workspace, 10)
     assert (
         workspace.value("SELECT status FROM series_status WHERE shop = 'new' AND detail LIKE '%no history%'") == status
@@ -181,6 +183,7 @@ def test_one_series_needs_no_id(workspace):
     workspace.run()
     views = workspace.query("SHOW TABLES")["name"]
     assert {view for view in views if not workspace.value(f"SELECT count(*) FROM {view}")} == {
+        "cleaned_periods",
         "screening_correlations",
         "live_accuracy",
     }
