@@ -62,9 +62,7 @@ def _factors(deviations: Floats, ratios: Floats, least: Floats, timeline: Timeli
     supported = [_by_step(events.signs, events.groups[:steps]) * deviations > least for events in found]
     fits = [own * window_sums(np.where(own, np.abs(deviations), 0), timeline.week).round(2) for own in supported]
     # Between equals, the one that fits more of the whole history wins, as a month's last day does over the 31st.
-    owners = np.argmax(
-        [fit + own.mean(axis=1, keepdims=True) / 1000 for fit, own in zip(fits, supported, strict=True)], axis=0
-    )
+    owners = np.argmax(np.array(fits) + np.mean(supported, axis=2, keepdims=True) / 1000, axis=0)
 
     factors = np.ones((len(deviations), length), np.float32)
     for number, (alignment, events) in enumerate(zip(timeline.alignments, found, strict=True)):

@@ -31,14 +31,17 @@ class Expectation:
     @cached_property
     def before(self) -> Floats:
         """The median of the last seasons at the same point; for a series' first seasons, that of the next."""
-        centred, reach = self._centred, SEASONS // 2 + 1
-        before = median_of([self._seasons_later(self.values, -back) for back in range(1, SEASONS + 1)], fewest=2)
-        return np.where(np.isnan(before), self._seasons_later(centred, reach), before)
+        earlier = [self._seasons_later(self.values, -back) for back in range(1, SEASONS + 1)]
+        before = median_of(earlier, fewest=2)
+        others = median_of([earlier[0], *(self._seasons_later(self.values, ahead) for ahead in range(1, SEASONS))])
+        return np.where(np.isnan(before), others, before)
 
     @cached_property
     def around(self) -> Floats:
         """A median over the seasons on both sides, which an event of several weeks does not move."""
-        return median_of([self._seasons_later(self._centred, lag) for lag in (-SEASONS, 0, SEASONS)])
+        reach = SEASONS // 2
+        centred = median_of([self._seasons_later(self.values, lag) for lag in range(-reach, reach + 1)], fewest=2)
+        return median_of([self._seasons_later(centred, lag) for lag in (-SEASONS, 0, SEASONS)])
 
     @cached_property
     def deviations(self) -> Floats:
@@ -71,11 +74,6 @@ class Expectation:
                 np.copyto(effects, effect, where=is_larger)
         # An effect can account for a deviation, but never turn an ordinary value into one.
         return deviations - np.clip(effects, np.minimum(deviations, 0), np.maximum(deviations, 0))
-
-    @cached_property
-    def _centred(self) -> Floats:
-        reach = SEASONS // 2
-        return median_of([self._seasons_later(self.values, lag) for lag in range(-reach, reach + 1)], fewest=2)
 
     def _seasons_later(self, values: Floats, seasons: int) -> Floats:
         return at_steps(values, self._timeline.shifted(values.shape[1], seasons * self._season))

@@ -55,7 +55,10 @@ def _one_side(deviations: Floats, expectation: Expectation, rows: Integers, time
     tells = ~np.isnan(deviations) & ((values != 0) if is_rise else (expectation.before[rows] != 0))
     limit = threshold(deviations, tells, FAR)
     limit = np.where(tells.sum(axis=1, keepdims=True) < FEWEST_VALUES, ABSURD, np.minimum(limit, ABSURD))
-    is_far, is_raised = deviations > limit, deviations > FAR / 2
+    # A series that wanders close to zero has huge ratios, so the distance must be rare in its own units too.
+    distances = np.abs(values - expectation.before[rows])
+    (spread,) = row_quantiles(distances, SPREAD_LEVEL)
+    is_far, is_raised = (deviations > limit) & ~(distances < SPREADS * spread), deviations > FAR / 2
     # A fall to zero is as large as can be, and yet says nothing of a wrong unit.
     is_gross = (deviations > GROSS) & (values != 0)
 

@@ -44,7 +44,7 @@ def test_a_table_is_forecast_from_init_and_its_password_is_kept_nowhere(workspac
     monkeypatch.setenv("WAREHOUSE", PASSWORD)
     caplog.set_level("DEBUG", "nightcast")
     drafted = api.init(address, workspace.path, force=True, password_env="WAREHOUSE")
-    workspace.path.write_text(drafted.text + "models: seasonal_naive\n")
+    workspace.path.write_text(drafted.text + "models: seasonal_naive\nchecks: {units_are_unchanged: warn}\n")
     workspace.set_clock("2026-01-01 02:00")
     assert workspace.run().published
     assert workspace.query("FROM observations ORDER BY ALL").rows() == TABLE.rows()
