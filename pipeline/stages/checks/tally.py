@@ -5,9 +5,10 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from ...core.history import Flags, Floats, mean_of_present
+from ..cleaning.arrays import Runs
 from ..cleaning.chunk import CleanChunk, CleanFile
 from ..cleaning.expectation import SEASONS, Expectation
-from ..cleaning.outliers import GROSS
+from ..cleaning.outliers import FAR, GROSS
 from ..cleaning.reasons import FIRST_MASKED, Reason
 from ..cleaning.timeline import Timeline
 
@@ -45,9 +46,15 @@ def tally_chunk(file: CleanFile, timeline: Timeline, new: int) -> Tally:
     def total(values: Floats | Flags) -> Floats:
         return values.reshape(-1, len(chunk.layout.variables), chunk.steps).sum(axis=0, dtype=np.float64)
 
-    parts = (True, is_lacking, is_outlier, deviations > GROSS, deviations < -GROSS)
+    parts = (True, is_lacking, is_outlier, _is_gross(deviations), _is_gross(-deviations))
     weighed = (total(volumes * (is_due & part)) for part in parts)
     return Tally(total(given), total(started), total(sizes * given), total(sizes * is_outlier), *weighed)
+
+
+def _is_gross(deviations: Floats) -> Flags:
+    """Mark the huge deviations that came at once, unlike those of a series that glides towards zero."""
+    is_huge, runs = deviations > GROSS, Runs(breaks=deviations < FAR / 2)
+    return is_huge & (runs.count(is_huge) > runs.count(deviations <= GROSS))
 
 
 def _volumes(chunk: CleanChunk, steps: int) -> Floats:
@@ -60,7 +67,8 @@ def _volumes(chunk: CleanChunk, steps: int) -> Floats:
 def _deviations(chunk: CleanChunk, timeline: Timeline) -> Floats:
     """Measure the outliers and the values that were believed because they lasted, which may be in a new unit too."""
     reasons = chunk.reasons_at()[:, : chunk.steps]
-    tells = np.isin(reasons, (Reason.NONE, Reason.OUTLIER)) & (chunk.target != 0)  # Zero is the same in any unit.
+    tells = np.isin(reasons, (Reason.NONE, Reason.OUTLIER))
+    tells &= chunk.target > 0  # A zero or a return says nothing about the unit.
     values = np.where(tells, chunk.target, np.nan).astype(np.float32)
     with np.errstate(divide="ignore", invalid="ignore"):
         return Expectation(values, chunk.history().known, timeline).deviations

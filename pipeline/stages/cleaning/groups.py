@@ -1,20 +1,24 @@
 """Judge the sums of each shop, product and source. A slow seller's own silence says nothing, but its shop's does."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from ...config.cleaning import Span
 from ...core.history import Flags, Floats, Integers
 from ..panel.chunk import Chunk, ChunkFile
+from ..panel.gaps import has_begun
 from ..panel.output import Panel
 from .arrays import Runs
 from .calendar_events import calendar_factors
 from .expectation import Expectation
 from .outliers import threshold
 from .reasons import Reason
+from .rulings import ruled_cells
 from .timeline import Timeline
 from .trading import Trading
 
@@ -57,17 +61,21 @@ class GroupSums:
 
     sizes: Floats  # These are the sums of the absolute values.
     rows: Floats  # This many members have a value of their own.
+    silent: Floats  # This many more have a zero or no value than are ruled on by the project or unavailable.
 
     def __add__(self, other: "GroupSums") -> "GroupSums":
-        return GroupSums(self.sizes + other.sizes, self.rows + other.rows)
+        return GroupSums(self.sizes + other.sizes, self.rows + other.rows, self.silent + other.silent)
 
 
-def sum_groups(grouping: Grouping, file: ChunkFile[Chunk]) -> GroupSums:
+def sum_groups(grouping: Grouping, panel: Panel, spans: Sequence[Span], file: ChunkFile[Chunk]) -> GroupSums:
     chunk = file.load()
     groups = grouping.memberships(chunk)
     members = np.tile(np.arange(groups.shape[1]), len(groups))
     adder = csr_array((np.ones(groups.size), (groups.ravel(), members)), (grouping.count, groups.shape[1]))
-    return GroupSums(adder @ np.abs(np.nan_to_num(chunk.own)), adder @ chunk.given.astype(np.float32))
+    is_unavailable = np.isnan(chunk.target) & ~chunk.missing & has_begun(chunk.given)
+    is_quiet = (chunk.target == 0) | chunk.missing
+    silent = np.where(ruled_cells(panel, chunk, spans) | is_unavailable, np.float32(-1), is_quiet)
+    return GroupSums(adder @ np.abs(np.nan_to_num(chunk.own)), adder @ chunk.given.astype(np.float32), adder @ silent)
 
 
 @dataclass(frozen=True)
@@ -87,13 +95,14 @@ def judge_groups(sums: GroupSums, panel: Panel, timeline: Timeline, back: int) -
     if not back:  # Zeros that run on into periods that are still to come were filled in ahead.
         prefilled = np.isin(panel.layout.variables, panel.deliveries.prefilled)[:, None]
         delivered &= ~(Runs(breaks=sold[:variables]).is_last & prefilled)
+    is_telling = sums.silent[:, :steps] >= 0
     sources = np.arange(len(sizes)) % variables
-    trading = Trading(sold, ~sold, no_covariates, delivered[sources], timeline)
-    out_of_season, open_shares = trading.out_of_season
+    trading = Trading(sold, ~sold & is_telling, no_covariates, delivered[sources], timeline)
+    out_of_season, open_shares = trading.off_season
 
     reasons = np.zeros(no_covariates.shape[:2], np.uint8)
     past, future = reasons[:, :steps], reasons[:, steps:]
-    values = np.where(out_of_season | ~np.logical_or.accumulate(sold, axis=1), np.nan, sizes)
+    values = np.where(out_of_season | ~is_telling | ~has_begun(sold), np.nan, sizes)
     expectation = Expectation(values, no_covariates[:, :steps], timeline)
     is_ordinary = calendar_factors(expectation, timeline, 0) >= 1
     has_members = np.maximum.accumulate(rows, axis=1) >= FEWEST_MEMBERS

@@ -14,6 +14,8 @@ SPREADS, SPREAD_LEVEL = 4, 0.85  # This is about six standard deviations.
 COMMON_EVENTS, COMMON_SHARE = 4, 0.01  # A deviation that a series has had this often is ordinary for it.
 FEWEST_VALUES, FEWEST_LASTING = 6, 3
 RECURRING_DAYS = 3
+UNEVENNESS = 1.25
+FEWEST_WITNESSES = 3
 
 
 def find_outliers(expectation: Expectation, timeline: Timeline) -> Flags:
@@ -33,9 +35,28 @@ def find_placeholders(expectation: Expectation) -> Flags:
     others = np.where(is_lowest[rows], np.nan, values[rows])
     low, middle = row_quantiles(others, 0, 0.5)
     lowest = -np.fmin.reduce(values[rows], axis=1, keepdims=True)
-    stands_apart = (lowest > 4 * -low) & ((lowest > 4 * (np.abs(middle) + expectation.allowance[rows])) | (low > 0))
+    is_repeated = is_lowest[rows].sum(axis=1, keepdims=True) >= FEWEST_LASTING
+    is_large = lowest > 4 * (np.abs(middle) + expectation.allowance[rows])
+    stands_apart = (lowest > 4 * -low) & (is_large | (is_repeated & (low > 0))) & ~_is_regular(is_lowest[rows])
     is_lowest[rows] &= stands_apart & ((~np.isnan(others)).sum(axis=1, keepdims=True) >= FEWEST_VALUES)
     return is_lowest
+
+
+def _is_regular(flags: Flags) -> Flags:
+    """Whether each row's flags come at even intervals, as a fixed payment does."""
+    runs = Runs(breaks=flags)
+    gaps = np.where((runs.previous >= 0) & ~runs.is_last & ~flags, runs.durations, np.nan)
+    shortest, longest = row_quantiles(gaps, 0, 1)
+    is_apart = ~np.any(flags[:, 1:] & flags[:, :-1], axis=1, keepdims=True)
+    return is_apart & (flags.sum(axis=1, keepdims=True) >= FEWEST_LASTING) & (longest <= UNEVENNESS * shortest)
+
+
+def find_absurd_starts(expectation: Expectation, variables: int) -> Flags:
+    """Mark the values of a series with too few sales to judge by, which dwarf those of all the established ones."""
+    sizes = np.abs(expectation.values)
+    is_young = (sizes > 0).sum(axis=1, keepdims=True) < FEWEST_VALUES
+    largest = np.fmax.reduce(np.where(is_young, np.nan, expectation.typical).reshape(-1, variables), axis=0)
+    return is_young & (sizes > math.exp(ABSURD) * np.resize(largest, len(sizes))[:, None])
 
 
 def threshold(deviations: Floats, tells: Flags, least: float) -> Floats:
@@ -65,15 +86,18 @@ def _one_side(deviations: Floats, expectation: Expectation, rows: Integers, time
     runs = Runs(breaks=tells & ~is_raised)
     lasted = runs.count(tells) >= FEWEST_LASTING
     lasted &= runs.durations >= np.where(is_gross, timeline.ending, timeline.lasting)
-    return is_far & ((deviations > ABSURD) | ~(lasted | _may_recur(is_raised, is_gross, values, timeline)))
+    # A single period that stands out in just one of several series is no feast.
+    has_witnesses = (~np.isnan(expectation.values)).sum(axis=0) >= FEWEST_WITNESSES
+    is_lone = (runs.durations == 1) & (is_raised.sum(axis=0) == 1) & has_witnesses
+    return is_far & ((deviations > ABSURD) | ~(lasted | _may_recur(is_raised, is_gross | is_lone, values, timeline)))
 
 
-def _may_recur(is_raised: Flags, is_gross: Flags, values: Floats, timeline: Timeline) -> Flags:
+def _may_recur(is_raised: Flags, is_suspect: Flags, values: Floats, timeline: Timeline) -> Flags:
     """Mark the steps that were odd in another year too, or whose date has yet to come round again."""
     steps = np.arange(values.shape[1])
     near, is_present = within(is_raised, max(RECURRING_DAYS * timeline.week // 7, 1)), ~np.isnan(values)
     years = timeline.year_before[: len(steps)], steps + round(timeline.year)
     recurs, was_seen = (flags_at(flags, years[0]) | flags_at(flags, years[1]) for flags in (near, is_present))
     # A young series' only Christmas must be there to learn from when the next one is forecast.
-    is_untested = ~was_seen & (len(steps) - steps > timeline.year / 2) & ~is_gross
+    is_untested = ~was_seen & (len(steps) - steps > timeline.year / 2) & ~is_suspect
     return (recurs | is_untested) & (timeline.year >= 4)

@@ -2,30 +2,26 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import partial, reduce
 from operator import add
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
-from ...config.cleaning import Span
 from ...config.project import Project
-from ...core.date_limits import between
 from ...core.errors import NightcastError
 from ...core.fingerprint import fingerprint
-from ...core.history import Flags, Floats
+from ...core.history import Floats
 from ...store.cache import scan_parts
 from ...store.run import Run
 from ..panel.chunk import Chunk, ChunkFile
-from ..panel.labels import label, labelled
 from ..panel.output import Panel
 from .arrays import row_quantiles
 from .chunk import CleanChunk
 from .groups import Grouping, GroupVerdict, judge_groups, sum_groups
 from .output import SPAN_PARTS, CleanPanel
+from .rulings import ruled_cells, ruled_rows
 from .spans import describe_spans, find_spans
 from .timeline import Timeline
 from .verdict import Judge
@@ -41,7 +37,7 @@ def clean_panel(run: Run, folder: Path, panel: Panel) -> CleanPanel:
     project, files, grouping = run.project, panel.chunk_files(), Grouping.of(panel)
     periods = panel.first_period + np.arange(panel.steps + panel.layout.horizon)
     timeline = Timeline.of(panel.calendar, periods, project.holidays)
-    sums = reduce(add, run.executor.map(partial(sum_groups, grouping), files))
+    sums = reduce(add, run.executor.map(partial(sum_groups, grouping, panel, project.ruled_spans), files))
     groups = {back: judge_groups(sums, panel, timeline, back) for back in (0, *(w.back for w in panel.windows))}
 
     cleaner = _Cleaner(project, panel, timeline, grouping, groups, folder)
@@ -77,8 +73,8 @@ class _Cleaner:
             self.timeline,
             project.cleaning,
             self.grouping.memberships(chunk),
-            excluded=self._cells(chunk, project.exclude),
-            kept=self._cells(chunk, project.cleaning.keep),
+            excluded=ruled_cells(self.panel, chunk, project.exclude),
+            kept=ruled_cells(self.panel, chunk, project.cleaning.keep),
             plans=[index for index, covariate in enumerate(chunk.layout.known) if covariate.name in own_plans],
         )
         shape = (len(chunk.keys), len(self.groups), chunk.steps + chunk.layout.horizon)
@@ -103,19 +99,8 @@ class _Cleaner:
         clean.save(self.folder / file.name)
         find_spans(clean, self.panel.first_period).write_parquet(self.folder / SPAN_PARTS.replace("*", file.name))
         digest = hashlib.sha256(reasons.tobytes() + factors.tobytes() + clean.bounds.tobytes()).hexdigest()
-        matches = [bool(_rows(chunk, span).any()) for span in project.ruled_spans]
+        matches = [bool(ruled_rows(chunk, span).any()) for span in project.ruled_spans]
         return digest, int((clean.history().counts == 0).sum()), int(clean.has_ended.sum()), matches
-
-    def _cells(self, chunk: Chunk, spans: Sequence[Span]) -> Flags:
-        cells, periods = np.zeros(chunk.target.shape, bool), self.panel.first_period + np.arange(chunk.steps)
-        for span in spans:
-            cells |= _rows(chunk, span)[:, None] & between(self.panel.calendar, periods, span.start, span.end)
-        return cells
-
-
-def _rows(chunk: Chunk, span: Span) -> Flags:
-    conditions = (pl.col(label(name)).is_in(values).fill_null(False) for name, values in span.where.items())
-    return labelled(chunk).with_columns(chosen=pl.all_horizontal(True, *conditions))["chosen"].to_numpy()
 
 
 def _bases(values: Floats) -> Floats:

@@ -104,6 +104,8 @@ def _alignments(calendar: Calendar, periods: Periods, starts: Times, countries: 
         _near(numbers, [np.array(easters, "M8[D]").astype(np.int64)], *EASTER_DAYS),
         _near(numbers, [np.array(d, "M8[D]").astype(np.int64) for d in (thanksgivings, *holidays)], *HOLIDAY_DAYS),
         (month * 5 + day_of_month // 7) * 7 + weekday,
+        np.where(np.is_busday(days), np.busday_count(months.astype("M8[D]"), days), NO_KEY),
+        np.where(np.is_busday(days), np.busday_count(days, (months + 1).astype("M8[D]")), NO_KEY),
     ]
     time_of_day = (starts - days).astype(np.int64)
     return tuple(Alignment(np.where(keys == NO_KEY, NO_KEY, keys * DAY + time_of_day)) for keys in day_keys)

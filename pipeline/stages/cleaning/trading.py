@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,11 @@ STEADY_RATE = 0.8
 COMMON_PAUSES = 2
 SLOT_WEEKS = 53
 FEWEST_CLOSURES = 3
+
+
+class OffSeason(NamedTuple):
+    past: Flags
+    open_shares: Floats  # Each step of the horizon was open in this share of the last two years.
 
 
 @dataclass(frozen=True)
@@ -81,13 +87,13 @@ class Trading:
         return self.long_pauses & ~self.has_begun & self.quiet
 
     @cached_property
-    def out_of_season(self) -> tuple[Flags, Floats]:
-        """Mark the pauses that come each year, and give the share of such years in which each future step was open."""
+    def off_season(self) -> OffSeason:
+        """Find the long pauses that come at the same time each year."""
         steps, pauses, year_before = self.steps, self._pauses, self.timeline.year_before
         paused = self.long_pauses & self.has_begun
         masked, shares = np.zeros_like(paused), np.ones((len(paused), self.known.shape[1] - steps), np.float32)
         if not (finished := paused & ~pauses.is_last).any():
-            return masked, shares
+            return OffSeason(masked, shares)
         again = flags_at(finished, year_before[:steps]) & ~self.sold
         matched = again | flags_at(paused | again, np.arange(steps) + round(self.timeline.year))
         seasonal = finished & (2 * pauses.count(matched) >= pauses.durations)
@@ -99,15 +105,16 @@ class Trading:
             last_year = np.where(last_year >= steps, year_before[last_year], last_year)
         two_years_ago = np.where(last_year < 0, -1, year_before[last_year])
         masked = seasonal | current
-        shares -= flags_at(masked, last_year) / 2
-        shares -= np.where(two_years_ago < 0, 1 - shares, flags_at(masked, two_years_ago) / 2)
+        shut_last_year = flags_at(masked, last_year)
+        shut_before = np.where(two_years_ago < 0, shut_last_year, flags_at(masked, two_years_ago))
+        shares -= np.mean([shut_last_year, shut_before], axis=0)
         shares[is_pausing & flags_at(finished | current, last_year)] = 0
-        return masked & ~self.sold, shares
+        return OffSeason(masked & ~self.sold, shares)
 
     @cached_property
     def silence(self) -> Flags:
         """Mark the steps since the last sale at which one was to be expected."""
-        return self._pauses.is_last & self.has_begun & self.missed & ~self.out_of_season[0]
+        return self._pauses.is_last & self.has_begun & self.missed & ~self.off_season.past
 
     @cached_property
     def has_ended(self) -> Flags:
@@ -127,7 +134,7 @@ class Trading:
     def improbable_pauses(self) -> Flags:
         """Mark the silences of a steady seller that chance does not explain, whenever they were."""
         improbable = (self.rate >= STEADY_RATE) & (self._chance(self._missed_in_pause) < IMPROBABLE)
-        return self.missed & self.has_begun & improbable & ~self.out_of_season[0]
+        return self.missed & self.has_begun & improbable & ~self.off_season.past
 
     @cached_property
     def _pauses(self) -> Runs:
@@ -158,7 +165,7 @@ class Trading:
         return np.exp(missed * np.log1p(-self.rate))
 
     def _is_common(self, missed: Integers) -> Flags:
-        earlier = self._earlier_pauses * ~self.out_of_season[0]
+        earlier = self._earlier_pauses * ~self.off_season.past
         return ((earlier > 0) & (2 * earlier >= missed)).sum(axis=1, keepdims=True) >= COMMON_PAUSES
 
 

@@ -1,4 +1,4 @@
-"""The three questions, asked of one chunk at one origin."""
+"""Ask of one chunk at one origin: was each series trading, is each value complete, and is it believable?"""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from .arrays import Runs
 from .calendar_events import calendar_factors
 from .expectation import Expectation
 from .groups import GroupVerdict
-from .outliers import find_outliers, find_placeholders
+from .outliers import find_absurd_starts, find_outliers, find_placeholders
 from .reasons import FIRST_MASKED, Reason
 from .timeline import Timeline
 from .trading import Trading
@@ -37,7 +37,7 @@ class Judge:
         values = np.where(self.excluded[:, :steps], np.nan, chunk.target[:, :steps]).astype(np.float32)
         known = np.concatenate([chunk.history(back).known, chunk.future(back).known], axis=1)
         sold = ~np.isnan(values) & (values != 0)
-        quiet = ~sold & ((values == 0) | chunk.missing[:, :steps]) & ~self.excluded[:, :steps]
+        quiet = ~sold & ((values == 0) | chunk.missing[:, :steps]) & ~(self.excluded | self.kept)[:, :steps]
         trading = Trading(sold, quiet, known, groups.delivered[self.memberships[0]], self.timeline)
         shared = groups.reasons[self.memberships]
 
@@ -54,13 +54,13 @@ class Judge:
             factors *= events
         doubts = self._doubts(trading, expectation, shared[..., :steps], groups.unfinished[self.memberships[0]])
         np.copyto(past, doubts, where=past == Reason.NONE)
-        past[self.kept[:, :steps]], factors[:, :steps][self.kept[:, :steps]] = Reason.NONE, 1
+        past[self.kept[:, :steps]], factors[:, :steps][self.kept[:, :steps]] = Reason.KEPT, 1
         return reasons, factors
 
     def _trading(self, trading: Trading, shared: Integers, back: int) -> tuple[Integers, Floats]:
         chunk, steps = self.chunk, trading.steps
         reasons, factors = np.zeros(trading.known.shape[:2], np.uint8), np.ones(trading.known.shape[:2], np.float32)
-        past, future, is_silent = reasons[:, :steps], reasons[:, steps:], ~trading.sold
+        past, future = reasons[:, :steps], reasons[:, steps:]
 
         def in_group(reason: Reason) -> Flags:
             return (shared == reason).any(axis=0)
@@ -76,7 +76,7 @@ class Judge:
             closed = trading.closed_by_habit | (trading.closed_by_plan & ~has_zeros)
             future[(closed | (in_group(Reason.CLOSED) & ~has_plan))[:, steps:]] = Reason.CLOSED
 
-            out_of_season, factors[:, steps:] = trading.out_of_season
+            out_of_season, factors[:, steps:] = trading.off_season
             off_season = in_group(Reason.OUT_OF_SEASON) & ~has_plan
             past[(out_of_season | off_season[:, :steps]) & trading.quiet] = Reason.OUT_OF_SEASON
             future[(factors[:, steps:] == 0) | off_season[:, steps:]] = Reason.OUT_OF_SEASON
@@ -93,7 +93,8 @@ class Judge:
         launch, end, replaced, _ = chunk.lifecycle.T[..., None]
         position = np.arange(trading.known.shape[1])
         future[(future == Reason.ENDED) & (launch >= steps)] = Reason.NONE
-        is_replaced = (position >= replaced) & ((replaced >= steps) | is_silent[:, -1:])
+        # A successor's first sale is not known before it is made, unlike its launch after the cutoff.
+        is_replaced = (position >= replaced) & ((replaced < steps) | (replaced >= chunk.steps))
         for reason, span in ((Reason.NOT_LAUNCHED, position < launch), (Reason.ENDED, (position > end) | is_replaced)):
             past[span[:, :steps] & trading.quiet & ~chunk.inherited[:, :steps]] = reason
             future[span[:, steps:]] = reason
@@ -111,6 +112,7 @@ class Judge:
         doubts = np.zeros(trading.sold.shape, np.uint8)
         if self.settings.outliers:
             doubts[find_outliers(expectation, self.timeline)] = Reason.OUTLIER
+            doubts[find_absurd_starts(expectation, len(self.chunk.layout.variables))] = Reason.OUTLIER
         if self.settings.incomplete:
             is_low = (trading.missed | (expectation.deviations < LOW)) & ~expectation.is_signed
             doubts[(shared == Reason.INCOMPLETE).any(axis=0) & is_low & (doubts == Reason.NONE)] = Reason.INCOMPLETE

@@ -53,8 +53,9 @@ class Chunk:
 
     @property
     def own(self) -> Floats:
-        """Return the target without what is inherited, which sums would count twice."""
-        return np.where(self.inherited, np.nan, self.target)
+        """Return the target without the steps that count as a predecessor's or a successor's."""
+        is_replaced = np.arange(self.steps) >= self.lifecycle[:, LIFECYCLE.index("replaced"), None]
+        return np.where(self.inherited | is_replaced, np.nan, self.target)
 
     @property
     def given(self) -> Flags:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...config.project import Project
 from ...core.errors import counted
 from ...core.sql import Database, count
-from ...store.snapshots import id_column
+from ...store.snapshots import id_column, text_column
 
 
 def id_notes(database: Database, project: Project, tables: dict[str, str]) -> Iterator[str]:
@@ -34,6 +34,16 @@ def id_notes(database: Database, project: Project, tables: dict[str, str]) -> It
                 f"There is no forecast for {counted(idle, 'id')} in {source.label}, such as "
                 f"{_example(database, unused)}, with no observation, no plan for the horizon and no launch in it."
             )
+        if source.replaces:
+            earlier = text_column(source.replaces)
+            strangers = f"""(
+                SELECT {earlier} FROM {tables[source.label]} WHERE {earlier} IS NOT NULL
+                EXCEPT SELECT {id_column(source.id[-1])} FROM series)"""
+            if unknown := count(database, strangers):
+                yield (
+                    f"'{source.replaces}' in {source.label} names {counted(unknown, 'id')} of no series, such as "
+                    f"{_example(database, strangers)}, so nothing is inherited."
+                )
 
 
 def _example(database: Database, rows: str) -> str:

@@ -33,6 +33,7 @@ class PointInTimeQuery:
         for source in project.sources:
             database.execute(f"CREATE TABLE {self._tables[source.label]} AS FROM {point.rows(store, source)}")
         self.respelt = SeriesTables(database, project, self._tables, cutoff, steps.stop).make()
+        self._has_successions = count(database, "successions") > 0
         self.notes = list(id_notes(database, project, self._tables))
         self.series = count(database, "series")
         # The length is that of the series to which a typical observation belongs.
@@ -139,15 +140,28 @@ class PointInTimeQuery:
                 self._database.register(f"codes{index}", pl.DataFrame({"category": categories}).with_row_index("code"))
                 joins.append(f"LEFT JOIN codes{index} ON codes{index}.category = {category_of(name)}")
                 value = f"codes{index}.code"
+            if self._has_successions:
+                value = _inherited(value, name, source)
             columns.append(f"{value}::{'DOUBLE' if name in source.target else 'FLOAT'} AS v{index}")
         joins.append(f"JOIN lineage ON {same_ids(source.id, 'lineage', 'given')}")
-        # A successor has its predecessor's values up to its own start, and its own static ones.
-        held = "coalesce(period >= since, true) AND coalesce(period < until, true)" if source.time else "until IS NULL"
-        return f"SELECT {', '.join(columns)} FROM {rows} AS given {' '.join(joins)} WHERE {held}"
+        values = f"SELECT {', '.join(columns)} FROM {rows} AS given {' '.join(joins)}"
+        if not self._has_successions:
+            return values
+        # A predecessor's last sales count as its successor's.
+        is_held = "coalesce(period < replaced, true)" if source.target else "true"
+        return f"{values} WHERE {is_held} GROUP BY ALL"
 
     def _write(self, query: str, folder: Path, chunk_size: int) -> None:
         rows = f"SELECT *, row // {chunk_size} AS chunk FROM ({query})"
         self._database.execute(f"COPY ({rows}) TO {literal(folder)} (FORMAT parquet, PARTITION_BY chunk)")
+
+
+def _inherited(value: str, name: str, source: Source) -> str:
+    """Combine a series' value with its predecessors'. Targets add up, and covariates fill gaps up to the succession."""
+    if name in source.target:
+        return f"sum({value})"
+    may_inherit = "period < succeeded" if source.time and name not in source.static else "false"
+    return f"(arg_max({value}, (holder = row, since)) FILTER (holder = row OR {may_inherit}))"
 
 
 def category_of(name: str) -> str:

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from ...config.project import Project
 from ...config.source import Source
+from ...core.errors import NightcastError
 from ...core.sql import Database
 from ...store.snapshots import id_column, number_column, text_column
 
@@ -33,7 +34,7 @@ class SeriesTables:
     """Makes two tables from the sources', which `tables` names by label.
 
     `series` has `row`, the id columns, `first_period`, `observations` and the periods of `LIFECYCLE`.
-    `lineage` has, for each `row`, the ids under which its values lie, from the period `since` and before `until`.
+    `lineage` has, for each `row`, the ids of each `holder` of its values: itself and its predecessors.
     """
 
     database: Database
@@ -86,11 +87,13 @@ class SeriesTables:
         others = [name for name in self.project.ids if name not in source.id]
         columns = [f"{'found' if name in others else 'given'}.{id_column(name)}" for name in self.project.ids]
         outlets = f"found.last_period > {self.cutoff - self.horizon}" if others else "true"
+        follows = f"EXISTS (FROM found WHERE {_is_predecessor(source, 'found')})" if source.replaces else "false"
         if source.replaces and others:
-            outlets += f" AND (given.{text_column(source.replaces)} IS NULL OR {_is_predecessor(source, 'found')})"
+            outlets = f"if(follows, {_is_predecessor(source, 'found')}, {outlets})"
         self.database.execute(f"""
             INSERT INTO found BY NAME SELECT DISTINCT {", ".join(columns)}, 0 AS observations
             FROM (
+                SELECT *, {follows} AS follows
                 FROM {self.tables[source.label]} AS given ANTI JOIN found ON {same_ids(source.id, "given", "found")}
                 WHERE {launch} - {self.cutoff} BETWEEN {1 - self.horizon} AND {self.horizon}) AS given
             JOIN (SELECT {", ".join([*self._outlet_columns(source, others), "max(last_period) AS last_period"])}
@@ -122,7 +125,8 @@ class SeriesTables:
         self.database.execute(f"""
             CREATE TABLE successions AS
             SELECT successor, arg_min(predecessor, (is_respelt, predecessor)) AS predecessor,
-                bool_and(is_respelt) AS is_respelt, min(coalesce(first_period, launch)) AS period
+                bool_and(is_respelt) AS is_respelt,
+                min(coalesce(first_period, greatest(launch, {self.cutoff + 1}))) AS period
             FROM ({" UNION ALL ".join(self._pairs())}) AS pairs(successor, predecessor, is_respelt)
             JOIN series ON row = successor WHERE successor <> predecessor GROUP BY successor;
             UPDATE series SET succeeded = period FROM successions WHERE row = successor;
@@ -148,17 +152,19 @@ class SeriesTables:
         """
 
     def _make_lineage(self) -> None:
-        """Follow each series back through its predecessors, each of which had to start before the next."""
-        ids = "".join(f", series.{id_column(name)}" for name in self.project.ids)
+        """Follow each series back through its predecessors."""
+        ids = "".join(f", holders.{id_column(name)}" for name in self.project.ids)
         self.database.execute(f"""
             CREATE TABLE lineage AS
-            WITH RECURSIVE line(row, holder, until) AS (
-                SELECT row, row, NULL::BIGINT FROM series
-                UNION ALL
-                SELECT line.row, predecessor, period FROM line JOIN successions ON successor = holder
-                WHERE until IS NULL OR period < until)
-            SELECT line.row, series.succeeded AS since, until {ids} FROM line JOIN series ON series.row = holder
+            WITH RECURSIVE line(row, holder) AS (
+                SELECT row, row FROM series
+                UNION SELECT row, predecessor FROM line JOIN successions ON successor = holder)
+            SELECT line.row, holder, heirs.succeeded, heirs.replaced, holders.first_period AS since {ids}
+            FROM line JOIN series AS heirs USING (row) JOIN series AS holders ON holders.row = holder
         """)
+        circle = "lineage JOIN successions ON successor = holder AND predecessor = row"
+        if found := self.database.execute(f"SELECT {self._ids() or 1} FROM {circle} ORDER BY ALL").fetchone():
+            raise NightcastError(f"Under `replaces`, {', '.join(map(repr, found))} is its own predecessor.")
 
 
 def _any_of(*columns: str) -> str:

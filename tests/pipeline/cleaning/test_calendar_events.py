@@ -8,6 +8,7 @@ from business import DAILY, SALES, TIME, WEEKLY, Business, changed
 from dateutil.easter import easter
 from pytest import approx
 
+LAST_BUSINESS_DAY = TIME.dt.date().dt.month_end().dt.add_business_days(0, roll="backward")
 EASTER_SATURDAYS = [datetime.combine(easter(year), datetime.min.time()) - timedelta(1) for year in range(2021, 2025)]
 
 
@@ -17,10 +18,11 @@ EASTER_SATURDAYS = [datetime.combine(easter(year), datetime.min.time()) - timede
         ("2023-12-26", (TIME.dt.month() == 12) & (TIME.dt.day() >= 28), "2023-12-30", 50),
         ("2023-12-20", (TIME.dt.month() == 12) & (TIME.dt.day() >= 24), "2023-12-25", 0.15),
         ("2024-02-26", TIME.dt.month_end() == TIME, "2024-02-29", 4),
+        ("2024-03-25", TIME.dt.date() == LAST_BUSINESS_DAY, "2024-03-29", 5),
         ("2024-03-22", TIME.dt.day() == 25, "2024-03-25", 3),
         ("2024-03-26", TIME.is_in(EASTER_SATURDAYS), "2024-03-30", 6),
     ],
-    ids=["fireworks", "shutdown", "month end", "payday", "easter"],
+    ids=["fireworks", "shutdown", "month end", "last business day", "payday", "easter"],
 )
 def test_a_daily_event_that_has_been_seen_twice_lands_on_its_day(workspace, until, is_event, day, factor):
     business = Business(workspace, DAILY, until, periods=900)

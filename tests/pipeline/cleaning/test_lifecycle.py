@@ -6,6 +6,7 @@ from business import BACK, DAILY, HOURLY, MONTHLY, SHOP, TIME, WEEKLY, Business,
 from pytest import approx
 from workspace import SALES as SOURCE
 
+from nightcast import api
 from nightcast.pipeline.stages.panel.output import Panel
 
 SHOP_TABLE = {"path": "shops.csv", "id": "shop"}
@@ -69,6 +70,28 @@ def test_a_product_takes_over_in_its_predecessors_shops_on_its_launch_date(works
         SELECT product, count(DISTINCT shop), day(min(timestamp)), day(max(timestamp))
         FROM latest_forecast GROUP BY ALL ORDER BY ALL""")
     assert spans.rows() == [("new", 3, 4, 7), ("old", 3, 1, 3), ("other", 7, 1, 7)]
+    assert business.shops_forecast() == approx(10, rel=0.1)
+
+
+def test_a_predecessors_sell_off_counts_as_its_successors(business):
+    successor = business.table.filter(SHOP == "s0", BACK < 3).with_columns(shop=pl.lit("new"), sales=70)
+    table = business.table.with_columns(changed((SHOP == "s0") & (BACK < 3), 30))
+    business.workspace.write("shop,was\nnew,s0\n", "shops.csv")
+    sources = [SOURCE, SHOP_TABLE | {"replaces": "was"}]
+    business.run(pl.concat([table, successor], how="vertical_relaxed"), sources=sources, season=1)
+    assert (business.shops_forecast("shop = 's0'"), business.shops_forecast("shop = 'new'")) == (0, 1)
+
+
+def test_a_circle_of_successors_is_refused(business):
+    business.workspace.write("shop,was\ns0,s1\ns1,s0\ns2,s1\n", "shops.csv")
+    with pytest.raises(api.NightcastError, match="'s0' is its own predecessor"):
+        business.run(business.table, sources=[SOURCE, SHOP_TABLE | {"replaces": "was"}])
+
+
+def test_excluded_lockdowns_are_no_closed_season(workspace):
+    business = Business(workspace, DAILY, "2022-03-25", periods=900)
+    table = business.table.with_columns(changed(TIME.dt.month().is_in([4, 5]), 0))
+    business.run(table, horizon=14, exclude=[{"from": f"{year}-04-01", "to": f"{year}-05-31"} for year in (2020, 2021)])
     assert business.shops_forecast() == approx(10, rel=0.1)
 
 

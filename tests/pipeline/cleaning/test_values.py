@@ -37,6 +37,25 @@ def test_an_old_outlier_is_masked_without_an_alarm_and_stays_in_the_observations
     assert business.workspace.value("SELECT max(sales) FROM observations") == 100_000
 
 
+def test_a_barcode_as_a_new_series_only_sale_is_masked(business):
+    first_sale = business.table.tail(1).with_columns(shop=pl.lit("new"), sales=4006381333931)
+    business.run(pl.concat([business.table, first_sale]))
+    assert business.shops_forecast() == approx(10, rel=0.1)
+
+
+def test_a_fixed_weekly_payment_is_no_placeholder(workspace):
+    business = Business(workspace, DAILY)
+    business.run(business.table.with_columns(changed(TIME.dt.weekday() == 5, -500)))
+    assert business.mean("isodow(timestamp) = 5") == -500
+
+
+def test_a_day_of_returns_or_a_kept_peak_does_not_block(workspace):
+    business = Business(workspace, DAILY)
+    assert business.run(business.table.with_columns(changed(BACK == 0, -1))).published
+    table = business.table.with_columns(changed(BACK == 0, 5000))
+    assert business.run(table, cleaning={"keep": [{"from": "2024-03-31"}]}).published
+
+
 def test_growth_that_lasts_is_believed(business):
     business.run(
         business.table.with_columns(changed((SHOP == "s0") & (business.grid.long // 2 > BACK), SALES * 5)), season=1
