@@ -5,6 +5,7 @@ from ..pipeline.core.history import Covariate, Future, History, Layout
 from ..pipeline.core.prediction import LEVELS, Prediction
 from ..pipeline.core.settings import Settings
 from ..pipeline.models.protocol import Model
+from .comparing import compare
 from .drafting import init, write_demo
 from .questions import explain, plot, report, what_if, windows
 from .running import RunResult, backfill, publish, run
@@ -26,6 +27,7 @@ __all__ = [
     "Settings",
     "Status",
     "backfill",
+    "compare",
     "explain",
     "export",
     "init",

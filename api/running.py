@@ -54,10 +54,7 @@ def backfill(
     from ..pipeline.stages.publish.finished_dates import is_published
 
     file = ProjectFile(project)
-    start, end = _valid_date(file, start), _valid_date(file, end)
-    if start > end or every < 1:
-        raise NightcastError(f"There are no dates from {start} to {end}, {every} days apart.")
-    dates = [start + timedelta(days) for days in range(0, (end - start).days + 1, every)]
+    dates = dates_between(file, start, end, every)
     ingest_now(file, allow_removal)  # so that a date is not passed over if the data behind it has changed
     results, blocked = [], []
     # The last date is run in any case, so that a range with nothing to forecast from is an error.
@@ -113,6 +110,13 @@ def _run(file: ProjectFile, as_of: date, allow_removal: bool = False, publish_an
     before = set(list_records(store, "forecasts"))
     execute(file, as_of, allow_removal=allow_removal, publish_anyway=publish_anyway)
     return RunResult(as_of, any(record.as_of == as_of for record in set(list_records(store, "forecasts")) - before))
+
+
+def dates_between(file: ProjectFile, start: date | str, end: date | str, every: int) -> list[date]:
+    start, end = _valid_date(file, start), _valid_date(file, end)
+    if start > end or every < 1:
+        raise NightcastError(f"There are no dates from {start} to {end}, {every} days apart.")
+    return [start + timedelta(days) for days in range(0, (end - start).days + 1, every)]
 
 
 def _valid_date(file: ProjectFile, given: date | str) -> date:

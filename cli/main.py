@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from ..pipeline.core.errors import NightcastError, is_full_disk
+from .compare import compare
 from .init import init
 from .printing import print_table
 from .questions import explain, project_argument, report, what_if
@@ -50,7 +51,7 @@ def main() -> None:
     atexit.register(gc.freeze)
 
 
-for command in (init, explain, report, what_if):
+for command in (compare, init, explain, report, what_if):
     main.add_command(command)
 
 

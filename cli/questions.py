@@ -10,18 +10,20 @@ from .printing import print_table
 project_argument = click.argument("project", type=click.Path(), default=".")
 
 
-def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[tuple[str, str]]:
+def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[tuple[str, str]]:
     pairs = []
     for text in given:
         if "=" not in text:
-            raise click.BadParameter(f"write '{text}' as COLUMN=VALUE.")
+            raise click.BadParameter(f"write '{text}' as {option.metavar}.")
         name, value = text.split("=", 1)
         pairs.append((name, value))
     return pairs
 
 
-def _pairs_option(name: str, text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    return click.option(name, f"{name[2:]}_", metavar="COLUMN=VALUE", multiple=True, callback=_pairs, help=text)
+def pairs_option(
+    name: str, text: str, metavar: str = "COLUMN=VALUE"
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option(name, f"{name[2:]}_", metavar=metavar, multiple=True, callback=_pairs, help=text)
 
 
 @click.command()
@@ -50,9 +52,9 @@ def report(project: str, output: str | None) -> None:
 @click.command("what-if")
 @project_argument
 @click.option("--file", type=click.Path(exists=True), help="A table of ids, times and new values.")
-@_pairs_option("--set", "Give a known covariate a value.")
-@_pairs_option("--scale", "Multiply a known covariate.")
-@_pairs_option("--where", "Only the series with this id or static value. Repeat a column for several values.")
+@pairs_option("--set", "Give a known covariate a value.")
+@pairs_option("--scale", "Multiply a known covariate.")
+@pairs_option("--where", "Only the series with this id or static value. Repeat a column for several values.")
 @click.option("--from", "start", metavar="DATE", help="The first date to change.")
 @click.option("--to", "end", metavar="DATE", help="The last date to change, inclusive.")
 @click.option("-o", "--output", metavar="FILE", help="Write every series and step as .csv, .parquet or .xlsx.")

@@ -9,8 +9,8 @@ from .cluster import cluster_executor
 from .local import LocalExecutor
 
 
-def executor_of(file: ProjectFile) -> AbstractContextManager[Executor]:
+def executor_of(file: ProjectFile, store: Store | None = None) -> AbstractContextManager[Executor]:
     project = file.project
     if project.dask:
-        return cluster_executor(project.dask, Store.of(file))
+        return cluster_executor(project.dask, store or Store.of(file))
     return nullcontext(LocalExecutor(project.budget.cores))

@@ -48,14 +48,14 @@ class Ingested:
     changed_rows: int
 
 
-def ingest(file: ProjectFile, allow_removal: bool = False) -> Ingested:
-    """Commit a snapshot if any source has changed. The caller holds the store's lock."""
-    project, store = file.project, Store.of(file)
+def ingest(file: ProjectFile, allow_removal: bool = False, store: Store | None = None) -> Ingested:
+    """Commit a snapshot if any source has changed, by default to the project's store. The caller holds its lock."""
+    project, store = file.project, store or Store.of(file)
     with store.scratch() as folder:
-        ingestion = _Ingestion(file, folder, allow_removal)
+        ingestion = _Ingestion(file, store, folder, allow_removal)
         for source in sorted(project.sources, key=lambda source: source != project.lead):
             with store.scratch() as scratch:
-                ingestion.add(source, source_files(source, file.folder, store.root, scratch, project.timezone))
+                ingestion.add(source, source_files(source, file.folder, file.store_root, scratch, project.timezone))
         snapshot, previous = ingestion.snapshot(), ingestion.previous
         if previous and not allow_removal:
             refuse_stranded_rows(previous, snapshot)
@@ -78,9 +78,9 @@ def _structure(snapshot: Snapshot) -> object:
 class _Ingestion:
     """This builds the next snapshot in `folder`, one source at a time."""
 
-    def __init__(self, file: ProjectFile, folder: Path, allow_removal: bool) -> None:
+    def __init__(self, file: ProjectFile, store: Store, folder: Path, allow_removal: bool) -> None:
         self._folder, self._allow_removal = folder, allow_removal
-        self._project, self._store = file.project, Store.of(file)
+        self._project, self._store = file.project, store
         self.previous = newest_snapshot(self._store)
         self._number = self.previous.number + 1 if self.previous else 1
         same_frequency = self.previous and self.previous.frequency == self._project.frequency

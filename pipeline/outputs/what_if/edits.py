@@ -20,10 +20,11 @@ from ...ingestion.delivery import Delivery
 from ...ingestion.headers import folded
 from ...ingestion.rows import stage_rows
 from ...ingestion.survey import survey
+from ...ingestion.usual_formats import usual_formats
 from ...stages.panel.labels import label
 from ...stages.panel.query import category_of
 from ...stages.publish.publication import PublishedRun
-from ...store.snapshots import InferredFormats, id_column
+from ...store.snapshots import id_column
 
 Where = Mapping[str, object]
 
@@ -106,7 +107,8 @@ def read_edits(published: PublishedRun, path: Path, chosen: pl.DataFrame) -> lis
         source = Source.model_validate(
             {"path": str(path), **table.reading, **roles, **project.lead.model_dump(include={"timezone", "time_label"})}
         )
-        delivery = Delivery(database, source, table.files, _inferred_formats(published, given_time), scratch)
+        formats = usual_formats(published.plan.point.snapshot, given_time)
+        delivery = Delivery(database, source, table.files, formats, scratch)
         stage_rows(delivery, project, published.panel.calendar, whole=False, stored=())
         keys = [f"{id_column(name)} AS {identifier(label(name))}" for name in ids]
         if given_time:
@@ -125,11 +127,3 @@ def read_edits(published: PublishedRun, path: Path, chosen: pl.DataFrame) -> lis
             f"{path} changes nothing in the chosen part of the forecast, which runs {_span(published)}."
         )
     return edits
-
-
-def _inferred_formats(published: PublishedRun, time: str | None) -> InferredFormats:
-    """Take the formats of the project's own files, since a few dates may not show whether the day comes first."""
-    lead = next(table for table in published.plan.point.snapshot.tables.values() if table.source.target)
-    formats = lead.inferred_formats
-    usual = formats.dates.get(str(lead.source.time))
-    return InferredFormats(decimal=formats.decimal, dates={time: usual} if time and usual else {})
