@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..pipeline.core.errors import NightcastError
-from ..pipeline.core.executors import ClusterLostError, Result, Task
+from ..pipeline.core.executors import ClusterLostError, CrashError, Result, Task
 from ..pipeline.core.progress import with_progress
 from ..pipeline.store.manifest import library_versions
 from ..pipeline.store.store import Store
@@ -39,7 +39,7 @@ class ClusterExecutor(Executor):
             for future in futures:  # The caller is about to remove the folder that the others write to.
                 self._finished(future)
             if isinstance(error, KilledWorker):
-                raise NightcastError("Every Dask worker that took one task died. Give them more memory.") from None
+                raise CrashError("Every Dask worker that took one task crashed or ran out of memory") from None
             raise
 
     def _finished(self, future: Any) -> Any:

@@ -1,14 +1,18 @@
 """Mapping over the cores of this machine."""
 
+import multiprocessing
+import platform
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, wait
+from concurrent.futures import Executor, Future, wait
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
-from ..pipeline.core.executors import Result, Task
+from ..pipeline.core.executors import CrashError, Isolating, Result, Task
 from ..pipeline.core.progress import with_progress
 from .workers import Worker, worker
 
@@ -20,35 +24,51 @@ class Call(NamedTuple):
     outcome: Future[Any]
 
 
-class LocalExecutor(Executor):
+@dataclass(frozen=True)
+class LocalExecutor(Isolating):
     """The calling thread takes calls from a queue, and a process on each other core joins in once it has started.
 
     They are processes because small networks hold Python's lock, and torch has one random generator for all threads.
+    The call of a process that dies is made once more, since it may only have run out of memory beside the others.
     """
 
-    def __init__(self, cores: int) -> None:
-        self._cores = cores
+    cores: int
+    is_isolated: bool = False  # The calling thread then hands its own calls to a process too.
+    one_at_a_time: bool = False
+
+    def isolated(self, one_at_a_time: bool = False) -> Executor:
+        # A daemon, such as a worker of `multiprocessing.Pool`, may start no process.
+        return replace(self, is_isolated=not multiprocessing.current_process().daemon, one_at_a_time=one_at_a_time)
 
     def map(self, fn: Callable[..., Result], *iterables: Iterable[Any], **_: Any) -> Iterator[Result]:
         calls = [Call(arguments, Future()) for arguments in zip(*iterables, strict=True)]
-        waiting, task = deque(calls), Task(fn, threads=max(self._cores // max(len(calls), 1), 1))
-        helpers, results = [worker(number) for number in range(min(self._cores, len(calls)) - 1)], []
+        at_once = 1 if self.one_at_a_time else max(min(self.cores, len(calls)), 1)
+        waiting, task, results = deque(calls), Task(fn, _threads(self.cores // at_once)), []
+        workers = [worker(number) for number in range(at_once if self.is_isolated else at_once - 1)]
+        make, helpers = (partial(workers[0].call, task), workers[1:]) if self.is_isolated else (task, workers)
         for helper in helpers:
             threading.Thread(target=_help, args=(helper, task, waiting), daemon=True).start()
         try:
             for arguments, outcome in with_progress(calls, "parts"):
                 while not outcome.done() and (call := _take(waiting)):
-                    call.outcome.set_result(task(*call.arguments))
-                was_killed = isinstance(outcome.exception(), BrokenExecutor)
-                results.append(task(*arguments) if was_killed else outcome.result())
+                    try:
+                        call.outcome.set_result(make(*call.arguments))
+                    except CrashError as crash:
+                        call.outcome.set_exception(crash)
+                results.append(make(*arguments) if isinstance(outcome.exception(), CrashError) else outcome.result())
         except BaseException as error:
             waiting.clear()
-            for helper in () if isinstance(error, Exception) else helpers:  # an interruption does not wait
-                helper.kill()
+            for each in () if isinstance(error, Exception) else workers:  # An interruption does not wait.
+                each.kill()
             # The caller is about to remove the folder that the helpers write to.
             wait([call.outcome for call in calls if call.outcome.running()])
             raise
         return iter(results)
+
+
+def _threads(free_cores: int) -> int:
+    """On macOS, torch and LightGBM each bring an OpenMP runtime, and the crashes reported are in its extra threads."""
+    return 1 if platform.system() == "Darwin" else free_cores
 
 
 def _help(helper: Worker, task: Task[Any], waiting: deque[Call]) -> None:

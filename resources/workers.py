@@ -1,4 +1,4 @@
-"""The processes that help a run on this machine's other cores."""
+"""The processes that do a run's work on this machine."""
 
 import gc
 import logging
@@ -14,7 +14,7 @@ from typing import Any
 
 import loky
 
-from ..pipeline.core.executors import Result
+from ..pipeline.core.executors import CrashError, Result
 
 IDLE_SECONDS = 600
 ENVIRONMENT = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"], "1") | {
@@ -42,9 +42,10 @@ class Worker:
             )
         try:
             return pool.submit(function, *arguments).result()
-        except BrokenExecutor:
-            self._pool = None
-            raise
+        except BrokenExecutor as error:
+            if self._pool is pool:
+                self._pool = None
+            raise CrashError("A worker process crashed or ran out of memory") from error
 
     def kill(self) -> None:
         pool, self._pool = self._pool, None
@@ -64,8 +65,8 @@ class _Relay(logging.Handler):
             logger.handle(record)
 
 
-@cache
 def _log_queue() -> Any:
+    """Each process has its own, since one that crashes may take the queue's lock with it."""
     queue = loky.backend.get_context().Queue()
     QueueListener(queue, _Relay()).start()
     return queue

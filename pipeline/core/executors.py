@@ -1,5 +1,6 @@
 """Define what a task may assume about where it runs. This needs no library, so a bare GPU host can import it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from contextvars import ContextVar
@@ -15,6 +16,18 @@ thread_limit = ContextVar[int | None]("thread_limit", default=None)  # None leav
 
 class ClusterLostError(NightcastError):
     """The cluster's scheduler or workers are gone, so no task can finish."""
+
+
+class CrashError(NightcastError):
+    """A task ended each process that took it."""
+
+
+class Isolating(Executor, ABC):
+    """This executor makes some calls in the calling process, unless it is asked not to."""
+
+    @abstractmethod
+    def isolated(self, one_at_a_time: bool = False) -> Executor:
+        """Return an executor whose calls cannot end the calling process. A crash raises `CrashError`."""
 
 
 class InlineExecutor(Executor):

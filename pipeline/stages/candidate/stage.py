@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from ...core.executors import CrashError
 from ...core.forecast_rows import forecast_rows, path_rows
 from ...core.history import Floats
 from ...core.prediction import quantile_name
@@ -16,6 +17,7 @@ from ...store.run import Run
 from ...store.scoring import scoring_key
 from ..cleaning.chunk import CleanFile
 from ..cleaning.output import CleanPanel
+from ..ensemble.crashes import crashing_members
 from ..ensemble.predictor import MemberError, Predictor
 from ..ensemble.stage import Ensemble
 from ..screening.stage import Screening
@@ -76,6 +78,10 @@ def build_candidate(run: Run, folder: Path, panel: CleanPanel, screening: Screen
             break
         except MemberError as error:
             failed |= error.args[0]
+        except CrashError:
+            if not (crashed := crashing_members(run, predictor, panel.chunk_files(screening.kept))):
+                raise
+            failed |= crashed
     points, sums, fans = zip(*parts, strict=True)
     draw_fan_chart(largest(chain(*fans)), panel.calendar, panel.cutoff, folder / CHART)
     statuses = scan_parts(folder, STATUS_PARTS).group_by("status").len().sort("status").collect()

@@ -63,14 +63,16 @@ class Predictor:
         blend = self.blend.model_copy(update={"weights": {n: w / sum(weights.values()) for n, w in weights.items()}})
         return replace(self, blend=blend, paths_from=None if self.paths_from in failed else self.paths_from)
 
+    def member_forecast(self, name: str, origin: Origin, chunk: int) -> Prediction:
+        model = load_model(self.folders[name], self.project.device, self.project.folder)
+        return origin.forecast(model, derive_seed(derive_seed(self.seed, chunk), name))
+
     def __call__(self, origin: Origin, chunk: int) -> Prediction:
         """Forecast one chunk. The same chunk always gets the same random draws."""
         predictions, outcomes = {}, Outcomes()
         for name in self.members:
             with outcomes.attempt(name, self.project):
-                model = load_model(self.folders[name], self.project.device, self.project.folder)
-                seed = derive_seed(derive_seed(self.seed, chunk), name)
-                predictions[name] = origin.forecast(model, seed)
+                predictions[name] = self.member_forecast(name, origin, chunk)
         if outcomes.failed:
             raise MemberError(outcomes.failed)
         if len(self.members) == 1 and self.blend == Blend.equal(self.members):

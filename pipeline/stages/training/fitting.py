@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ...core.executors import InlineExecutor
+from ...core.executors import CrashError, InlineExecutor
 from ...core.fingerprint import derive_seed
 from ...models.registry import ModelSpec, load_model, read_spec, save_model
 from ...store.cache import Output, cached
@@ -48,12 +48,22 @@ class Fitter:
 
     def fit_each(self, specs: Mapping[str, ModelSpec], parents: Mapping[str, str]) -> Outcomes:
         """Fit the models side by side. One that has the key of some weights in `parents` continues from those."""
-        executor, outcomes = executor_for(self.run, [spec.type for spec in specs.values()]), Outcomes()
+        outcomes = Outcomes()
+        try:
+            self._fit_together(specs, parents, outcomes)
+        except CrashError:
+            # Only a model that crashes alone is to blame. Those that have finished are in the cache.
+            for name, spec in specs.items():
+                with outcomes.attempt(name, self.run.project):
+                    self._fit_together({name: spec}, parents, outcomes)
+        return outcomes
+
+    def _fit_together(self, specs: Mapping[str, ModelSpec], parents: Mapping[str, str], outcomes: Outcomes) -> None:
+        executor = executor_for(self.run, [spec.type for spec in specs.values()])
         portable = replace(self, run=replace(self.run, executor=InlineExecutor()))
         for outcome in executor.map(portable._attempt, specs, specs.values(), map(parents.get, specs)):
             outcomes.done |= outcome.done
             outcomes.failed |= outcome.failed
-        return outcomes
 
     @property
     def file(self) -> CleanFile:

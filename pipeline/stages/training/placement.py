@@ -2,20 +2,34 @@
 
 from collections.abc import Collection
 from concurrent.futures import Executor
+from pathlib import Path
 
-from ...core.executors import InlineExecutor
+from ...core.executors import Isolating
 from ...models.registry import model_class
 from ...store.manifest import library_versions
 from ...store.run import Run
 
+NUMPY_ONLY = {"seasonal_naive", "random_walk"}  # These need no process of their own, which takes a second to start.
+
 
 def executor_for(run: Run, types: Collection[str]) -> Executor:
-    """Choose one process for work on this machine's GPU, since each would take its own share of the memory."""
-    project, built_for_cpu = run.project, library_versions()["torch"].endswith("+cpu")
-    if project.dask or project.device == "cpu" or built_for_cpu:
-        return run.executor
-    if not any(model_class(name, project.folder).runs_on_gpu for name in types):
-        return run.executor
-    import torch  # slow to import
+    """Keep native code out of the run's own process, so that a crash costs only the model.
 
-    return InlineExecutor() if torch.cuda.is_available() else run.executor
+    Work on this machine's GPU goes to one process, since each would take its own share of the memory.
+    """
+    project, executor = run.project, run.executor
+    if not isinstance(executor, Isolating) or NUMPY_ONLY.issuperset(types):
+        return executor
+    if project.device == "cpu" or library_versions()["torch"].endswith("+cpu"):
+        return executor.isolated()
+    (on_gpu,) = executor.isolated().map(_uses_gpu, [types], [project.folder])
+    return executor.isolated(one_at_a_time=on_gpu)
+
+
+def _uses_gpu(types: Collection[str], project_folder: Path | None) -> bool:
+    """A worker answers this, so that the run's own process is spared the import of torch."""
+    if not any(model_class(name, project_folder).runs_on_gpu for name in types):
+        return False
+    import torch
+
+    return torch.cuda.is_available()

@@ -10,7 +10,7 @@ from workspace import SALES, TINY_DEEPAR, daily_sales
 
 from nightcast import api
 from nightcast.pipeline.core.prediction import Prediction
-from nightcast.pipeline.models.networks.deepar import DeepAR
+from nightcast.pipeline.models.random_walk import RandomWalk
 from nightcast.pipeline.stages.candidate.validation import find_problems
 from nightcast.pipeline.stages.ensemble.predictor import Predictor
 from nightcast.pipeline.stages.graph import STAGE_OF
@@ -111,11 +111,11 @@ def test_the_check_finds_missing_rows_and_crossed_quantiles():
 
 
 def test_the_run_fails_only_if_every_model_does(workspace, monkeypatch):
-    monkeypatch.setattr(DeepAR, "fit", lambda *_: 1 / 0)
-    workspace.configure(models=TINY_DEEPAR)
-    with pytest.raises(api.NightcastError, match=r"Every model failed\. deepar: ZeroDivisionError: division by zero"):
+    monkeypatch.setattr(RandomWalk, "fit", lambda *_: 1 / 0)
+    workspace.configure(models=["random_walk"])
+    with pytest.raises(api.NightcastError, match=r"Every model failed\. random_walk: ZeroDivisionError: division by"):
         next_night(workspace, 10)
-    workspace.configure(models=TINY_DEEPAR | {"seasonal_naive": {}})
+    workspace.configure(models=["random_walk", "seasonal_naive"])
     assert workspace.run().published
 
 
