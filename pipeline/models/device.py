@@ -29,8 +29,7 @@ def seeded(seed: int, device: torch.device, threads: int | None = 1) -> Iterator
 
     The order of sums depends on the number of threads, so it is fixed. None leaves it as it is.
     """
-    repeatable = torch.backends.cudnn.flags(enabled=True, deterministic=True)
-    with _generator_lock, torch.random.fork_rng([device] if device.type == "cuda" else []), repeatable:
+    with _generator_lock, torch.random.fork_rng([device] if device.type == "cuda" else []), _repeatable_kernels():
         usual_threads = torch.get_num_threads()
         torch.set_num_threads(threads or usual_threads)
         torch.manual_seed(seed)
@@ -38,6 +37,18 @@ def seeded(seed: int, device: torch.device, threads: int | None = 1) -> Iterator
             yield
         finally:
             torch.set_num_threads(usual_threads)
+
+
+@contextmanager
+def _repeatable_kernels() -> Iterator[None]:
+    """Set only these two flags. `cudnn.flags` would reset the caller's precision too, or fail on it."""
+    cudnn = torch.backends.cudnn
+    usual = cudnn.deterministic, cudnn.benchmark
+    cudnn.deterministic, cudnn.benchmark = True, False
+    try:
+        yield
+    finally:
+        cudnn.deterministic, cudnn.benchmark = usual
 
 
 def within_memory(work: Callable[[int], Result], batch_size: int) -> Result:

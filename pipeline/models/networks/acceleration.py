@@ -11,14 +11,14 @@ EAGER_CALLS = 3  # These calls make the optimizer's state and the libraries' wor
 
 
 @contextmanager
-def tensor_cores(enabled: bool) -> Iterator[None]:
+def tensor_cores() -> Iterator[None]:
     """Compute matrix products in TF32. Sixteen-bit activations would lose the small errors of a very regular series."""
-    usual = torch.get_float32_matmul_precision()
-    torch.set_float32_matmul_precision("high" if enabled else usual)
+    matmul = torch.backends.cuda.matmul  # The older, global getter fails once a program has set `fp32_precision`.
+    usual, matmul.fp32_precision = matmul.fp32_precision, "tf32"
     try:
         yield
     finally:
-        torch.set_float32_matmul_precision(usual)
+        matmul.fp32_precision = usual
 
 
 class Replayed(Generic[Result]):

@@ -4,6 +4,7 @@ import copy
 import logging
 import math
 from collections.abc import Callable
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor
@@ -57,7 +58,7 @@ def training_step(
 
     def step() -> None:
         optimizer.zero_grad()
-        with tensor_cores(mixed):
+        with tensor_cores() if mixed else nullcontext():
             network.loss(sampler.draw(settings.batch_size, scored)).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
         optimizer.step()
