@@ -23,6 +23,9 @@ class Frequency:
 
 
 def parse_frequency(alias: str) -> Frequency:
+    # Case does not matter, except where a small m is no month.
+    if re.fullmatch(r"\d*ms|\d+m", alias):
+        raise ValueError(f"'{alias}' is not a frequency. Write min for minutes or MS for months. The shortest is 1s.")
     match = re.fullmatch(r"([1-9]\d*)?([A-Z]+)(?:-([A-Z]{3}))?", alias.upper())
     if match:
         multiple, base, anchor = int(match[1] or 1), match[2], match[3]
