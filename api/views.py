@@ -9,7 +9,9 @@ import polars as pl
 
 from ..pipeline.config.file import ProjectFile
 from ..pipeline.core.errors import NightcastError, suggestion
+from ..pipeline.core.read_only import require_read_only
 from ..pipeline.core.sql import Database, identifier, literal
+from ..pipeline.core.zones import safe_for_polars
 from ..pipeline.outputs.export import refuse_own_file, write_table
 from ..pipeline.store.catalog import open_catalog
 from ..pipeline.store.store import Store
@@ -22,11 +24,12 @@ def query(project: ProjectPath, sql: str) -> pl.DataFrame:
 
     Args:
         project: The project file, or its folder.
-        sql: The query, in DuckDB's SQL.
+        sql: The query, in DuckDB's SQL. It may only read.
     """
     with _catalog(project) as database:
+        require_read_only(database, sql)
         result = database.sql(sql)
-        return pl.DataFrame() if result is None else result.pl()
+        return pl.DataFrame() if result is None else safe_for_polars(result.pl())
 
 
 def read_view(project: ProjectPath, view: str) -> pl.DataFrame:
@@ -37,7 +40,7 @@ def read_view(project: ProjectPath, view: str) -> pl.DataFrame:
         view: Its name, such as `latest_forecast`.
     """
     with _catalog(project) as database:
-        return _view(database, view).pl()
+        return safe_for_polars(_view(database, view).pl())
 
 
 def export(project: ProjectPath, view: str | pl.DataFrame, file: ProjectPath) -> None:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel
 
 from .frequency import DAY, WEEK, Frequency, Unit
+from .zones import clock_and_offset, utc_to_clocks
 
 Times = NDArray[np.datetime64]
 Periods = NDArray[np.int64]
@@ -117,15 +118,14 @@ class Calendar(BaseModel, frozen=True):
 
     def name(self, period: int) -> str:
         """Return a period's label as text for messages."""
-        label = self.labels([period])[0]
-        return f"period {label}" if self.numbered else str(label if self.within_days else label.date())
+        labels = self.labels([period])
+        if self.zone:
+            return clock_and_offset(labels)[0]
+        return f"period {labels[0]}" if self.numbered else str(labels[0] if self.within_days else labels[0].date())
 
     def local(self, times: Times) -> Times:
         """Convert times to what the clocks show in the calendar's zone."""
-        if not self.zone:
-            return times
-        zoned = pl.Series(times.astype("M8[us]")).dt.replace_time_zone("UTC").dt.convert_time_zone(self.zone)
-        return zoned.dt.replace_time_zone(None).to_numpy().astype("M8[s]")
+        return utc_to_clocks(times, self.zone) if self.zone else times
 
     def clock_shifts(self, periods: Periods) -> Periods:
         """Return how many whole periods the local clock has been put forward since the first of these."""

@@ -1,8 +1,7 @@
 """Choose the periods between two dates that a user has typed."""
 
 import re
-from datetime import datetime
-from zoneinfo import ZoneInfo
+from datetime import UTC, datetime
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from .calendar import SECOND, Calendar
 from .errors import NightcastError
 from .frequency import DAY
 from .history import Flags, Integers
+from .zones import wall_clock
 
 OFFSET = r":\d\d(Z|[+-][\d:]+)$"
 
@@ -30,7 +30,7 @@ def _within(calendar: Calendar, periods: Integers, limit: str, is_end: bool) -> 
         return compare(periods, moment)
     if calendar.unit != "business_day" and calendar.period_seconds > DAY:
         return compare(periods, calendar.periods(np.array([moment + 1 - SECOND if is_end else moment])))
-    return compare(calendar.labels(periods).dt.replace_time_zone(None).to_numpy().astype(moment.dtype), moment)
+    return compare(wall_clock(calendar.labels(periods)).to_numpy().astype(moment.dtype), moment)
 
 
 def _moment(text: str, calendar: Calendar) -> int | np.datetime64:
@@ -41,7 +41,8 @@ def _moment(text: str, calendar: Calendar) -> int | np.datetime64:
         if not re.search(OFFSET, text):
             return np.datetime64(text)
         time = datetime.fromisoformat(text)
-        return np.datetime64((time.astimezone(ZoneInfo(calendar.zone)) if calendar.zone else time).replace(tzinfo=None))
+        clock = np.datetime64((time.astimezone(UTC) if calendar.zone else time).replace(tzinfo=None))
+        return calendar.local(np.array([clock]))[0]
     except ValueError:
         wanted = "period number" if calendar.numbered else "date, as YYYY-MM-DD"
         raise NightcastError(f"'{text}' is not a {wanted}.") from None

@@ -1,12 +1,16 @@
 """This module parses a column of dates and times. Its format is decided once, from all its distinct values."""
 
 import re
+from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import product
 
 import polars as pl
 
+from ..core.calendar import Times
 from ..core.sql import literal
+from ..core.zones import clocks_to_utc, utc_to_clocks
 from .date_formats import DATE_FORMATS, HOUR_AND_MINUTE, MONTH_FORMATS, QUARTER_PATTERNS, SEPARATORS
 from .delivery import Delivery
 
@@ -79,15 +83,17 @@ def parse_times(delivery: Delivery, column: str, values: pl.DataFrame, monthly: 
 
 def to_utc(zone: str, ambiguous: str = "earliest", back: timedelta = timedelta(0)) -> pl.Expr:
     """Return each `clock` in UTC, by its own offset or as `zone` stood a time `back`. A skipped time is null."""
-    local = (pl.col("clock") - back).dt.replace_time_zone(zone, ambiguous=pl.lit(ambiguous), non_existent="null")
-    utc = local.dt.convert_time_zone("UTC").dt.replace_time_zone(None) + back
+    utc = _converted(pl.col("clock") - back, partial(clocks_to_utc, zone=zone, ambiguous=ambiguous)) + back
     return pl.coalesce(pl.col("clock") - pl.col("offset"), utc)
 
 
 def to_wall_clock(zone: str) -> pl.Expr:
     """Return each `clock` as the clocks of `zone` show it. One without an offset stays as written."""
-    instant = (pl.col("clock") - pl.col("offset")).dt.replace_time_zone("UTC")
-    return pl.coalesce(instant.dt.convert_time_zone(zone).dt.replace_time_zone(None), "clock")
+    return pl.coalesce(_converted(pl.col("clock") - pl.col("offset"), partial(utc_to_clocks, zone=zone)), "clock")
+
+
+def _converted(times: pl.Expr, convert: Callable[[Times], Times]) -> pl.Expr:
+    return times.map_batches(lambda batch: pl.Series(convert(batch.to_numpy())), pl.Datetime("us"))
 
 
 def end_label_lag(values: pl.DataFrame, zone: str) -> timedelta:

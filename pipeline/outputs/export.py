@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
-import xlsxwriter
 
 from ..config.file import ProjectFile
 from ..core.errors import NightcastError
+from ..core.zones import with_zones_as_text
 from ..ingestion.files import would_find
+from .workbook import write_workbook
 
-SHEET_ROWS = 1_048_575  # beneath the header
 # A spreadsheet runs a CSV cell that starts like this as a formula, unless it is a plain number.
 FORMULA = r"^[=+\-@\t\r]"
 NUMBER = r"^[+-]?\d+(\.\d+)?$"
@@ -56,29 +56,12 @@ def _write_csv(table: pl.LazyFrame, path: Path) -> None:
     text = pl.col(pl.String)
     risky = text.str.contains(FORMULA) & ~text.str.contains(NUMBER)
     table = table.with_columns(pl.when(risky).then(text.str.replace("^", "'")).otherwise(text))
-    table = table.with_columns(pl.col(pl.Datetime(time_zone="*")).dt.to_string("%Y-%m-%d %H:%M:%S%:z"))
-    table = table.rename(lambda name: "'" + name if re.match(FORMULA, name) else name)
+    table = with_zones_as_text(table).rename(lambda name: "'" + name if re.match(FORMULA, name) else name)
     table.sink_csv(path, datetime_format="%Y-%m-%d %H:%M:%S")
-
-
-def _write_xlsx(table: pl.LazyFrame, path: Path) -> None:
-    rows = table.head(SHEET_ROWS + 1).collect()
-    if len(rows) > SHEET_ROWS:
-        raise NightcastError(f"A sheet holds only {SHEET_ROWS:,} rows. Export to .csv or .parquet instead.")
-    rows = rows.with_columns(
-        pl.col(pl.Datetime(time_zone="*")).dt.to_string("%Y-%m-%d %H:%M:%S%:z")
-    )  # Excel has no zones
-    with xlsxwriter.Workbook(path, {"nan_inf_to_errors": True}) as workbook:
-        sheet = workbook.add_worksheet()
-        # Left to itself, the library would turn some text into formulas and links.
-        sheet.add_write_handler(str, lambda sheet, row, column, *cell: sheet.write_string(row, column, *cell))
-        rows.write_excel(
-            workbook, sheet, autofit=len(rows) < 10_000, freeze_panes="A2", dtype_formats={pl.Float64: "General"}
-        )
 
 
 WRITERS: dict[str, Callable[[pl.LazyFrame, Path], None]] = {
     ".csv": _write_csv,
     ".parquet": lambda table, path: table.sink_parquet(path),
-    ".xlsx": _write_xlsx,
+    ".xlsx": write_workbook,
 }

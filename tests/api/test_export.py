@@ -1,4 +1,5 @@
 import csv
+from datetime import date, datetime
 
 import openpyxl
 import polars as pl
@@ -54,3 +55,23 @@ def test_an_export_keeps_out_of_the_projects_own_files(workspace, source, name):
     workspace.ingest()
     with pytest.raises(api.NightcastError, match="Export to another place"):
         api.export(workspace.path, "observations", workspace.folder / name)
+
+
+def test_a_workbook_keeps_columns_that_differ_only_in_case_and_early_dates(workspace):
+    days = [date(1850, 6, 1), date(1900, 2, 28), date(1900, 3, 1)]
+    frame = pl.DataFrame({"Mean": list("abc"), "mean": [1.5, None, 3], "day": days})
+    api.export(workspace.path, frame.with_columns(time=pl.col("day").cast(pl.Datetime)), workspace.folder / "out.xlsx")
+    assert list(openpyxl.load_workbook(workspace.folder / "out.xlsx").active.values) == [
+        ("Mean", "mean", "day", "time"),
+        ("a", 1.5, "1850-06-01", "1850-06-01 00:00:00"),
+        ("b", None, "1900-02-28", "1900-02-28 00:00:00"),
+        ("c", 3, datetime(1900, 3, 1), datetime(1900, 3, 1)),
+    ]
+
+
+def test_a_forecast_with_an_id_named_like_a_column_of_ours_is_exported_whole(workspace):
+    workspace.configure({"id": ["Mean"]})
+    workspace.write(daily_sales().rename({"shop": "Mean"}))
+    workspace.stages()
+    api.export(workspace.path, "latest_forecast", workspace.folder / "out.xlsx")
+    assert openpyxl.load_workbook(workspace.folder / "out.xlsx").active.max_row == 15

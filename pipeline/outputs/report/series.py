@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
+from ...core.zones import wall_clock
 from ...stages.candidate.fans import shown_steps
 from ...stages.cleaning.chunk import CleanChunk
 from ...stages.cleaning.output import CleanPanel
@@ -19,7 +20,7 @@ def times(published: PublishedRun) -> tuple[list[str], list[str]]:
     panel, cutoff = published.panel, published.panel.cutoff
     before = np.arange(cutoff - min(shown_steps(panel.layout), panel.steps), cutoff) + 1
     labels = (
-        published.panel.calendar.labels(p)
+        wall_clock(published.panel.calendar.labels(p))
         for p in (before, cutoff + 1 + np.arange(panel.layout.gap, panel.layout.horizon))
     )
     clock = "%Y-%m-%d %H:%M:%S" if panel.calendar.within_days else "%Y-%m-%d"

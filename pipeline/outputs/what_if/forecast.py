@@ -12,6 +12,7 @@ from ...core.errors import NightcastError
 from ...core.forecast_rows import forecast_rows
 from ...core.history import Floats, Integers
 from ...core.prediction import quantile_name
+from ...core.zones import safe_for_polars
 from ...stages.candidate.stage import FORECAST_PARTS, Candidate
 from ...stages.cleaning.chunk import CleanFile
 from ...stages.cleaning.output import CleanPanel
@@ -51,7 +52,7 @@ def what_if(published: PublishedRun, edits: Sequence[Edit], executor: Executor) 
         raise NightcastError(f"No series has {column.removeprefix(label(''))} '{value}'.")
     if not (found := [part.rows for part in parts if part.rows is not None and len(part.rows)]):
         raise NightcastError("No series with a forecast meets all these conditions.")
-    table = pl.concat(found)
+    table = safe_for_polars(pl.concat(found))
     ours = table.drop("series", strict=False)
     ids = table["series"].struct.unnest() if published.panel.ids else pl.DataFrame()
     sums = pl.col("baseline_mean", "mean", "change").sum()

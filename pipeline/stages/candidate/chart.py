@@ -13,6 +13,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from ...core.calendar import Calendar
 from ...core.history import Floats
+from ...core.zones import wall_clock
 from .fans import Fan
 
 BLUE = "#2563c9"
@@ -22,7 +23,7 @@ MOST_BARS = 40
 def draw_fan_chart(fans: Sequence[Fan], calendar: Calendar, cutoff: int, path: Path) -> None:
     """Draw recent actuals, then the median in its 50% and 95% bands."""
     labels = calendar.labels(np.arange(cutoff - len(fans[0].actual), cutoff + len(fans[0].bands)) + 1)
-    times = (labels.dt.replace_time_zone(None) if calendar.zone else labels).to_numpy()
+    times = wall_clock(labels).to_numpy()
     figure = Figure(figsize=(9, 0.8 + 1.7 * len(fans)), layout="constrained")
     panels = figure.subplots(len(fans), sharex=True, squeeze=False)[:, 0]
     for axes, fan in zip(panels, fans, strict=True):
