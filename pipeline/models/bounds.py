@@ -17,14 +17,14 @@ PILE_UP = 2  # A ceiling is reached over this many times as often as the next lo
 def natural_bounds(history: History) -> Floats:
     """Return the lower and upper bound that each row's history shows, shaped (rows, 2)."""
     highest, constant = np.fmax.reduce(history.target, axis=1), is_constant(history)
-    lower = np.where(constant, highest, np.where(is_signed(history), -np.inf, 0))
+    lower = np.where(constant, highest, np.where(is_signed(history.target), -np.inf, 0))
     upper = np.where(constant | _has_ceiling(history, highest[:, None]), highest, np.inf)
     return np.stack([lower, upper], axis=1)
 
 
-def is_signed(history: History) -> Flags:
+def is_signed(values: Floats) -> Flags:
     """Whether each row goes below zero by its nature: often, or for three periods on end. A rare return does not."""
-    negative, counts = history.target < 0, history.counts
+    negative, counts = values < 0, (~np.isnan(values)).sum(axis=1)
     stays_negative = (negative[:, 2:] & negative[:, 1:-1] & negative[:, :-2]).any(axis=1)
     signed = stays_negative | (negative.sum(axis=1) > MOST_RETURNS * counts)
     # A series with no history may go negative only if its neighbours do.

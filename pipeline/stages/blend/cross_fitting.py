@@ -39,7 +39,7 @@ def sample_predictions(
                     means=np.stack([member[index].mean[rows, steps] for member in predictions], axis=1),
                     actual=actual[rows, steps],
                     scale=scale[rows],
-                    signed=is_signed(history)[rows],
+                    signed=is_signed(history.target)[rows],
                     window=np.full(len(rows), index),
                     period=steps - window.back,
                     series=rows // len(chunk.layout.variables),

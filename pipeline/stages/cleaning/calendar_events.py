@@ -17,6 +17,7 @@ from .timeline import NO_KEY, Alignment, Timeline
 
 OCCURRENCES = 4  # An event is judged by its last few occurrences.
 AGREEING_SHARE = 0.75
+MOST_VARIATION = 0.3  # This is a share of the usual deviation.
 SIZES = (math.log(1.3), math.log(2), math.log(6))  # Large events are sought apart, so that small ones do not hide them.
 SPREADS = 5  # These are median deviations, and so over three standard ones.
 FALSE_DISCOVERIES = 0.1
@@ -86,10 +87,13 @@ def _find(deviations: Floats, least: Floats, alignment: Alignment, length: int) 
     seen = (~np.isnan(occurrences)).sum(axis=0)
     needed = np.maximum(np.ceil(AGREEING_SHARE * seen), 2)
     ways, present = comb(seen, needed), np.maximum((~np.isnan(deviations)).sum(axis=1, keepdims=True), 1)
+    # An event has about the same size each time, unlike the shocks of a volatile series.
+    middle = median_of(list(occurrences))
+    is_alike = np.abs(occurrences - middle) <= MOST_VARIATION * np.abs(middle)
     signs = np.zeros(seen.shape, np.float32)
     for sign in (1, -1):
         for size in (np.maximum(least, size) for size in SIZES):
-            is_event = (sign * occurrences > size).sum(axis=0) >= needed
+            is_event = ((sign * occurrences > size) & is_alike).sum(axis=0) >= needed
             rows = np.flatnonzero(is_event.any(axis=1))
             # Lumpy demand has its lumps on the same date twice by chance, so far more must be found than chance gives.
             rate = (sign * deviations[rows] > size[rows]).sum(axis=1, keepdims=True) / present[rows]

@@ -57,17 +57,16 @@ class CleanChunk(Chunk):
     def published_steps(self, prediction: Prediction) -> Flags:
         """Mark the steps of the horizon that get a row.
 
-        One in which a series does not trade is zero if its source says so with zeros. Otherwise it has no row.
+        One in which a series does not trade is zero, unless its data suggests that there is just no value then.
         """
-        not_trading = self.reasons_at()[:, self.steps :] >= FIRST_MASKED
-        zeros, blanks = (flags.sum(axis=1) for flags in (self.target == 0, self.missing))
-        is_zero = self.means_zero | (zeros > blanks)
-        is_forecast = prediction.status != Status.NOT_FORECAST
-        return (
-            is_forecast[:, None]
-            & (~not_trading | is_zero[:, None])
-            & (np.arange(self.layout.horizon) >= self.layout.gap)
-        )
+        reasons = self.reasons_at()[:, self.steps :]
+        zeros, blanks = (flags.sum(axis=1, keepdims=True) for flags in (self.target == 0, self.missing))
+        # A price or a reading has no value while a shop is shut, but a count is zero.
+        can_be_zero = (zeros > 0) | ~np.any(self.target % 1 > 0, axis=1, keepdims=True)
+        is_absent = np.isin(reasons, (Reason.NOT_LAUNCHED, Reason.ENDED)) & (zeros <= blanks)
+        is_absent |= (reasons == Reason.CLOSED) & ~can_be_zero
+        has_row = (~is_absent | self.means_zero[:, None]) & (np.arange(self.layout.horizon) >= self.layout.gap)
+        return has_row & (prediction.status != Status.NOT_FORECAST)[:, None]
 
 
 CleanFile = ChunkFile[CleanChunk]

@@ -5,13 +5,13 @@ from functools import cached_property
 import numpy as np
 
 from ...core.history import Flags, Floats, mean_of_present
+from ...models.bounds import is_signed
 from .arrays import at_steps, median_of, row_quantiles
 from .timeline import Timeline
 
 SEASONS = 5  # The median of this many is not moved by two odd ones.
 COUNT_ALLOWANCE = 3  # Counts that differ by this many units differ by chance.
 SIZE_ALLOWANCE = 0.002  # For other values it is this share of their typical size.
-SIGNED_SHARE = 0.1
 SMALLEST_EFFECT = 0.2
 
 
@@ -24,9 +24,7 @@ class Expectation:
         (self.typical,) = row_quantiles(np.abs(np.where(values == 0, np.nan, values)), 0.5)
         self.is_count = ~(values % 1 > 0).any(axis=1, keepdims=True)
         self.allowance = np.maximum(np.float32(COUNT_ALLOWANCE) * self.is_count, SIZE_ALLOWANCE * self.typical)
-        negative, present = (flags.sum(axis=1, keepdims=True) for flags in (values < 0, ~np.isnan(values)))
-        # Ratios mean nothing for a series that is often below zero.
-        self.is_signed = negative > SIGNED_SHARE * present
+        self.is_signed = is_signed(values)[:, None]  # Ratios mean nothing for such a series.
 
     @cached_property
     def before(self) -> Floats:

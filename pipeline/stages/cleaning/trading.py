@@ -90,7 +90,7 @@ class Trading:
     def off_season(self) -> OffSeason:
         """Find the long pauses that come at the same time each year."""
         steps, pauses, year_before = self.steps, self._pauses, self.timeline.year_before
-        paused = self.long_pauses & self.has_begun
+        paused = self.long_pauses & self.has_begun & (pauses.durations < self.timeline.year)
         masked, shares = np.zeros_like(paused), np.ones((len(paused), self.known.shape[1] - steps), np.float32)
         if not (finished := paused & ~pauses.is_last).any():
             return OffSeason(masked, shares)
