@@ -13,6 +13,8 @@ FEWEST_OBSERVATIONS_FOR_A_NETWORK = 500
 SMALL_DATA = 20_000  # With fewer observations than this, a linear model holds its own.
 # ETS and Theta each fit at most this many steps in a run.
 LOCAL_STEPS = {"fast": 0, "standard": 10_000, "best": 100_000}
+LONGEST_RIDGE_HORIZON = 64  # Each step takes a fit of its own.
+REGRESSION_FORECASTS = {"standard": 600, "best": 6000}  # Each is fitted on its own, so a run makes at most this many.
 CHRONOS_TOKENS = {"cpu": 120_000, "cuda": 20_000_000}  # A run reads at most this many tokens.
 PATCH = 16  # A token covers this many steps.
 CHRONOS_CONTEXTS = (2048, 1024, 512, 256, 128)
@@ -32,8 +34,10 @@ def preset(effort: str, training: History, forecasts: int, device: str) -> Model
     best = effort == "best"
     if observations >= FEWEST_OBSERVATIONS_TO_LEARN_FROM:
         selection["lightgbm"] = {}
-    if FEWEST_OBSERVATIONS_TO_LEARN_FROM <= observations < SMALL_DATA:
-        selection["ridge"] = {}
+        if observations < SMALL_DATA and training.layout.horizon <= LONGEST_RIDGE_HORIZON:
+            selection["ridge"] = {}
+        if forecasts <= REGRESSION_FORECASTS[effort]:
+            selection["regression"] = {}
     if forecasts * length <= LOCAL_STEPS[effort]:
         selection |= {"ets": {}, "theta": {}}
     steps = min(max(round(2 * math.sqrt(observations)), 200), 1200) * (2 if best else 1)

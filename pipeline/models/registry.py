@@ -18,6 +18,7 @@ MODEL_TYPES = {
     "ets": "statistical:Ets",
     "theta": "statistical:Theta",
     "arima": "statistical:Arima",
+    "regression": "regression.model:Regression",
     "ridge": "ridge:Ridge",
     "lightgbm": "boosting:Boosting",
     "deepar": "networks.deepar:DeepAR",

@@ -1,7 +1,7 @@
 """Fit a ridge regression on the lag matrix, with coefficients for each target and step, over all series."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from pydantic import Field
@@ -18,6 +18,7 @@ from .windowed import WindowedModel, WindowedSettings
 
 PENALTIES = tuple(10 ** (exponent / 2) for exponent in range(-8, 3))  # Each is a penalty per window.
 FOLDS = 4
+VALIDATED_EVERY = 12
 FEWEST_WINDOWS = 10
 COVARIATE_LAGS = 3
 MOST_LAG_COLUMNS = 400
@@ -27,6 +28,12 @@ class RidgeSettings(WindowedSettings):
     windows: int = Field(20_000, ge=10)
     penalty: float | None = Field(None, gt=0)
     window_only: bool = False
+
+
+class Fit(NamedTuple):
+    coefficients: Tensor
+    errors: Tensor  # These are the quantiles of the errors out of sample.
+    penalty: float
 
 
 class Ridge(WindowedModel[RidgeSettings]):
@@ -49,17 +56,23 @@ class Ridge(WindowedModel[RidgeSettings]):
             batch.origins, batch.origins.float().quantile(torch.arange(1, FOLDS) / FOLDS), right=True
         )
         penalties = torch.tensor([self.settings.penalty] if self.settings.penalty else PENALTIES, dtype=torch.float64)
-        fits: list[tuple[Tensor, Tensor]] = []
+        fits: list[Fit] = []
         for variable in range(data.variables):
             for step in with_progress(range(self.shape.horizon), "steps"):
                 rows = (batch.rows % data.variables == variable) & (present[:, step] > 0)
                 if step and rows.sum() < FEWEST_WINDOWS:  # The history hardly reaches this far.
                     fits.append(fits[-1])
                     continue
-                design = torch.cat([shared[rows], stepwise[rows, step]], dim=1)
-                fits.append(cross_validated(design, values[rows, step], folds[rows], penalties))
-        parts = (torch.stack(part).unflatten(0, (data.variables, -1)) for part in zip(*fits, strict=True))
-        self.learnt = dict(zip(("coefficients", "errors"), parts, strict=True))
+                design, target = torch.cat([shared[rows], stepwise[rows, step]], dim=1), values[rows, step]
+                # Distant steps are much alike, so only some are cross-validated.
+                if step < 2 * VALIDATED_EVERY or step % VALIDATED_EVERY == 0 or not len(target):
+                    fits.append(cross_validated(design, target, folds[rows], penalties))
+                else:
+                    fits.append(fits[-1]._replace(coefficients=_solved(design, target, fits[-1].penalty)))
+        self.learnt = {
+            part: torch.stack([getattr(fit, part) for fit in fits]).unflatten(0, (data.variables, -1))
+            for part in ("coefficients", "errors")
+        }
 
     def forecast(self, batch: Batch) -> tuple[Tensor, Tensor, None]:
         base, shared, stepwise = self._design(batch)
@@ -88,10 +101,10 @@ class Ridge(WindowedModel[RidgeSettings]):
         self.learnt = load_file(folder / "weights.safetensors")
 
 
-def cross_validated(design: Tensor, target: Tensor, folds: Tensor, penalties: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the coefficients under the penalty that does best out of sample, and the quantiles of those errors."""
+def cross_validated(design: Tensor, target: Tensor, folds: Tensor, penalties: Tensor) -> Fit:
+    """Fit under the penalty that does best out of sample."""
     if not len(target):  # This variable has no history.
-        return design.new_full(design.shape[1:], torch.nan), design.new_full((len(LEVELS),), torch.nan)
+        return Fit(design.new_full(design.shape[1:], torch.nan), design.new_full((len(LEVELS),), torch.nan), 1.0)
     parts = [(design[folds == fold], target[folds == fold]) for fold in range(FOLDS)]
     grams = torch.stack([x.T @ x for x, _ in parts]).double() / len(target)
     moments = torch.stack([x.T @ y for x, y in parts]).double() / len(target)
@@ -104,4 +117,9 @@ def cross_validated(design: Tensor, target: Tensor, folds: Tensor, penalties: Te
     gram, moment = grams.sum(dim=0), moments.sum(dim=0)
     errors = torch.cat([y[:, None] - x @ solve(gram - grams[i], moment - moments[i]) for i, (x, y) in enumerate(parts)])
     best = errors.abs().mean(dim=0).argmin()
-    return solve(gram, moment)[:, best], errors[:, best].quantile(torch.tensor(LEVELS))
+    return Fit(solve(gram, moment)[:, best], errors[:, best].quantile(torch.tensor(LEVELS)), float(penalties[best]))
+
+
+def _solved(design: Tensor, target: Tensor, penalty: float) -> Tensor:
+    gram = (design.T @ design).double() + penalty * len(target) * torch.eye(design.shape[1])
+    return torch.linalg.solve(gram, (design.T @ target).double()).float()
