@@ -6,12 +6,18 @@ import dagster as dg
 from filelock import FileLock
 
 from ..assets.definitions import build_definitions, job_name
+from ..assets.failures import failure_of
 from ..assets.graph import OVERRIDE_TAG, slug
+from ..assets.monitor import LIVE_TAG, review_runs
+from ..pipeline.config import clock
 from ..pipeline.config.file import ProjectFile
-from ..pipeline.core.errors import BlockedError, NightcastError
+from ..pipeline.core.errors import NightcastError
 from ..pipeline.outputs.alarm import raise_alarm
 from ..pipeline.stages.training.selection import check_model_settings
 from .instance import LOCATION, dagster_home
+
+# The output belongs on the terminal, and the processes that would copy it each print a traceback on Ctrl-C.
+NO_CAPTURE = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
 
 
 def execute(
@@ -27,9 +33,12 @@ def execute(
     if publish_anyway:
         tags[OVERRIDE_TAG] = "true"
         selection = [dg.AssetKey([name, asset]) for asset in ("published_forecast", "live_accuracy")]
+    if as_of == clock.today(file.project):
+        tags[LIVE_TAG] = "true"
     try:
         check_model_settings(file.project)
-        with _open_instance(file) as instance:
+        with open_instance(file) as instance:
+            review_runs(instance, file)  # A run that was killed is reported before this one can clear the alarm.
             result = definitions.resolve_job_def(job_name(file, job)).execute_in_process(
                 run_config=config,
                 instance=instance,
@@ -38,37 +47,22 @@ def execute(
                 tags=tags,
                 raise_on_error=False,
             )
-    except Exception as error:  # an asset raises the alarm for its own failure, and this is none of theirs
-        raise_alarm(file, as_of, str(error))
+            review_runs(instance, file)
+    except Exception as error:  # The run history has no failed run for the review to find.
+        if LIVE_TAG in tags:
+            raise_alarm(file, as_of, str(error))
         raise
     if not result.success:
-        raise _failure(result)
+        raise failure_of(result.all_events)
 
 
-def _open_instance(file: ProjectFile) -> dg.DagsterInstance:
+def open_instance(file: ProjectFile) -> dg.DagsterInstance:
     home = dagster_home(file)
     with FileLock(home / ".lock"):  # two first runs would both create the instance's tables
         try:
-            return dg.DagsterInstance.from_config(str(home))
+            return dg.DagsterInstance.local_temp(str(home), overrides={"compute_logs": NO_CAPTURE})
         except Exception as error:  # each kind of storage has its own
             reason = " ".join(str(error).split()[:50])
             raise NightcastError(
                 f"Cannot open the run history that {home / 'dagster.yaml'} describes: {reason}"
             ) from None
-
-
-def _failure(result: dg.ExecuteInProcessResult) -> BaseException:
-    for check in result.get_asset_check_evaluations():
-        if "refusal" in check.metadata:
-            return BlockedError(check.metadata["refusal"].value)
-    errors = []
-    for event in result.all_events:
-        if event.is_step_failure and (planned := event.step_failure_data.user_failure_data):
-            return NightcastError(planned.description)
-        if error := getattr(event.event_specific_data, "error", None):
-            errors.append(error)
-    if any("Interrupt" in (error.cls_name or "") for error in errors):
-        return KeyboardInterrupt()
-    if not errors:
-        return RuntimeError("The run failed.")
-    return RuntimeError(f"The run failed.\n{errors[0].to_string()}")

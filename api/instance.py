@@ -18,6 +18,10 @@ concurrency:
     max_concurrent_runs: 1  # the others would only wait for the store's lock
 run_monitoring:
   enabled: true
+retention:
+  sensor:
+    purge_after_days:
+      skipped: 1  # the monitor ticks four times a minute
 """
 
 

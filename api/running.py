@@ -9,6 +9,7 @@ from itertools import takewhile
 from ..pipeline.config import clock
 from ..pipeline.config.file import ProjectFile
 from ..pipeline.core.errors import BlockedError, NightcastError
+from ..pipeline.outputs.alarm import read_or_raise_alarm
 from ..pipeline.store.check_report import CheckReport
 from ..pipeline.store.store import Store
 
@@ -32,7 +33,7 @@ def run(project: ProjectPath, as_of: date | str | None = None, *, allow_removal:
         as_of: The date to forecast as on. The default is today.
         allow_removal: Whether to load the sources even if much of the stored history would go.
     """
-    file = ProjectFile(project)
+    file = ProjectFile(project) if as_of else read_or_raise_alarm(project)
     return _run(file, _valid_date(file, as_of or clock.today(file.project)), allow_removal)
 
 

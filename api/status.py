@@ -6,7 +6,8 @@ from datetime import date, timedelta
 from ..pipeline.config import clock
 from ..pipeline.config.checks import AFTER_PUBLICATION, BLOCKING, WARNINGS
 from ..pipeline.config.file import ProjectFile
-from ..pipeline.outputs.alarm import failure_note
+from ..pipeline.outputs.alarm import standing_alarm
+from ..pipeline.store.activity import was_killed
 from ..pipeline.store.check_report import CheckReport
 from ..pipeline.store.store import Store, record_name
 from .running import ProjectPath
@@ -34,8 +35,10 @@ def status(project: ProjectPath) -> Status:
     newest = Store.of(file).record_files("forecasts")[-1:]
     published = record_name(newest[0])[0] if newest else None
     attention, checks = [] if published else ["Nothing has been published."], dict[str, str]()
-    if failure_note(file).exists():
-        attention.append(f"The last run failed. {failure_note(file).read_text('utf-8')}")
+    if alarm := standing_alarm(file):
+        attention.append(f"The last run failed. {alarm.reason}")
+    elif was_killed(Store.of(file)):  # With no daemon, the alarm waits for the next run.
+        attention.append("The last run was killed before it finished.")
     if not (report := next(CheckReport.live(Store.of(file)), None)):
         return Status(published, None, checks, {}, [*attention, "No live run has reached its checks yet."])
     if clock.now(file.project) - report.moment > OVERDUE:

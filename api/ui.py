@@ -1,21 +1,28 @@
 """Serving the Dagster UI and daemon for a project."""
 
+import json
 import logging
 import os
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+import time
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
 
 import yaml
 
-from ..pipeline.config.file import ProjectFile
+from ..pipeline.config.fallback import last_valid
+from ..pipeline.config.project import Project
 from ..pipeline.core.errors import NightcastError
 from ..pipeline.store.snapshots import newest_snapshot
 from ..pipeline.store.store import Store
 from .instance import LOCATION, dagster_home
 from .running import ProjectPath, ingest_now
 
+SECONDS_BETWEEN_LOOKS = 2
+SECONDS_TO_RELOAD = 180
 SECONDS_TO_STOP = 20
 logger = logging.getLogger(__name__)
 
@@ -28,7 +35,10 @@ def ui(project: ProjectPath, host: str = "127.0.0.1", port: int = 3000) -> None:
         host: The address to listen on.
         port: The port to listen on.
     """
-    file = ProjectFile(project)
+    from ..assets.monitor import review_runs  # Dagster is slow to import.
+    from .execution import open_instance
+
+    file = last_valid(project)  # After a reboot, a typo must not keep the schedule and the alarm from starting.
     if not newest_snapshot(Store.of(file)):
         ingest_now(file)  # the data decides which dates can be backfilled
     home = dagster_home(file)
@@ -42,7 +52,7 @@ def ui(project: ProjectPath, host: str = "127.0.0.1", port: int = 3000) -> None:
         start_new_session=True,  # its children outlive a signal to it alone, so they are stopped as a group
     )
     try:
-        if server.wait():
+        if _serve(server, file.path, file.project, host, port):
             raise NightcastError(f"The UI stopped with an error. If port {port} is taken, choose another with --port.")
     finally:
         with suppress(ProcessLookupError, subprocess.TimeoutExpired):
@@ -50,3 +60,25 @@ def ui(project: ProjectPath, host: str = "127.0.0.1", port: int = 3000) -> None:
             server.wait(SECONDS_TO_STOP)
         with suppress(ProcessLookupError):
             os.killpg(server.pid, signal.SIGKILL)
+        with open_instance(file) as instance:  # The daemon is gone, and cannot report a run that stopped with it.
+            review_runs(instance, last_valid(file.path))
+
+
+def _serve(server: subprocess.Popen[bytes], path: Path, loaded: Project, host: str, port: int) -> int:
+    """Reload the definitions whenever the project's settings change, and return the server's exit code."""
+    while server.poll() is None:
+        time.sleep(SECONDS_BETWEEN_LOOKS)
+        # An editor may be saving the file, or the server may not be listening yet. The next look tries again.
+        with suppress(NightcastError, OSError, HTTPException):
+            if (project := last_valid(path).project) != loaded:
+                _reload(host, port)
+                loaded = project
+                logger.info("Reloaded %s", path.name)
+    return server.returncode
+
+
+def _reload(host: str, port: int) -> None:
+    query = f'mutation {{ reloadRepositoryLocation(repositoryLocationName: "{LOCATION}") {{ __typename }} }}'
+    with closing(HTTPConnection(host, port, timeout=SECONDS_TO_RELOAD)) as connection:
+        connection.request("POST", "/graphql", json.dumps({"query": query}), {"Content-Type": "application/json"})
+        connection.getresponse().read()

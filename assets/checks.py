@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import dagster as dg
 
 from ..pipeline.config.checks import AFTER_PUBLICATION, BLOCKING, WARNINGS
-from ..pipeline.outputs.alarm import clear_alarm, raise_alarm
 from ..pipeline.stages.checks.stage import Checks
 from ..pipeline.stages.graph import Outputs
 from ..pipeline.store.check_report import CheckReport
@@ -39,10 +38,6 @@ def _checks_of(graph: Graph, asset: str, descriptions: dict[str, str]) -> dg.Ass
         with graph.working(context) as forecasting:
             run = forecasting.run(context.partition_key)
             report = CheckReport.read(run.store, run.as_of, Outputs(run)[Checks].report.kind)
-        if report.refusal:
-            raise_alarm(forecasting.project.file, report.as_of, report.refusal)
-        else:
-            clear_alarm(forecasting.project.file, report.as_of)
         for name in descriptions:
             failure, blocks = report.results.get(name), report.severity(name) == "block"
             yield dg.AssetCheckResult(

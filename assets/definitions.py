@@ -7,6 +7,7 @@ from functools import partial
 import dagster as dg
 
 from ..pipeline.config import clock
+from ..pipeline.config.fallback import last_valid
 from ..pipeline.config.file import ProjectFile
 from ..pipeline.store.snapshots import newest_snapshot
 from ..pipeline.store.store import Store
@@ -18,6 +19,7 @@ from .checks import asset_checks
 from .daily import daily_assets, explanations_asset
 from .graph import Graph, slug
 from .ingestion import observations_asset, source_specs
+from .monitor import monitor_sensor
 from .schedule import files_sensor, nightly_schedule
 
 
@@ -26,13 +28,13 @@ def job_name(file: ProjectFile, purpose: str = "forecast") -> str:
 
 
 def build_definitions(path: str | os.PathLike[str], reaching: date = date.max) -> dg.Definitions:
-    """Build a project's assets, checks, jobs, schedule and sensor.
+    """Build a project's assets, checks, jobs, schedule and sensors.
 
     Args:
         path: The project file, or its folder.
         reaching: A date that must have a partition. They start with the ingested data, or here if that is earlier.
     """
-    file = ProjectFile(path)
+    file = last_valid(path)  # A run reads the file itself, and fails on any mistake in it.
     snapshot = newest_snapshot(Store.of(file))
     graph = Graph(file.project, min(clock.today(file.project), reaching, snapshot.first_date if snapshot else date.max))
     nightly, explanations = [observations_asset(graph), *daily_assets(graph)], explanations_asset(graph)
@@ -54,6 +56,6 @@ def build_definitions(path: str | os.PathLike[str], reaching: date = date.max) -
         asset_checks=asset_checks(graph),
         jobs=[job, explain],
         schedules=[nightly_schedule(file.project, job.name)],
-        sensors=[files_sensor(file, job.name)],
+        sensors=[files_sensor(file, job.name), monitor_sensor(file.path, job.name)],
         resources={graph.resource: forecasting},
     )

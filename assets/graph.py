@@ -13,7 +13,6 @@ from ..pipeline.config import clock
 from ..pipeline.config.project import Project
 from ..pipeline.core.errors import NightcastError
 from ..pipeline.core.fingerprint import fingerprint
-from ..pipeline.outputs.alarm import clear_alarm, raise_alarm
 from ..pipeline.stages.graph import STAGES, Outputs, upstream_assets
 from ..resources.forecasting import Forecasting
 from .metadata import Metadata
@@ -57,12 +56,8 @@ class Graph:
         forecasting: Forecasting = getattr(context.resources, self.resource)
         try:
             yield forecasting
-        except Exception as error:
-            as_of = context.run.tags.get("dagster/partition") or str(clock.today(self.project))
-            raise_alarm(forecasting.project.file, date.fromisoformat(as_of), str(error))
-            if isinstance(error, NightcastError):
-                raise dg.Failure(str(error), allow_retries=False) from None
-            raise
+        except NightcastError as error:
+            raise dg.Failure(str(error), allow_retries=False) from None
 
     def daily_asset(self, summary: Callable[[Outputs], Metadata], group: str) -> dg.AssetsDefinition:
         """Make the asset that has the name and description of `summary`, and runs the stages declared for it."""
@@ -83,8 +78,6 @@ class Graph:
                 run = forecasting.run(context.partition_key, context.run.tags.get(OVERRIDE_TAG) == "true")
                 outputs = Outputs(run)
                 made = [outputs.execute(stage) for stage in stages]
-                if run.publish_anyway:  # No check may follow to clear it.
-                    clear_alarm(forecasting.project.file, run.as_of)
                 version = fingerprint([output.asset_version for output in made if output.is_data])
                 return dg.MaterializeResult(metadata=summary(outputs), data_version=dg.DataVersion(version))
 

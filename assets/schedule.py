@@ -1,16 +1,17 @@
 """What starts a run: the nightly schedule, and the sensor on the source files."""
 
 import json
-from contextlib import suppress
 
 import dagster as dg
 
 from ..pipeline.config import clock
 from ..pipeline.config.file import ProjectFile
 from ..pipeline.config.project import Project
-from ..pipeline.core.errors import NightcastError
-from ..pipeline.core.fingerprint import fingerprint
-from ..pipeline.ingestion.files import find_files
+from ..pipeline.ingestion.arrivals import ingested_state, state_of_files
+from ..pipeline.store.check_report import CheckReport
+from ..pipeline.store.snapshots import newest_snapshot
+from ..pipeline.store.store import Store
+from .monitor import LIVE_TAG
 
 SECONDS_BETWEEN_LOOKS = 60
 
@@ -40,23 +41,22 @@ def files_sensor(file: ProjectFile, job_name: str) -> dg.SensorDefinition:
     def on_new_files(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Runs the whole graph for today, once the source files have changed and then stood still."""
         seen, started = json.loads(context.cursor or "[null, null]")
-        state = _state_of_files(file)
+        state = state_of_files(file)
         context.update_cursor(json.dumps([state, state if state and state == seen else started]))
-        if not state or state != seen:
-            return dg.SkipReason("The files are still arriving.")
-        return dg.SkipReason("No file has changed.") if state == started else _todays_run(file.project)
+        if state and (state == started or (state == ingested_state(file) and not _awaits_a_run(Store.of(file)))):
+            return dg.SkipReason("No file has changed.")
+        return _todays_run(file.project) if state and state == seen else dg.SkipReason("The files are still arriving.")
 
     return on_new_files
 
 
 def _todays_run(project: Project) -> dg.RunRequest:
     """Request today's run, ahead of any backfill in the queue."""
-    return dg.RunRequest(partition_key=clock.today(project).isoformat(), tags={"dagster/priority": "1"})
+    tags = {"dagster/priority": "1", LIVE_TAG: "true"}
+    return dg.RunRequest(partition_key=clock.today(project).isoformat(), tags=tags)
 
 
-def _state_of_files(file: ProjectFile) -> str | None:
-    with suppress(NightcastError, FileNotFoundError):  # a file may be gone while it is replaced
-        local = (source for source in file.project.sources if not source.is_on_server)
-        found = [each for source in local for each in find_files(source.path, file.folder, file.store_root)]
-        return fingerprint([(each.name, each.path.stat().st_size, each.path.stat().st_mtime_ns) for each in found])
-    return None
+def _awaits_a_run(store: Store) -> bool:
+    """Say whether rows have come in since the last live run, as they do when a backfill is first to read a file."""
+    snapshot, report = newest_snapshot(store), next(CheckReport.live(store), None)
+    return bool(snapshot and report and snapshot.committed_at > report.moment)

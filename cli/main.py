@@ -3,6 +3,7 @@
 import atexit
 import gc
 import logging
+import re
 import shlex
 import signal
 import sys
@@ -15,6 +16,9 @@ from .compare import compare
 from .init import init
 from .printing import print_table
 from .questions import explain, project_argument, report, what_if
+
+# It goes by the text, since an error inside a run comes back from Dagster as text.
+DENIED = re.compile(r"(?P<why>Permission denied|Read-only file system): '(?P<path>.+?)'")
 
 allow_removal_option = click.option(
     "--allow-removal", is_flag=True, help="Load the sources even if much of the stored history would go."
@@ -29,11 +33,19 @@ class Commands(click.Group):
         logger.setLevel(logging.INFO)
         try:
             return super().invoke(ctx)
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            sys.exit(128 + signal.SIGINT)
         except Exception as error:
             if isinstance(error, NightcastError):
                 raise click.ClickException(str(error)) from None
             if is_full_disk(error):
                 raise click.ClickException("The disk is full, or has failed. Make room, and run again.") from None
+            if denied := DENIED.search(str(error)):
+                raise click.ClickException(
+                    f"Cannot use {denied['path']}: {denied['why']}. "
+                    "The store, the run history beside it and any output must be writable by this user."
+                ) from None
             raise
         finally:
             logger.removeHandler(handler)

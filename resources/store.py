@@ -7,7 +7,10 @@ from typing import Self
 
 import dagster as dg
 
+from ..pipeline.store.activity import running
 from ..pipeline.store.store import Store
+
+STORE_TAG = "nightcast/store"  # It ties a run to its project, also when the job is the user's own.
 
 
 class StoreResource(dg.ConfigurableResource["StoreResource"]):
@@ -21,18 +24,7 @@ class StoreResource(dg.ConfigurableResource["StoreResource"]):
 
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
-        with self.store.locked():
-            holder = self.store.root / ".running"
-            if holder.exists() and context.instance:
-                _mark_failed(context.instance, holder.read_text())
-            holder.write_text(context.run.run_id if context.run else "")
-            try:
-                yield self
-            finally:
-                holder.unlink()
-
-
-def _mark_failed(instance: dg.DagsterInstance, run_id: str) -> None:
-    """A run that was killed would otherwise show as started for ever."""
-    if (run := instance.get_run_by_id(run_id)) and not run.is_finished:
-        instance.report_run_failed(run, "The run's process ended before the run did.")
+        if context.instance and context.run:
+            context.instance.add_run_tags(context.run.run_id, {STORE_TAG: self.root})
+        with running(self.store):
+            yield self

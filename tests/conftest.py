@@ -5,12 +5,22 @@ from pathlib import Path
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import pytest
+from webhook import Webhook
 from workspace import Workspace
 
 
 @pytest.fixture
 def workspace(tmp_path, monkeypatch):
     return Workspace(tmp_path, monkeypatch)
+
+
+@pytest.fixture
+def webhook(monkeypatch):
+    """The messages that a server on loopback has accepted. Its address is in $HOOK."""
+    with Webhook().serving() as messages:
+        monkeypatch.setenv("HOOK", messages.address)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield messages
 
 
 @pytest.fixture

@@ -26,11 +26,15 @@ class _TextLoader(yaml.BaseLoader):
         return super().construct_mapping(node, deep)
 
 
+def project_path(path: str | os.PathLike[str]) -> Path:
+    return Path(path, DEFAULT_NAME) if Path(path).is_dir() else Path(path)
+
+
 class ProjectFile:
     """A validated project, and the place that its paths are relative to."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        given = Path(path, DEFAULT_NAME) if Path(path).is_dir() else Path(path)
+        given = project_path(path)
         self.path = given.resolve()
         try:
             with given.open("rb") as stream:

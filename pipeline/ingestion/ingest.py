@@ -28,6 +28,7 @@ from ..store.snapshots import (
 )
 from ..store.store import Store
 from .appends import add_stored_rows, plan_append
+from .arrivals import recording_state
 from .changes import RepeatedKeyError, stage_changes, write_changes, write_empty_changes
 from .copies import without_copies
 from .databases import source_files
@@ -51,7 +52,7 @@ class Ingested:
 def ingest(file: ProjectFile, allow_removal: bool = False, store: Store | None = None) -> Ingested:
     """Commit a snapshot if any source has changed, by default to the project's store. The caller holds its lock."""
     project, store = file.project, store or Store.of(file)
-    with store.scratch() as folder:
+    with recording_state(file, store), store.scratch() as folder:
         ingestion = _Ingestion(file, store, folder, allow_removal)
         for source in sorted(project.sources, key=lambda source: source != project.lead):
             with store.scratch() as scratch:

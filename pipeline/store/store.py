@@ -97,6 +97,10 @@ class Store:
         return self.root / "store.json"
 
     @property
+    def lock_file(self) -> Path:
+        return self.root / ".lock"
+
+    @property
     def _staging(self) -> Path:
         return self.root / ".staging"
 
@@ -114,7 +118,7 @@ class Store:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Be the only writer. The system frees the lock of a process that dies."""
-        lock = FileLock(self.root / ".lock")
+        lock = FileLock(self.lock_file)
         try:
             lock.acquire(blocking=False)
         except Timeout:

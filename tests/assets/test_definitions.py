@@ -6,11 +6,12 @@ from zoneinfo import ZoneInfo
 
 import dagster as dg
 import pytest
-from workspace import daily_sales, sales_with_a_unit_error
+from workspace import daily_sales, sales_before, sales_with_a_unit_error
 
 from nightcast import api
 from nightcast.api.instance import dagster_home
 from nightcast.assets.definitions import build_definitions
+from nightcast.assets.monitor import KILLED
 from nightcast.pipeline.config.file import ProjectFile
 from nightcast.pipeline.core.errors import BlockedError
 
@@ -76,7 +77,7 @@ def test_every_asset_reports_a_schema_and_a_row_count(workspace):
     assert "seasonal_naive" in [record.data["model"] for record in metadata["backtest"]["leaderboard"].records]
 
 
-def test_after_a_killed_run_the_next_succeeds_and_marks_it_failed(workspace):
+def test_after_a_killed_run_the_next_succeeds_and_marks_it_failed(workspace, webhook):
     workspace.write(daily_sales())
     workspace.configure(models={"deepar": {"steps": 10**6}})
     with subprocess.Popen(
@@ -84,9 +85,13 @@ def test_after_a_killed_run_the_next_succeeds_and_marks_it_failed(workspace):
     ) as process:
         while process.poll() is None and not (workspace.store.cache / "screening").exists():
             time.sleep(0.1)
+        assert "killed" not in str(api.status(workspace.path).attention)
         process.kill()
-    workspace.configure()
+    assert "The last run was killed before it finished." in api.status(workspace.path).attention
+    workspace.configure(webhook="$HOOK")
     assert workspace.run().published
+    assert [message["reason"] for message in webhook] == [KILLED]
+    assert api.status(workspace.path).attention == []
     with instance_of(workspace) as instance:
         assert [run.status.value for run in instance.get_runs()] == ["SUCCESS", "FAILURE"]
 
@@ -98,11 +103,15 @@ def test_a_blocked_run_fails_with_its_reason_and_the_tag_alone_settles_it(worksp
     with instance_of(workspace) as instance:
         (failure,) = instance.all_logs(instance.get_runs()[0].run_id, dg.DagsterEventType.STEP_FAILURE)
     assert "Has the unit changed?" in failure.dagster_event.step_failure_data.error.message
-    build_definitions(workspace.path).resolve_job_def("test_forecast").execute_in_process(
-        partition_key="2024-03-10",
-        asset_selection=[dg.AssetKey(["test", "published_forecast"])],
-        tags={"nightcast/publish_anyway": "true"},
-    )
+    definitions = build_definitions(workspace.path)
+    with instance_of(workspace) as instance:
+        definitions.resolve_job_def("test_forecast").execute_in_process(
+            instance=instance,
+            partition_key="2024-03-10",
+            asset_selection=[dg.AssetKey(["test", "published_forecast"])],
+            tags={"nightcast/publish_anyway": "true"},
+        )
+        definitions.resolve_sensor_def("test_forecast_monitor")(dg.build_sensor_context(instance=instance))
     assert api.status(workspace.path).attention == []
 
 
@@ -116,6 +125,24 @@ def test_the_sensor_starts_one_run_when_the_files_have_changed_and_stopped_growi
         cursor = tick.cursor
         started.append([request.partition_key for request in tick.run_requests])
     assert started == [[], [], [], ["2024-03-10"], [], [], ["2024-03-10"]]
+
+
+def test_the_sensor_passes_over_ingested_files_unless_only_a_backfill_has_seen_them(workspace):
+    def runs_once_switched_on():
+        cursor, requests = None, []
+        for _ in range(3):
+            tick = sensor.evaluate_tick(dg.build_sensor_context(cursor=cursor, definitions=definitions))
+            cursor, requests = tick.cursor, requests + tick.run_requests
+        return len(requests)
+
+    definitions = build_definitions(workspace.path)
+    sensor = definitions.resolve_sensor_def("test_forecast_on_new_files")
+    workspace.night(10)
+    assert runs_once_switched_on() == 0
+    workspace.set_clock("2024-03-11 09:00")
+    workspace.write(sales_before(11))
+    workspace.stages("2024-03-05")
+    assert runs_once_switched_on() == 1
 
 
 def test_two_projects_run_side_by_side_in_a_users_own_deployment(workspace):

@@ -1,9 +1,19 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
 import pytest
 from click.testing import CliRunner
 from workspace import daily_sales
 
 from nightcast import api
+from nightcast.assets.failures import STOPPED
 from nightcast.cli.main import main
+
+PROGRAM = Path(sys.executable).with_name("nightcast")
 
 
 def nightcast(*arguments):
@@ -60,3 +70,28 @@ def test_a_mistake_gives_one_message_and_leaves_the_store_as_it_was(workspace, s
     (error,) = (line for line in result.output.splitlines() if not line.startswith("Reading"))
     assert (result.exit_code, message in error) == (1, True)
     assert workspace.store_content() == before
+
+
+def test_a_read_only_store_gives_one_line(workspace):
+    workspace.night(10)
+    for path in (workspace.store.root, *workspace.store.root.rglob("*")):
+        path.chmod(path.stat().st_mode & ~0o222)
+    # Root writes anywhere, unless it gives up that right.
+    as_a_user = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] if os.geteuid() == 0 else []
+    result = subprocess.run([*as_a_user, PROGRAM, "run", workspace.path], capture_output=True, text=True)
+    (line,) = result.stderr.splitlines()
+    assert (result.returncode, str(workspace.store.root) in line, "must be writable" in line) == (1, True, True)
+
+
+def test_ctrl_c_gives_one_line(workspace):
+    workspace.write(daily_sales())
+    workspace.configure(models={"deepar": {"steps": 10**6}})
+    command = [PROGRAM, "run", workspace.path]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+        while process.poll() is None and not (workspace.store.cache / "screening").exists():
+            time.sleep(0.1)
+        os.killpg(process.pid, signal.SIGINT)
+        output = process.stderr.read()
+    assert "Traceback" not in output, output
+    assert (process.returncode, output.splitlines()[-1]) == (130, "Interrupted.")
+    assert f"The last run failed. {STOPPED}" in api.status(workspace.path).attention

@@ -1,8 +1,5 @@
-import json
 import shutil
-import threading
 from datetime import date
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import polars as pl
@@ -26,25 +23,6 @@ def scaled(column, factor, where=NEW):
 
 def status(workspace):
     return CliRunner().invoke(main, ["status", str(workspace.path)], catch_exceptions=False)
-
-
-@pytest.fixture
-def webhook(monkeypatch):
-    """What a server on loopback has been told."""
-    messages = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            messages.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(204)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        monkeypatch.setenv("HOOK", f"http://127.0.0.1:{server.server_port}/secret")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        yield messages
-        server.shutdown()
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,36 @@
+"""Tell cheaply whether the source files have changed since they were last ingested."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from ..config.file import ProjectFile
+from ..core.errors import NightcastError
+from ..core.fingerprint import fingerprint
+from ..store.store import Store
+from .files import find_files
+
+INGESTED_STATE = "ingested-files.txt"
+
+
+def state_of_files(file: ProjectFile) -> str | None:
+    """Fingerprint the names, sizes and times of the local source files, or return None if one is missing."""
+    with suppress(NightcastError, FileNotFoundError):  # A file may be gone while it is replaced.
+        local = (source for source in file.project.sources if not source.is_on_server)
+        found = [each for source in local for each in find_files(source.path, file.folder, file.store_root)]
+        return fingerprint([(each.name, each.path.stat().st_size, each.path.stat().st_mtime_ns) for each in found])
+    return None
+
+
+def ingested_state(file: ProjectFile) -> str | None:
+    with suppress(FileNotFoundError):
+        return (file.store_root / INGESTED_STATE).read_text("utf-8", errors="replace")
+    return None
+
+
+@contextmanager
+def recording_state(file: ProjectFile, store: Store) -> Iterator[None]:
+    """Record how the files stood before an ingestion, once it has succeeded."""
+    state = state_of_files(file)
+    yield
+    if state and state != ingested_state(file):
+        store.write_text(store.root / INGESTED_STATE, state)
