@@ -14,6 +14,7 @@ from pathlib import Path
 import yaml
 
 from ..pipeline.config.fallback import last_valid
+from ..pipeline.config.file import ProjectFile
 from ..pipeline.config.project import Project
 from ..pipeline.core.errors import NightcastError
 from ..pipeline.store.snapshots import newest_snapshot
@@ -66,8 +67,12 @@ def ui(project: ProjectPath, host: str = "127.0.0.1", port: int = 3000) -> None:
 
 def _serve(server: subprocess.Popen[bytes], path: Path, loaded: Project, host: str, port: int) -> int:
     """Reload the definitions whenever the project's settings change, and return the server's exit code."""
+    told = None
     while server.poll() is None:
         time.sleep(SECONDS_BETWEEN_LOOKS)
+        if (mistake := _mistake_in(path)) and mistake != told:
+            logger.warning("%s Runs will fail until it is corrected.", mistake)
+        told = mistake
         # An editor may be saving the file, or the server may not be listening yet. The next look tries again.
         with suppress(NightcastError, OSError, HTTPException):
             if (project := last_valid(path).project) != loaded:
@@ -75,6 +80,14 @@ def _serve(server: subprocess.Popen[bytes], path: Path, loaded: Project, host: s
                 loaded = project
                 logger.info("Reloaded %s", path.name)
     return server.returncode
+
+
+def _mistake_in(path: Path) -> str | None:
+    try:
+        ProjectFile(path)
+    except NightcastError as mistake:
+        return str(mistake)
+    return None
 
 
 def _reload(host: str, port: int) -> None:

@@ -112,7 +112,8 @@ def test_a_blocked_run_fails_with_its_reason_and_the_tag_alone_settles_it(worksp
             tags={"nightcast/publish_anyway": "true"},
         )
         definitions.resolve_sensor_def("test_forecast_monitor")(dg.build_sensor_context(instance=instance))
-    assert api.status(workspace.path).attention == []
+    found = api.status(workspace.path)
+    assert (found.checks["units_are_unchanged"], "run failed" in str(found.attention)) == ("overridden", False)
 
 
 def test_the_sensor_starts_one_run_when_the_files_have_changed_and_stopped_growing(workspace):

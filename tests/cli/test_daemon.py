@@ -72,7 +72,7 @@ def serving(workspace):
             process.terminate()
 
 
-def test_the_queue_moves_edits_apply_and_every_failure_is_told_once(workspace, webhook):
+def test_the_queue_moves_edits_apply_and_every_failure_is_told_once(workspace, webhook, capfd):
     def started():
         return instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED]))
 
@@ -122,3 +122,4 @@ def test_the_queue_moves_edits_apply_and_every_failure_is_told_once(workspace, w
         assert [message["reason"] in (STOPPED, KILLED) for message in webhook[3:]] == [True]
         assert [run.status.value for run in instance.get_runs()] == ["FAILURE"] * 2 + ["CANCELED", "SUCCESS", "FAILURE"]
     assert api.status(workspace.path).attention[0].startswith("The last run failed.")
+    assert capfd.readouterr().err.count("Runs will fail until it is corrected.") == 1
