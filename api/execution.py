@@ -7,13 +7,15 @@ from filelock import FileLock
 
 from ..assets.definitions import build_definitions, job_name
 from ..assets.failures import failure_of
-from ..assets.graph import OVERRIDE_TAG, slug
+from ..assets.graph import slug
 from ..assets.monitor import LIVE_TAG, review_runs
 from ..pipeline.config import clock
 from ..pipeline.config.file import ProjectFile
 from ..pipeline.core.errors import NightcastError
 from ..pipeline.outputs.alarm import raise_alarm
 from ..pipeline.stages.training.selection import check_model_settings
+from ..pipeline.store.check_report import OVERRIDE_TAG
+from ..pipeline.store.overrides import VERSION_TAG
 from .instance import LOCATION, dagster_home
 
 # The output belongs on the terminal, and the processes that would copy it each print a traceback on Ctrl-C.
@@ -21,7 +23,12 @@ NO_CAPTURE = {"module": "dagster._core.storage.noop_compute_log_manager", "class
 
 
 def execute(
-    file: ProjectFile, as_of: date, job: str = "forecast", allow_removal: bool = False, publish_anyway: bool = False
+    file: ProjectFile,
+    as_of: date,
+    job: str = "forecast",
+    allow_removal: bool = False,
+    publish_anyway: bool = False,
+    version: int | None = None,
 ) -> None:
     """Run one of the project's jobs. To publish anyway, run only what follows the candidate's checks."""
     definitions, name = build_definitions(file.path, reaching=as_of), slug(file.project.name)
@@ -33,6 +40,8 @@ def execute(
     if publish_anyway:
         tags[OVERRIDE_TAG] = "true"
         selection = [dg.AssetKey([name, asset]) for asset in ("published_forecast", "live_accuracy")]
+    if version is not None:
+        tags[VERSION_TAG], selection = str(version), [dg.AssetKey([name, "published_forecast"])]
     if as_of == clock.today(file.project):
         tags[LIVE_TAG] = "true"
     try:

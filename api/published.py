@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from ..pipeline.config.file import ProjectFile
 from ..pipeline.core.errors import NightcastError
 from ..pipeline.core.executors import InlineExecutor
-from ..pipeline.store.catalog import open_catalog
 from ..pipeline.store.run import Run
 from ..pipeline.store.store import Store
+from ..pipeline.store.upkeep import prepare_store
 from .running import ProjectPath
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def newest_publication(project: ProjectPath) -> Iterator["PublishedRun"]:
     store = Store.of(file)
     if not store.record_files("forecasts"):
         raise NightcastError("Nothing has been published. Run the project first.")
-    open_catalog(store).close()  # After a move this rebuilds it, which needs the lock.
     with store.locked():
+        prepare_store(store)
         publication = Publication.shown(store)
         yield PublishedRun.open(Run(file.project, store, publication.as_of, InlineExecutor()), publication)

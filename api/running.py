@@ -74,23 +74,34 @@ def backfill(
     return results
 
 
-def publish(project: ProjectPath, as_of: date | str | None = None) -> RunResult:
-    """Publish a candidate that a check has blocked, after making again any part of it that is gone or out of date.
+def publish(project: ProjectPath, as_of: date | str | None = None, version: int | None = None) -> RunResult:
+    """Publish a candidate that a check has blocked, or go back to an earlier version.
+
+    Any part of the candidate that is gone or out of date is made again first.
 
     Args:
         project: The project file, or its folder.
-        as_of: The candidate's date. The default is that of the newest live run.
+        as_of: The date. The default is that of the newest live run or, with `version`, of the newest forecast.
+        version: The version of that date to publish again, as a new one.
     """
+    from ..pipeline.stages.publish.publication import Publication
+    from ..pipeline.stages.publish.restoring import find_version
     from ..pipeline.store.snapshots import newest_snapshot
+    from ..pipeline.store.upkeep import prepare_store
 
     file = ProjectFile(project)
-    report = next(CheckReport.live(Store.of(file)), None)
-    if as_of:
-        day = _valid_date(file, as_of)
-        report = max(CheckReport.of_date(Store.of(file), day), key=lambda report: bool(report.refusal), default=None)
+    store, day = Store.of(file), _valid_date(file, as_of) if as_of else None
+    with store.locked():
+        prepare_store(store)
+    if version is not None:
+        earlier = find_version(store, day or Publication.shown(store).as_of, version)
+        return _run(file, earlier.as_of, version=version)
+    report = next(CheckReport.live(store), None)
+    if day:
+        report = max(CheckReport.of_date(store, day), key=lambda report: bool(report.refusal), default=None)
     if not report or not report.refusal:
         raise NightcastError(f"No blocked candidate is waiting{f' for {as_of}' if as_of else ''}.")
-    if not (snapshot := newest_snapshot(Store.of(file))) or not snapshot.serves(file.project):
+    if not (snapshot := newest_snapshot(store)) or not snapshot.serves(file.project):
         ingest_now(file)
     return _run(file, report.as_of, publish_anyway=True)
 
@@ -102,14 +113,20 @@ def ingest_now(file: ProjectFile, allow_removal: bool = False) -> None:
         ingest(file, allow_removal)
 
 
-def _run(file: ProjectFile, as_of: date, allow_removal: bool = False, publish_anyway: bool = False) -> RunResult:
+def _run(
+    file: ProjectFile,
+    as_of: date,
+    allow_removal: bool = False,
+    publish_anyway: bool = False,
+    version: int | None = None,
+) -> RunResult:
     # Imported here, so that reading a view does not wait for Dagster.
     from ..pipeline.store.records import list_records
     from .execution import execute
 
     store = Store.of(file)
     before = set(list_records(store, "forecasts"))
-    execute(file, as_of, allow_removal=allow_removal, publish_anyway=publish_anyway)
+    execute(file, as_of, allow_removal=allow_removal, publish_anyway=publish_anyway, version=version)
     return RunResult(as_of, any(record.as_of == as_of for record in set(list_records(store, "forecasts")) - before))
 
 

@@ -8,8 +8,11 @@ from ..pipeline.config.checks import AFTER_PUBLICATION, BLOCKING, WARNINGS
 from ..pipeline.config.file import ProjectFile
 from ..pipeline.outputs.alarm import standing_alarm
 from ..pipeline.store.activity import was_killed
+from ..pipeline.store.catalog import refresh_catalog
 from ..pipeline.store.check_report import CheckReport
-from ..pipeline.store.store import Store, record_name
+from ..pipeline.store.overrides import describe_overrides
+from ..pipeline.store.records import list_records
+from ..pipeline.store.store import Store
 from .running import ProjectPath
 
 OVERDUE = timedelta(hours=26)  # A day may be longer when the clocks change.
@@ -23,6 +26,7 @@ class Status:
     accuracy: dict[str, float]  # This is that of live forecasts, over the newest periods.
     attention: list[str]  # It is empty if all is well.
     cleaned: list[str] = field(default_factory=list)  # These sentences sum up what the cleaning stage did.
+    overrides: list[str] = field(default_factory=list)  # These say how the owner overruled the newest forecast.
 
 
 def status(project: ProjectPath) -> Status:
@@ -32,15 +36,19 @@ def status(project: ProjectPath) -> Status:
         project: The project file, or its folder.
     """
     file = ProjectFile(project)
-    newest = Store.of(file).record_files("forecasts")[-1:]
-    published = record_name(newest[0])[0] if newest else None
+    refresh_catalog(store := Store.of(file))
+    report, newest = next(CheckReport.live(store), None), list_records(store, "forecasts")[-1:]
+    published, overrides = (newest[0].as_of, describe_overrides(newest[0].manifest)) if newest else (None, [])
     attention, checks = [] if published else ["Nothing has been published."], dict[str, str]()
+    attention += store.damage
     if alarm := standing_alarm(file):
         attention.append(f"The last run failed. {alarm.reason}")
-    elif was_killed(Store.of(file)):  # With no daemon, the alarm waits for the next run.
+    elif was_killed(store):  # With no daemon, the alarm waits for the next run.
         attention.append("The last run was killed before it finished.")
-    if not (report := next(CheckReport.live(Store.of(file)), None)):
-        return Status(published, None, checks, {}, [*attention, "No live run has reached its checks yet."])
+    if not report:
+        return Status(
+            published, None, checks, {}, [*attention, "No live run has reached its checks yet."], [], overrides
+        )
     if clock.now(file.project) - report.moment > OVERDUE:
         attention.append(
             f"No run has reached its checks since {report.moment.astimezone(file.project.zone):%Y-%m-%d %H:%M}."
@@ -50,4 +58,4 @@ def status(project: ProjectPath) -> Status:
         if checks[name] in ("warned", "blocked") and not any(report.results[name] in line for line in attention):
             attention.append(report.results[name])
     accuracy = next((each.accuracy for each in CheckReport.live(Store.of(file)) if not each.refusal), {})
-    return Status(published, report.as_of, checks, accuracy, attention, list(report.cleaned))
+    return Status(published, report.as_of, checks, accuracy, attention, list(report.cleaned), overrides)

@@ -8,7 +8,7 @@ import dagster as dg
 from ..pipeline.config.checks import AFTER_PUBLICATION, BLOCKING, WARNINGS
 from ..pipeline.stages.checks.stage import Checks
 from ..pipeline.stages.graph import Outputs
-from ..pipeline.store.check_report import CheckReport
+from ..pipeline.store.check_report import OVERRIDE_TAG, CheckReport
 from .graph import Graph
 
 
@@ -38,14 +38,15 @@ def _checks_of(graph: Graph, asset: str, descriptions: dict[str, str]) -> dg.Ass
         with graph.working(context) as forecasting:
             run = forecasting.run(context.partition_key)
             report = CheckReport.read(run.store, run.as_of, Outputs(run)[Checks].report.kind)
+        report.overridden |= context.run.tags.get(OVERRIDE_TAG) == "true"
         for name in descriptions:
-            failure, blocks = report.results.get(name), report.severity(name) == "block"
+            failure, blocks = report.results.get(name), report.severity(name) == "block" and not report.overridden
             yield dg.AssetCheckResult(
                 check_name=name,
                 passed=not failure,
                 description=failure,
                 severity=dg.AssetCheckSeverity.ERROR if blocks else dg.AssetCheckSeverity.WARN,
-                metadata={"refusal": report.refusal} if failure and blocks else {},
+                metadata={"refusal": report.refusal} if failure and blocks else {"outcome": report.outcome(name)},
             )
         if report.refusal and BLOCKING.keys() & descriptions:  # Dagster's own error names the check but not the reason
             raise dg.Failure(report.refusal, allow_retries=False)

@@ -22,6 +22,8 @@ from ..pipeline.stages.training.stage import Training
 from ..pipeline.stages.warm_start import WarmStart
 from ..pipeline.stages.windows import Windows
 from ..pipeline.store.catalog import window_columns
+from ..pipeline.store.overrides import describe_overrides
+from ..pipeline.store.records import has_outputs
 from .graph import Graph
 from .metadata import Metadata, describe, picture, schema, table
 
@@ -32,7 +34,12 @@ def daily_assets(graph: Graph) -> list[dg.AssetsDefinition]:
         "training": (models, backtest, ensemble),
         "publication": (candidate_forecast, published_forecast, live_accuracy),
     }
-    return [graph.daily_asset(summary, group) for group, summaries in groups.items() for summary in summaries]
+    followers = {published_forecast: live_accuracy}
+    return [
+        graph.daily_asset(summary, group, followers.get(summary))
+        for group, summaries in groups.items()
+        for summary in summaries
+    ]
 
 
 def explanations_asset(graph: Graph) -> dg.AssetsDefinition:
@@ -111,17 +118,19 @@ def ensemble(outputs: Outputs) -> Metadata:
 
 def candidate_forecast(outputs: Outputs) -> Metadata:
     """The forecast from the cutoff, before it is published."""
-    candidate = outputs[Candidate]
-    statuses = {f"series: {status}": count for status, count in candidate.statuses.items()}
-    chart = picture((candidate.folder / CHART).read_bytes(), "Fan chart")
-    return describe(candidate.as_published(candidate.rows())) | {"chart": chart} | statuses
+    return _forecast(outputs[Candidate])
 
 
 def published_forecast(outputs: Outputs) -> Metadata:
     """The forecast that the views show. It appears whole, and only after the candidate has passed its checks."""
-    publication = outputs[Publication]
+    publication, store = outputs[Publication], outputs.run.store
     outcome = f"version {publication.number}" if publication.is_new else f"nothing new since {publication.as_of}"
-    return candidate_forecast(outputs) | {"published": outcome, "kind": outputs[Plan].kind}
+    metadata = {"published": outcome, "kind": publication.kind}
+    if overrides := describe_overrides(publication.manifest):
+        metadata["overrides"] = " ".join(overrides)
+    if not has_outputs(store, publication.manifest):
+        return describe(publication.record(store).rows()) | metadata
+    return _forecast(Candidate.open(store.cache, publication.manifest.outputs[Candidate.name])) | metadata
 
 
 def live_accuracy(outputs: Outputs) -> Metadata:
@@ -138,6 +147,12 @@ def explanations(outputs: Outputs) -> Metadata:
     rows = made.verdicts(PublishedRun.open(outputs.run, outputs[Publication]).screening)
     chart = {"chart": picture(importance_chart(rows), "Importance")} if len(rows) else {}
     return describe(made.table().lazy()) | {"covariates": table(rows)} | chart
+
+
+def _forecast(candidate: Candidate) -> Metadata:
+    statuses = {f"series: {status}": count for status, count in candidate.statuses.items()}
+    chart = picture((candidate.folder / CHART).read_bytes(), "Fan chart")
+    return describe(candidate.as_published(candidate.rows())) | {"chart": chart} | statuses
 
 
 def _leaderboard(sums: pl.LazyFrame) -> Metadata:

@@ -14,10 +14,16 @@ from ..pipeline.config.project import Project
 from ..pipeline.core.errors import NightcastError
 from ..pipeline.core.fingerprint import fingerprint
 from ..pipeline.stages.graph import STAGES, Outputs, upstream_assets
+from ..pipeline.stages.publish.publication import Publication
+from ..pipeline.stages.publish.restoring import restore
+from ..pipeline.stages.stage import Stage
+from ..pipeline.store.cache import Output
+from ..pipeline.store.check_report import OVERRIDE_TAG
+from ..pipeline.store.overrides import VERSION_TAG
 from ..resources.forecasting import Forecasting
 from .metadata import Metadata
 
-OVERRIDE_TAG = "nightcast/publish_anyway"
+Summary = Callable[[Outputs], Metadata]
 
 
 def slug(text: str) -> str:
@@ -59,10 +65,13 @@ class Graph:
         except NightcastError as error:
             raise dg.Failure(str(error), allow_retries=False) from None
 
-    def daily_asset(self, summary: Callable[[Outputs], Metadata], group: str) -> dg.AssetsDefinition:
-        """Make the asset that has the name and description of `summary`, and runs the stages declared for it."""
+    def daily_asset(self, summary: Summary, group: str, follower: Summary | None = None) -> dg.AssetsDefinition:
+        """Make the asset that has the name and description of `summary`, and runs the stages declared for it.
+
+        A blocked run leaves the `follower` asset failed too, so publishing anyway makes it even if it is not selected.
+        """
         name = summary.__name__
-        stages = [stage for stage in STAGES if stage.asset == name]
+        stages = _stages_of(summary)
 
         @dg.asset(
             key=self.key(name),
@@ -77,8 +86,25 @@ class Graph:
             with self.working(context) as forecasting:
                 run = forecasting.run(context.partition_key, context.run.tags.get(OVERRIDE_TAG) == "true")
                 outputs = Outputs(run)
-                made = [outputs.execute(stage) for stage in stages]
+                if (earlier := context.run.tags.get(VERSION_TAG)) and stages[0].output is Publication:
+                    made: list[Output] = [outputs.adopt(restore(run.store, run.as_of, earlier))]
+                else:
+                    made = [outputs.execute(stage) for stage in stages]
+                if run.publish_anyway and follower:
+                    self._materialize_unless_selected(context, follower, outputs)
                 version = fingerprint([output.asset_version for output in made if output.is_data])
                 return dg.MaterializeResult(metadata=summary(outputs), data_version=dg.DataVersion(version))
 
         return daily
+
+    def _materialize_unless_selected(
+        self, context: dg.AssetExecutionContext, summary: Summary, outputs: Outputs
+    ) -> None:
+        if (key := self.key(summary.__name__)) not in context.job_def.asset_layer.executable_asset_keys:
+            for stage in _stages_of(summary):
+                outputs.execute(stage)
+            context.log_event(dg.AssetMaterialization(key, metadata=summary(outputs), partition=context.partition_key))
+
+
+def _stages_of(summary: Summary) -> list[Stage]:
+    return [stage for stage in STAGES if stage.asset == summary.__name__]

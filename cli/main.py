@@ -110,12 +110,13 @@ def backfill(project: str, start: str, end: str, every: int, allow_removal: bool
 
 @main.command()
 @project_argument
-@click.option("--as-of", metavar="DATE", help="The candidate's date. The default is that of the newest live run.")
-def publish(project: str, as_of: str | None) -> None:
-    """Publish a candidate that a check has blocked."""
+@click.option("--as-of", metavar="DATE", help="The default is the date of the newest live run, or forecast.")
+@click.option("--version", metavar="N", type=click.IntRange(1), help="Go back to this version of the date.")
+def publish(project: str, as_of: str | None, version: int | None) -> None:
+    """Publish a candidate that a check has blocked, or an earlier version again."""
     from .. import api
 
-    api.publish(project, as_of)
+    api.publish(project, as_of, version)
 
 
 @main.command()
@@ -126,6 +127,8 @@ def status(project: str) -> None:
 
     found = api.status(project)
     click.echo(f"Newest published date: {found.published or 'none'}")
+    for sentence in found.overrides:
+        click.echo(f"  {sentence}")
     if found.checks:
         click.echo(f"\nChecks of {found.checked}:")
         click.echo("\n".join(f"  {name:30}{outcome}" for name, outcome in found.checks.items()))

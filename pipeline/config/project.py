@@ -82,7 +82,7 @@ class Project(Settings):
     cores: int | None = Field(None, ge=1)
     dask: str | None = None
     watch_files: bool = False
-    retrain_every: int = Field(7, ge=1)  # days
+    retrain_every: int | Literal["never"] = 7  # days
     time_limit: timedelta = Field(timedelta(hours=2), gt=timedelta(0))
     webhook: str | None = Field(None, pattern=r"^(https?://|\$)", repr=False)
     keep_runs: int = Field(3, ge=1)
@@ -192,6 +192,13 @@ class Project(Settings):
         if size is not None and size < LEAST_MEMORY:
             raise ValueError("a run needs at least 2GB. Give a size with its unit, such as 8GB.")
         return size
+
+    @field_validator("retrain_every", mode="before")
+    @classmethod
+    def _days_or_never(cls, given: Any) -> Any:
+        if not re.fullmatch(r"never|0*[1-9]\d*", str(given)):
+            raise ValueError(f"'{given}' is neither a number of days, from 1, nor `never`.")
+        return given
 
     @field_validator("quantiles")
     @classmethod

@@ -13,7 +13,7 @@ from ..core.calendar import Calendar
 from ..core.errors import counted
 from ..core.fingerprint import fingerprint
 from ..core.sql import Database, connect, count
-from ..store.catalog import rebuild_catalog
+from ..store.catalog import update_catalog
 from ..store.snapshots import (
     MANIFEST,
     InferredFormats,
@@ -27,6 +27,7 @@ from ..store.snapshots import (
     table_rows,
 )
 from ..store.store import Store
+from ..store.upkeep import prepare_store
 from .appends import add_stored_rows, plan_append
 from .arrivals import recording_state
 from .changes import RepeatedKeyError, stage_changes, write_changes, write_empty_changes
@@ -52,6 +53,7 @@ class Ingested:
 def ingest(file: ProjectFile, allow_removal: bool = False, store: Store | None = None) -> Ingested:
     """Commit a snapshot if any source has changed, by default to the project's store. The caller holds its lock."""
     project, store = file.project, store or Store.of(file)
+    prepare_store(store)
     with recording_state(file, store), store.scratch() as folder:
         ingestion = _Ingestion(file, store, folder, allow_removal)
         for source in sorted(project.sources, key=lambda source: source != project.lead):
@@ -66,7 +68,7 @@ def ingest(file: ProjectFile, allow_removal: bool = False, store: Store | None =
         (folder / MANIFEST).write_text(snapshot.model_dump_json(indent=1), "utf-8")
         with store.committing(snapshot_folder(store, snapshot.number)) as staged:
             folder.rename(staged)
-    rebuild_catalog(store)
+    update_catalog(store)
     logger.info("Snapshot %d has %s new or changed", snapshot.number, counted(ingestion.changed_rows, "row"))
     return Ingested(snapshot, ingestion.changed_rows)
 

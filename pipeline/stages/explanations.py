@@ -14,8 +14,8 @@ from ..core.history import Covariate, Floats, mean_of_present
 from ..evaluation.metrics import error_sums, metrics, scoring_scale
 from ..evaluation.splits import Window
 from ..store.cache import Output, scan_parts
-from ..store.catalog import rebuild_catalog
-from ..store.records import add_record
+from ..store.catalog import update_catalog
+from ..store.records import add_records
 from ..store.run import Run
 from .cleaning.chunk import CleanChunk, CleanFile
 from .cleaning.origin import Origin
@@ -68,9 +68,8 @@ def explain(run: Run, folder: Path, publication: Publication) -> Explanations:
         views["covariate_effects"] = scan_parts(folder, EFFECT_PARTS)
     explanations = Explanations(importance=_importance(published))
     views["covariate_importance"] = explanations.table().lazy()
-    for view, rows in views.items():
-        add_record(run.store, view, publication.as_of, publication.kind, publication.manifest, rows)
-    rebuild_catalog(run.store)
+    add_records(run.store, publication.as_of, publication.kind, publication.number, publication.manifest, views)
+    update_catalog(run.store)
     return explanations
 
 

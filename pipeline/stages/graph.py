@@ -69,7 +69,11 @@ class Outputs:
         work, made_from = stage.fingerprint(self.run.project, inputs), stage.made_from(self.run.project, inputs)
         output = cached(self.run.store, stage.output, work, partial(stage.call, self.run, inputs))
         self.run.write_pointer(output.name, Pointer(key=output.key, made_from=made_from))
-        self._loaded[stage.output] = output
+        return self.adopt(output)
+
+    def adopt(self, output: Output) -> Output:
+        """Hand this output to whatever asks for its type from now on."""
+        self._loaded[type(output)] = output
         return output
 
     def _load(self, stage: Stage) -> Output:

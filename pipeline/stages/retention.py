@@ -3,9 +3,11 @@
 from datetime import date
 
 from ..store.cache import Output, prune_cache
-from ..store.records import prune_records, shown_records
+from ..store.catalog import update_catalog
+from ..store.records import list_records, prune_records, records_of, shown_publications
 from ..store.run import Run, keys_in, run_folders
 from ..store.scoring import UNSCORED_PERIODS
+from ..store.versions import FORECASTS
 from .publish.publication import Publication
 
 PRUNED_VIEWS = (
@@ -33,7 +35,7 @@ class Retention(Output):
 
 def prune_store(run: Run, publication: Publication) -> Retention:
     store = run.store
-    runs, published = run_folders(store), shown_records(store, "forecasts")
+    runs, published = run_folders(store), shown_publications(store)
     # The newest date may hold a candidate that the owner has yet to publish.
     kept = {*list(runs)[-run.project.keep_runs :], max(runs), max(published), run.as_of}
     wanted = set(publication.manifest.outputs.values())
@@ -42,9 +44,13 @@ def prune_store(run: Run, publication: Publication) -> Retention:
             wanted |= keys_in(folder)
         else:
             store.discard(folder)
-    for as_of in kept & published.keys():
-        wanted.update(published[as_of].manifest.outputs.values())
-    prune_cache(store, wanted)
+    # The versions before the shown one stay whole too, so that the owner can go back to them.
+    forecasts, versions = list_records(store, FORECASTS), []
+    for as_of in kept:
+        versions += [forecast for forecast in forecasts if forecast.as_of == as_of][-run.project.keep_runs :]
+    prune_cache(store, wanted.union(*(forecast.manifest.outputs.values() for forecast in versions)))
+    records = {record for forecast in versions for record in records_of(store, forecast).values()}
     for view in PRUNED_VIEWS:
-        prune_records(store, view, kept)
+        prune_records(store, view, records)
+    update_catalog(store)
     return Retention(kept=tuple(sorted(kept)))

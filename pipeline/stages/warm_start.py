@@ -27,6 +27,7 @@ class WarmStart(Output):
     afresh_on: date
     structure: str
     panel: str
+    kept_weights: dict[str, str] = {}  # These forecast as they were published, with no more training.
 
     @property
     def is_reusable(self) -> bool:
@@ -38,7 +39,9 @@ class WarmStart(Output):
 
     @property
     def uses(self) -> Iterable[str]:
-        return [self.parent.screening, *self.parent.weights.values()] if self.parent else []
+        return (
+            [self.parent.screening, *self.parent.weights.values(), *self.kept_weights.values()] if self.parent else []
+        )
 
 
 def choose_warm_start(run: Run, plan: Plan, panel: CleanPanel) -> WarmStart:
@@ -52,7 +55,10 @@ def choose_warm_start(run: Run, plan: Plan, panel: CleanPanel) -> WarmStart:
 
     parent = parent_state(run.store, run.as_of, plan.snapshot)
     if parent and _can_continue(run, plan, panel, parent) and parent.structure == structure:
-        return WarmStart(parent=parent, afresh_on=parent.afresh_on, structure=structure, panel=panel.digest)
+        kept = _kept_weights(run, parent)
+        return WarmStart(
+            parent=parent, afresh_on=parent.afresh_on, structure=structure, panel=panel.digest, kept_weights=kept
+        )
     return WarmStart(parent=None, afresh_on=run.as_of, structure=structure, panel=panel.digest)
 
 
@@ -63,11 +69,16 @@ def _structure(run: Run, panel: CleanPanel) -> str:
     return fingerprint(run.project.digest(STRUCTURE_SETTINGS), panel.calendar, layout.horizon, covariates)
 
 
+def _kept_weights(run: Run, parent: WarmStartState) -> dict[str, str]:
+    return parent.published_weights if run.project.retrain_every == "never" else {}
+
+
 def _can_continue(run: Run, plan: Plan, panel: CleanPanel, parent: WarmStartState) -> bool:
     cached = {folder.name for folder in run.store.cache.glob("*/*")}
+    interval = run.project.retrain_every
     return (
-        (run.as_of - parent.afresh_on).days < run.project.retrain_every
+        (interval == "never" or (run.as_of - parent.afresh_on).days < interval)
         and parent.snapshot <= plan.snapshot
         and parent.trained_through <= panel.cutoff - panel.held_out
-        and cached.issuperset([parent.screening, *parent.weights.values()])
+        and cached.issuperset([parent.screening, *parent.weights.values(), *_kept_weights(run, parent).values()])
     )

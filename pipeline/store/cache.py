@@ -1,5 +1,6 @@
 """The outputs of the stages, kept by fingerprint so that no work is done twice."""
 
+import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import ClassVar, Self, TypeVar
@@ -12,6 +13,7 @@ from .manifest import Manifest
 from .store import Store
 
 SUMMARY, MANIFEST = "summary.json", "manifest.json"
+BLOCK_BYTES = 2**20
 
 AnyOutput = TypeVar("AnyOutput", bound="Output")
 
@@ -71,6 +73,20 @@ class Output(BaseModel):
 
 class OutputManifest(Manifest):
     uses: tuple[str, ...] = ()
+    checksums: dict[str, int] = Field(default_factory=dict)
+
+
+def checksums(folder: Path) -> dict[str, int]:
+    """Return the CRC-32 of each file in an output's folder, by its relative path."""
+    return {path.relative_to(folder).as_posix(): _crc32(path) for path in folder.rglob("*") if path.is_file()}
+
+
+def _crc32(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(BLOCK_BYTES):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
 
 
 def scan_parts(folder: Path, pattern: str) -> pl.LazyFrame:
@@ -92,7 +108,7 @@ def cached(store: Store, kind: type[AnyOutput], inputs: object, write: Callable[
         if not output.is_reusable:  # Under another key, no later run finds it.
             key = fingerprint(key, output)
         (folder / SUMMARY).write_text(output.model_dump_json(indent=1), "utf-8")
-        manifest = OutputManifest(fingerprint=key, uses=tuple(output.uses))
+        manifest = OutputManifest(fingerprint=key, uses=tuple(output.uses), checksums=checksums(folder))
         (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1), "utf-8")
         if not kind.exists(store.cache, key):
             with store.committing(store.cache / kind.name / key) as staged:

@@ -1,6 +1,6 @@
 """What one run's checks found."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 from pathlib import Path
 from typing import Literal, Self
@@ -9,6 +9,8 @@ from pydantic import BaseModel, Field
 
 from ..config.checks import Severity, severity_of
 from .store import Store
+
+OVERRIDE_TAG = "nightcast/publish_anyway"
 
 CheckResults = dict[str, str]  # Each check that failed says why.
 
@@ -51,13 +53,17 @@ class CheckReport(BaseModel, validate_by_name=True, serialize_by_alias=True):
         return "warned"
 
     @property
+    def blocking(self) -> CheckResults:
+        return {name: why for name, why in self.results.items() if self.severity(name) == "block"}
+
+    @property
     def refusal(self) -> str | None:
-        reasons = [why for name, why in self.results.items() if self.severity(name) == "block"]
-        if self.overridden or not reasons:
+        if self.overridden or not self.blocking:
             return None
         return (
-            f"The forecast for {self.as_of} was not published. {' '.join(reasons)} "
-            f"To publish it anyway, run `nightcast publish PROJECT --as-of {self.as_of}`."
+            f"The forecast for {self.as_of} was not published. {' '.join(self.blocking.values())} "
+            f"To publish it anyway, run `nightcast publish PROJECT --as-of {self.as_of}`, or "
+            f"materialize `published_forecast` in the UI with the run tag `{OVERRIDE_TAG}: true`."
         )
 
     def save(self, store: Store) -> None:
@@ -74,9 +80,12 @@ class CheckReport(BaseModel, validate_by_name=True, serialize_by_alias=True):
     @classmethod
     def live(cls, store: Store) -> Iterator[Self]:
         """Yield the reports of the live runs, newest first."""
-        paths = sorted(store.dates.glob("*/checks-live.json"), reverse=True)
-        return (cls.model_validate_json(path.read_bytes()) for path in paths)
+        return cls._read_each(store, sorted(store.dates.glob("*/checks-live.json"), reverse=True))
 
     @classmethod
     def of_date(cls, store: Store, as_of: date) -> list[Self]:
-        return [cls.model_validate_json(path.read_bytes()) for path in store.date_folder(as_of).glob("checks-*.json")]
+        return list(cls._read_each(store, store.date_folder(as_of).glob("checks-*.json")))
+
+    @classmethod
+    def _read_each(cls, store: Store, paths: Iterable[Path]) -> Iterator[Self]:
+        return (report for path in paths if (report := store.read(path, cls.model_validate_json)))

@@ -60,6 +60,6 @@ def fix_point_in_time(project: Project, store: Store, as_of: date) -> tuple[Kind
     if as_of == now.astimezone(project.zone).date():
         store.write_text(store.date_folder(as_of) / LIVE_MOMENT, now.isoformat())
         return "live", PointInTime(moment=now, snapshot=newest)
-    record = store.date_folder(as_of) / LIVE_MOMENT
-    moment = datetime.fromisoformat(record.read_text()) if record.exists() else clock.scheduled_time(project, as_of)
+    live_moment = store.read(store.date_folder(as_of) / LIVE_MOMENT, datetime.fromisoformat)
+    moment = live_moment or clock.scheduled_time(project, as_of)
     return "backfill", look_back(project, store, moment, newest)

@@ -1,5 +1,9 @@
-"""The Parquet files behind the views: one for each view, date, kind and version."""
+"""The Parquet files behind the views: one for each view, date, kind and version.
 
+A publication is the records of one version. Its record of `forecasts` is written last, and commits them all.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
@@ -10,9 +14,11 @@ from pydantic import Field
 from .manifest import Manifest
 from .point_in_time import Kind
 from .store import Store, record_name
+from .versions import FORECASTS
 
 MANIFEST_KEY = "nightcast"
-STAMPS = ("kind", "version", "reconstructed", "withdrawn")
+HIDDEN_STAMPS = ("publication", "withdrawn")
+STAMPS = ("as_of", "kind", "version", "reconstructed", "overridden", "restored_from", *HIDDEN_STAMPS)
 
 
 class RecordManifest(Manifest):
@@ -24,6 +30,14 @@ class RecordManifest(Manifest):
     settings: str
     reconstructed: bool = False
     outputs: dict[str, str] = Field(default_factory=dict)  # These are the keys of the stages' outputs, by name.
+    publication: int | None = None  # This is the version of the forecast that the record goes with.
+    overridden: dict[str, str] = Field(default_factory=dict)  # These checks had blocked it, and this is why.
+    restored_from: int | None = None  # It repeats this version.
+    taken_back: tuple[str, ...] = ()  # These are the fingerprints of the versions that the owner went back from.
+
+    def stands_for(self, fingerprint: str) -> bool:
+        """Whether a run with this fingerprint would only repeat it, or bring back what the owner took back."""
+        return fingerprint in (self.fingerprint, *self.taken_back)
 
 
 @dataclass(frozen=True)
@@ -35,11 +49,19 @@ class Record:
 
     @property
     def manifest(self) -> RecordManifest:
-        with self.path.open("rb") as file:
-            return RecordManifest.model_validate_json(pl.read_parquet_metadata(file)[MANIFEST_KEY])
+        return read_manifest(self.path)
 
     def scan(self) -> pl.LazyFrame:
         return pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
+
+    def rows(self) -> pl.LazyFrame:
+        """Read the rows as they were given to `add_records`."""
+        return self.scan().filter(~pl.col("withdrawn")).drop(STAMPS, strict=False)
+
+
+def read_manifest(path: Path) -> RecordManifest:
+    with path.open("rb") as file:
+        return RecordManifest.model_validate_json(pl.read_parquet_metadata(file)[MANIFEST_KEY])
 
 
 def list_records(store: Store, view: str) -> list[Record]:
@@ -47,8 +69,20 @@ def list_records(store: Store, view: str) -> list[Record]:
     return [Record(*record_name(path), path) for path in store.record_files(view)]
 
 
-def shown_records(store: Store, view: str) -> dict[date, Record]:
-    return {record.as_of: record for record in list_records(store, view)}
+def shown_publications(store: Store) -> dict[date, Record]:
+    """Return the record of `forecasts` that is shown for each date, oldest first."""
+    return {record.as_of: record for record in list_records(store, FORECASTS)}
+
+
+def records_of(store: Store, forecast: Record) -> dict[str, Record]:
+    """Return the records of one publication, by view."""
+
+    def origin(manifest: RecordManifest) -> tuple[int | None, str]:
+        return manifest.publication, manifest.fingerprint  # The records of release 0.1 share only the second.
+
+    wanted, paths = origin(forecast.manifest), store.records.glob(f"*/{forecast.as_of}_{forecast.kind}_*.parquet")
+    records = sorted((Record(*record_name(path), path) for path in paths), key=lambda record: record.version)
+    return {record.path.parent.name: record for record in records if origin(record.manifest) == wanted}
 
 
 def standing_publications(store: Store, as_of: date, kind: Kind) -> list[Record]:
@@ -56,7 +90,7 @@ def standing_publications(store: Store, as_of: date, kind: Kind) -> list[Record]
 
     A live run continues the live ones before it. A backfill asks for its own date.
     """
-    records = list_records(store, "forecasts")
+    records = list_records(store, FORECASTS)
     if kind == "live":
         return [record for record in records if record.kind == "live" and record.as_of <= as_of][-1:]
     return list({record.kind: record for record in records if record.as_of == as_of}.values())
@@ -68,27 +102,34 @@ def has_outputs(store: Store, manifest: RecordManifest) -> bool:
     return bool(outputs) and all((store.cache / name / key).exists() for name, key in outputs.items())
 
 
-def add_record(
-    store: Store, view: str, as_of: date, kind: str, manifest: RecordManifest, rows: pl.LazyFrame | None
+def next_version(store: Store, as_of: date) -> int:
+    """Pass over the number of an attempt that was never committed, so that its records are never shown."""
+    return 1 + max((record_name(path)[2] for path in store.records.glob(f"*/{as_of}_*.parquet")), default=0)
+
+
+def add_records(
+    store: Store, as_of: date, kind: str, version: int, manifest: RecordManifest, views: Mapping[str, pl.LazyFrame]
 ) -> Record:
-    """Add a version of a date to a view. Without `rows`, it withdraws what the date had."""
-    same_date = [record for record in list_records(store, view) if record.as_of == as_of]
-    version = 1 + max((record.version for record in same_date), default=0)
-    if rows is None:
-        rows = same_date[-1].scan().drop("as_of", *STAMPS).clear()
-    if is_empty := rows.head(1).collect().is_empty():  # Views choose a version by its rows, so each needs one.
-        rows = rows.clear(1)
-    stamps = zip(STAMPS, (kind, version, manifest.reconstructed, is_empty), strict=True)
-    path = store.records / view / f"{as_of}_{kind}_{version}.parquet"
-    with store.committing(path) as staged:
-        stamped = rows.select(pl.lit(as_of).alias("as_of"), pl.all(), *(pl.lit(v).alias(k) for k, v in stamps))
-        stamped.sink_parquet(staged, metadata={MANIFEST_KEY: manifest.model_dump_json()})
+    """Write a version's records, and return the last. None is shown until that of `forecasts` is there."""
+    stamps = {
+        "kind": pl.lit(kind),
+        "version": pl.lit(version),
+        "reconstructed": pl.lit(manifest.reconstructed),
+        "overridden": pl.lit(bool(manifest.overridden)),
+        "restored_from": pl.lit(manifest.restored_from, pl.Int32),
+        "publication": pl.lit(manifest.publication, pl.Int32),
+    }
+    for view in sorted(views, key=lambda view: view == FORECASTS):
+        rows, path = views[view], store.records / view / f"{as_of}_{kind}_{version}.parquet"
+        if is_empty := rows.head(1).collect().is_empty():  # Views choose a version by its rows, so each needs one.
+            rows = rows.clear(1)
+        stamped = rows.select(pl.lit(as_of).alias("as_of"), pl.all(), **stamps, withdrawn=pl.lit(is_empty))
+        with store.committing(path) as staged:
+            stamped.sink_parquet(staged, metadata={MANIFEST_KEY: manifest.model_dump_json()})
     return Record(as_of, kind, version, path)
 
 
-def prune_records(store: Store, view: str, kept_dates: set[date]) -> None:
-    """Keep only the shown version of the kept dates."""
-    kept = {record for as_of, record in shown_records(store, view).items() if as_of in kept_dates}
+def prune_records(store: Store, view: str, kept: set[Record]) -> None:
     # The last file stays in any case, since a view over no files cannot be read.
     for record in set(list_records(store, view)[:-1]) - kept:
         record.path.unlink()

@@ -29,8 +29,7 @@ class Run:
     publish_anyway: bool = False
 
     def read_pointer(self, name: str) -> Pointer | None:
-        path = self._pointer_path(name)
-        return Pointer.model_validate_json(path.read_bytes()) if path.exists() else None
+        return _read_pointer(self._pointer_path(name))
 
     def write_pointer(self, name: str, pointer: Pointer) -> None:
         self.store.write_text(self._pointer_path(name), pointer.model_dump_json())
@@ -46,4 +45,12 @@ def run_folders(store: Store) -> dict[date, Path]:
 
 
 def keys_in(run_folder: Path) -> set[str]:
-    return {Pointer.model_validate_json(path.read_bytes()).key for path in run_folder.glob("*.output")}
+    return {pointer.key for path in run_folder.glob("*.output") if (pointer := _read_pointer(path))}
+
+
+def _read_pointer(path: Path) -> Pointer | None:
+    """A damaged pointer counts as missing, since the stage writes it again."""
+    try:
+        return Pointer.model_validate_json(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None

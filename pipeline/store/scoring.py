@@ -73,23 +73,21 @@ def scored_points(
         if source.available
     )
     zeros = ", ".join(literal(name) for source in sources if source.absent == "zero" for name in source.target)
-    if_absent = f"if(key[-1] IN ({zeros}), 0, NULL)" if zeros else "NULL"
+    if_absent = f"CASE WHEN key[-1] IN ({zeros}) THEN 0 END" if zeros else "NULL"
     key = ", ".join([*map(id_column, ids), "variable"])
     grid = literal(grid_name(calendar, ids))
-    baselines, forecasts = (
-        read_parquet(store.records / view, "*.parquet") for view in (SCORING_BASELINES, "forecasts")
-    )
+    baselines = read_parquet(store.records / SCORING_BASELINES, "*.parquet")
+    shown = shown_versions(store.records, SCORING_BASELINES, apart="as_of, kind")
     # The last period may be unfinished, unless a run has taken it for its cutoff.
     return f"""(
         WITH actuals AS (
                 SELECT [{key}] AS key, period, arg_min(value, rank) FILTER (counts) AS given, true AS has_row
                 FROM (SELECT *, true {in_stock} AS counts FROM ({targets}) AS targets) GROUP BY ALL),
-            baselines AS (FROM {baselines} WHERE grid = {grid}),
-            shown AS (
-                FROM {shown_versions(baselines, "as_of, kind")} AS stored
-                SEMI JOIN {forecasts} AS published USING (as_of, kind))
-        SELECT *, if(has_row, given, {if_absent}) AS actual
-        FROM shown JOIN baselines USING (as_of, kind, version) LEFT JOIN actuals USING (key, period)
+            baselines AS (
+                SELECT stored.* FROM {shown} JOIN {baselines} AS stored USING (as_of, kind, version)
+                WHERE grid = {grid})
+        SELECT *, CASE WHEN has_row THEN given ELSE {if_absent} END AS actual
+        FROM baselines LEFT JOIN actuals USING (key, period)
         WHERE actual IS NOT NULL {_is_believed(store, grid)} AND (
             (period <= {ended} AND period < (SELECT max(period) FROM actuals WHERE given IS NOT NULL))
             OR period <= (SELECT max(cutoff) FROM baselines))
@@ -102,6 +100,7 @@ def _is_believed(store: Store, grid: str) -> str:
         return ""
     files = read_parquet(store.records / UNSCORED_PERIODS, "*.parquet")
     return f"""AND NOT EXISTS (
-        FROM (FROM {shown_versions(files)} ORDER BY as_of DESC LIMIT 1) JOIN {files} AS spans USING (as_of, version)
+        FROM {shown_versions(store.records, UNSCORED_PERIODS, newest_only=True)}
+        JOIN {files} AS spans USING (as_of, version)
         WHERE spans.grid = {grid} AND spans.key = baselines.key AND baselines.period BETWEEN spans.first AND spans.last)
     """

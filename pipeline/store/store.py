@@ -4,12 +4,12 @@ import logging
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
@@ -19,12 +19,14 @@ from ..core.errors import NightcastError
 from .versions import preference
 
 FORMAT_VERSION = 1
+Parsed = TypeVar("Parsed")
 logger = logging.getLogger(__name__)
 
 
 class Header(BaseModel):
     format: int
     project: str | None = None
+    file: str | None = None  # The path to the project file is relative, so that the two can move together.
 
 
 def record_name(path: Path) -> tuple[date, str, int]:
@@ -37,10 +39,11 @@ def record_name(path: Path) -> tuple[date, str, int]:
 class Store:
     root: Path
     project: str | None = None  # if given, the store must be this project's, and a new one becomes so
+    file: Path | None = None  # The same goes for this project file.
 
     @classmethod
     def of(cls, file: ProjectFile) -> Self:
-        return cls(file.store_root, file.project.name)
+        return cls(file.store_root, file.project.name, file.path)
 
     def __post_init__(self) -> None:
         if not (header := self._read_header()):
@@ -55,6 +58,30 @@ class Store:
                 f"The store {self.root} belongs to the project '{header.project}'. Give '{self.project}' a `store` "
                 f'of its own. If you only renamed the project, change "project" in {self._header} to match.'
             )
+        if self.file and header.file and self._is_used_by_another(owner := (self.root / header.file).resolve()):
+            raise NightcastError(
+                f"The store {self.root} belongs to the project file {owner}. Give {self.file.name} a store of its "
+                f"own, such as `store: {self.file.stem}-store`. To hand this one over, remove the other file."
+            )
+
+    def _is_used_by_another(self, owner: Path) -> bool:
+        """A project file that has gone, or that names another store now, has given this one up."""
+        if owner == self.file or not owner.is_file():
+            return False
+        try:
+            return ProjectFile(owner).store_root == self.root
+        except NightcastError:  # A typo does not give it up.
+            return True
+
+    def claim(self) -> None:
+        """Record the project file in a store that has none, or whose own has given it up."""
+        if self.file and self._read_header() not in (None, self._own_header):
+            self.write_text(self._header, self._own_header.model_dump_json())
+
+    @property
+    def _own_header(self) -> Header:
+        file = os.path.relpath(self.file, self.root) if self.file else None
+        return Header(format=FORMAT_VERSION, project=self.project, file=file)
 
     def _read_header(self) -> Header | None:
         """Return None for a store that is yet to be made. Any other folder is refused, since pruning deletes in it."""
@@ -93,6 +120,10 @@ class Store:
         return self.root / "catalog.duckdb"
 
     @property
+    def _damaged(self) -> Path:
+        return self.root / "damaged"
+
+    @property
     def _header(self) -> Path:
         return self.root / "store.json"
 
@@ -116,12 +147,14 @@ class Store:
         return self.dates / as_of.isoformat()
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Be the only writer. The system frees the lock of a process that dies."""
+    def locked(self, wait: bool = True) -> Iterator[None]:
+        """Be the only writer, or raise `TimeoutError` rather than `wait`. The system frees a dead process's lock."""
         lock = FileLock(self.lock_file)
         try:
             lock.acquire(blocking=False)
         except Timeout:
+            if not wait:
+                raise
             logger.info("Waiting for another run to finish with the store")
             lock.acquire()
         try:
@@ -152,13 +185,41 @@ class Store:
                 with path.open("rb+") as file:
                     os.fsync(file.fileno())
             if destination != self._header and not self._header.exists():
-                self.write_text(self._header, Header(format=FORMAT_VERSION, project=self.project).model_dump_json())
+                self.write_text(self._header, self._own_header.model_dump_json())
             destination.parent.mkdir(parents=True, exist_ok=True)
             staged.replace(destination)
 
     def write_text(self, destination: Path, text: str) -> None:
         with self.committing(destination) as staged:
             staged.write_text(text, "utf-8")
+
+    def read(self, path: Path, parse: Callable[[str], Parsed]) -> Parsed | None:
+        """Parse a small file that a run can do without. Return None if it is missing or damaged."""
+        try:
+            return parse(path.read_text("utf-8"))
+        except FileNotFoundError:
+            return None
+        except ValueError:
+            self.set_aside(path)
+            return None
+
+    def set_aside(self, path: Path) -> None:
+        """Move a damaged file to where it stops nothing, and where `damage` names it until the owner removes it."""
+        aside = self._damaged / path.relative_to(self.root)
+        logger.warning("Warning: %s", self._describe_damage(aside))
+        with suppress(OSError):  # A reader may not be allowed to write.
+            aside.parent.mkdir(parents=True, exist_ok=True)
+            path.replace(aside)
+
+    @property
+    def damage(self) -> list[str]:
+        return [self._describe_damage(path) for path in sorted(self._damaged.rglob("*")) if path.is_file()]
+
+    def _describe_damage(self, aside: Path) -> str:
+        return (
+            f"{self.root / aside.relative_to(self._damaged)} is damaged, and Nightcast goes on without it. "
+            f"Restore it from a backup if you have one, and then delete {aside}."
+        )
 
     def discard(self, path: Path) -> None:
         """Remove a folder in one step, so that an interruption cannot leave half of it."""

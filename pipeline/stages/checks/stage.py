@@ -10,6 +10,7 @@ from ...evaluation.metrics import leaderboard
 from ...store.cache import Output
 from ...store.check_report import CheckReport
 from ...store.manifest import library_versions
+from ...store.overrides import with_overrides
 from ...store.records import has_outputs, list_records, standing_publications
 from ...store.run import Run
 from ..blend.stage import Blending
@@ -92,6 +93,7 @@ def check_candidate(
         severities=project.checks,
         cleaned=panel.summary,
     )
+    report = with_overrides(run.store, report)
     report.save(run.store)
     return Checks(report=report, unchanged_since=unchanged_since)
 
@@ -100,7 +102,7 @@ def _published_on(run: Run, plan: Plan, digest: str) -> date | None:
     for record in standing_publications(run.store, run.as_of, plan.kind):
         # The report and what-ifs need the newest publication's models, so it is made again if they are gone.
         is_whole = record != list_records(run.store, "forecasts")[-1] or has_outputs(run.store, record.manifest)
-        if record.manifest.fingerprint == digest and is_whole:
+        if digest in record.manifest.taken_back or (record.manifest.fingerprint == digest and is_whole):
             return record.as_of
     return None
 

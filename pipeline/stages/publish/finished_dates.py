@@ -16,7 +16,7 @@ def is_published(project: Project, store: Store, as_of: date) -> bool:
     """Tell whether a past date's forecast was made from, or confirmed on, what a new run would use."""
     _, point = fix_point_in_time(project, store, as_of)
     wanted, path = _inputs(project, point), _confirmation_path(store, as_of)
-    confirmation = path.read_text() if path.exists() else None
+    confirmation = path.read_text(errors="replace") if path.exists() else None
     for record in standing_publications(store, as_of, "backfill"):
         manifest = record.manifest
         used = (manifest.snapshot, _reach(project, point.snapshot.calendar, manifest.moment), manifest.settings)

@@ -42,6 +42,10 @@ class Publication(Output):
             raise NightcastError("Nothing has been published. Run the project first.")
         return cls.of(records[-1])
 
+    def record(self, store: Store) -> Record:
+        versions = list_records(store, "forecasts")
+        return next(record for record in versions if (record.as_of, record.version) == (self.as_of, self.number))
+
     @property
     def is_reusable(self) -> bool:
         return False

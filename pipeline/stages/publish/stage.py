@@ -2,15 +2,18 @@
 
 import logging
 from collections.abc import Iterator
+from datetime import datetime, time
 
 import polars as pl
 
-from ...core.errors import BlockedError, counted
+from ...core.errors import BlockedError, NightcastError, counted
 from ...evaluation.metrics import metric_table
-from ...store.catalog import rebuild_catalog
-from ...store.records import RecordManifest, add_record, shown_records, standing_publications
+from ...store.catalog import update_catalog
+from ...store.point_in_time import ingested_snapshot, look_back
+from ...store.records import RecordManifest, add_records, next_version, standing_publications
 from ...store.run import Run
 from ...store.scoring import SCORING_BASELINES, UNSCORED_PERIODS
+from ...store.versions import FORECASTS
 from ...store.warm_start import WarmStartState
 from ..blend.stage import Blending
 from ..candidate.stage import BASELINE_PARTS, PATH_PARTS, STATUS_PARTS, Candidate
@@ -45,18 +48,20 @@ def publish(
 ) -> Publication:
     """Publish the candidate, or return the standing publication if the run has nothing new."""
     report, store = checks.report, run.store
+    _refuse_if_stale(run, plan)
     if report.refusal and not run.publish_anyway:
         raise BlockedError(report.refusal)
     for record in standing_publications(store, run.as_of, plan.kind):
         # The publish stage can be run again alone, so the checks may predate the publication.
         is_repeat = checks.unchanged_since or record.manifest.outputs.get(Checks.name) == checks.key
-        if is_repeat and record.manifest.fingerprint == report.fingerprint:
+        if is_repeat and record.manifest.stands_for(report.fingerprint):
             logger.info("Nothing new since %s, so nothing is published", record.as_of)
-            rebuild_catalog(store)  # An earlier run may have been killed between a record and its view.
+            _settle(run, checks)  # An earlier run may have been killed just after it published.
             confirm(run, plan.point, record)
             return Publication.of(record)
 
     outputs = (plan, panel, warm_start, screening, training, blending, ensemble, candidate, checks)
+    version = next_version(store, run.as_of)
     manifest = RecordManifest(
         fingerprint=report.fingerprint,
         seed=run.project.seed,
@@ -65,14 +70,9 @@ def publish(
         settings=run.project.digest(),
         reconstructed=plan.point.reconstructed,
         outputs={output.name: output.key for output in outputs},
+        publication=version,
+        overridden=report.blocking,
     )
-    # Where this run has nothing for a view, an earlier run's rows must not pass for its own.
-    views: dict[str, pl.LazyFrame | None] = {
-        view: None for view in store.record_views if view != "forecasts" and run.as_of in shown_records(store, view)
-    }
-    views.update(_views(run, panel, windows, screening, blending, candidate))
-    for view, rows in views.items():
-        add_record(store, view, run.as_of, plan.kind, manifest, rows)
     WarmStartState(
         as_of=run.as_of,
         afresh_on=warm_start.afresh_on,
@@ -82,21 +82,41 @@ def publish(
         trained_through=plan.cutoff - panel.held_out,
         screening=screening.key,
         weights=training.done,
+        published_weights=warm_start.kept_weights | ensemble.done,
         volume=report.volume,
-    ).save(store)
-    record = add_record(store, "forecasts", run.as_of, plan.kind, manifest, candidate.as_published(candidate.rows()))
-    if report.refusal:
-        report.model_copy(update={"overridden": True}).save(store)
-    rebuild_catalog(store)
+    ).save(store, version)
+    views = dict(_views(run, panel, windows, screening, blending, candidate))
+    record = add_records(store, run.as_of, plan.kind, version, manifest, views)
+    _settle(run, checks)
     size = counted(record.scan().select(pl.len()).collect().item(), "row")
     logger.info("Published %s as of %s (%s, version %d)", size, run.as_of, record.kind, record.version)
     return Publication.of(record, is_new=True)
 
 
+def _refuse_if_stale(run: Run, plan: Plan) -> None:
+    """A live forecast must have seen all that was ingested on its date, and a backfill all that it now would."""
+    project, store = run.project, run.store
+    moment = datetime.combine(run.as_of, time.max, project.zone) if plan.kind == "live" else plan.point.moment
+    newest = look_back(project, store, moment, ingested_snapshot(project, store)).snapshot.number
+    if newest > plan.snapshot:
+        raise NightcastError(
+            f"The candidate for {run.as_of} is stale: it was made from snapshot {plan.snapshot}, and snapshot "
+            f"{newest} has been ingested since. Run that date again."
+        )
+
+
+def _settle(run: Run, checks: Checks) -> None:
+    """Bring what is derived from the publications into line with them."""
+    if checks.report.refusal:
+        checks.report.model_copy(update={"overridden": True}).save(run.store)
+    update_catalog(run.store)
+
+
 def _views(
     run: Run, panel: CleanPanel, windows: Windows, screening: Screening, blending: Blending, candidate: Candidate
 ) -> Iterator[tuple[str, pl.LazyFrame]]:
-    """Yield the rows of each view that goes with the forecast."""
+    """Yield the rows of each view."""
+    yield FORECASTS, candidate.as_published(candidate.rows())
     yield "cleaned_periods", panel.cleaned_periods()
     yield UNSCORED_PERIODS, panel.unscored_periods()
     yield "windows", windows.scan(GRID)

@@ -71,6 +71,8 @@ class Fitter:
 
     def _attempt(self, name: str, spec: ModelSpec, parent: str | None) -> Outcomes:
         project, store, outcome = self.run.project, self.run.store, Outcomes()
+        if not self.back and name in self.warm_start.kept_weights:
+            return Outcomes(done={name: self.warm_start.kept_weights[name]})
         seed, device = derive_seed(project.seed, name), project.device
         brief = bool(self.warm_start.parent and name in self.warm_start.parent.weights)
 
