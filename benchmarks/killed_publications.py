@@ -15,7 +15,6 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import polars as pl
-from workbench import print_table, write_project
 
 from nightcast.api.running import ingest_now
 from nightcast.pipeline.config.file import ProjectFile
@@ -26,9 +25,17 @@ from nightcast.pipeline.stages.publish.publication import Publication
 from nightcast.pipeline.store.run import Run
 from nightcast.pipeline.store.store import Store
 
+PROJECT = """
+name: benchmark
+frequency: D
+horizon: 7
+models: seasonal_naive
+totals: all
+sources: [{path: sales.csv, id: shop, time: date, target: sales, past: visits}]
+"""
 AS_OF = date(2024, 3, 1)
-VIEWS = ("latest_forecast", "total_forecasts", "horizon_totals", "series_status", "backtest_forecasts")
-VIEWS += ("backtest_metrics", "screening_decisions", "screening_regressions")  # fmt: skip
+VIEWS = ["latest_forecast", "total_forecasts", "horizon_totals", "series_status", "backtest_forecasts"]
+VIEWS += ["backtest_metrics", "screening_decisions", "screening_regressions"]
 
 
 def run_of(project: Path) -> Run:
@@ -76,8 +83,7 @@ def shown_versions(client: duckdb.DuckDBPyConnection) -> set[tuple[int, ...]]:
 
 
 def main(kills: int, folder: Path) -> None:
-    sources = [{"path": "sales.csv", "id": "shop", "time": "date", "target": "sales", "past": "visits"}]
-    project = write_project(folder, frequency="D", horizon=7, sources=sources, models="seasonal_naive", totals="all")
+    (project := folder / "nightcast.yaml").write_text(PROJECT)
     prepare_candidate(project, seed=0)
     _, seconds = attempt(project, None)
     store, chance, killed, published = run_of(project).store, random.Random(0), 0, list[set[tuple[int, ...]]]()
@@ -92,8 +98,7 @@ def main(kills: int, folder: Path) -> None:
                 prepare_candidate(project, seed=len(published))
             killed += attempt(project, chance.uniform(0, seconds))[0]
     unfinished = len(store.record_files("windows")) - len(store.record_files("forecasts"))
-    results = {"kills": killed, "versions seen": len(published), "attempts left half written": unfinished}
-    print_table(["", ""], results.items())
+    print(f"{killed} kills, {unfinished} half-written publications, {len(published)} versions seen, all views agreed.")
 
 
 if __name__ == "__main__":

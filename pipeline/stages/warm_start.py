@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from datetime import date
 
+from pydantic import Field
+
 from ..core.fingerprint import fingerprint
 from ..store.cache import Output
 from ..store.records import has_outputs, standing_publications
@@ -27,7 +29,7 @@ class WarmStart(Output):
     afresh_on: date
     structure: str
     panel: str
-    kept_weights: dict[str, str] = {}  # These forecast as they were published, with no more training.
+    kept_weights: dict[str, str] = Field(default_factory=dict)  # These get no more training.
 
     @property
     def is_reusable(self) -> bool:
@@ -39,9 +41,9 @@ class WarmStart(Output):
 
     @property
     def uses(self) -> Iterable[str]:
-        return (
-            [self.parent.screening, *self.parent.weights.values(), *self.kept_weights.values()] if self.parent else []
-        )
+        if not self.parent:
+            return []
+        return [self.parent.screening, *self.parent.weights.values(), *self.kept_weights.values()]
 
 
 def choose_warm_start(run: Run, plan: Plan, panel: CleanPanel) -> WarmStart:

@@ -1,9 +1,11 @@
 """`tests/stores` holds a small generated store of each format, without its cache and catalog. They never change."""
 
+import re
 import shutil
 from datetime import date
 from pathlib import Path
 
+import duckdb
 import pytest
 from workspace import sales_before
 
@@ -26,3 +28,12 @@ def test_a_store_of_any_format_opens_whole_and_goes_on(workspace, version):
     assert api.status(workspace.path).published == date(2024, 3, 11)
     assert workspace.night(12, sales_before(12).filter(date=date(2024, 3, 11)), "in/3.csv").published
     assert workspace.value("SELECT count(*) FROM observations") == len(sales_before(12))
+
+
+def test_no_view_calls_if_which_older_duckdb_clients_cannot_read(workspace):
+    workspace.configure({"absent": "zero"}, totals="all")
+    workspace.night(10)
+    with duckdb.connect(workspace.store.catalog, read_only=True) as client:
+        views = dict(client.sql("SELECT view_name, sql FROM duckdb_views() WHERE NOT internal").fetchall())
+    assert "live_accuracy" in views
+    assert [name for name, sql in views.items() if re.search(r'\bif"?\(', sql, re.IGNORECASE)] == []

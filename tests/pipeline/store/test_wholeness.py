@@ -2,6 +2,8 @@
 
 import itertools
 import shutil
+import subprocess
+import sys
 from datetime import date
 from pathlib import Path
 
@@ -81,6 +83,10 @@ def test_a_stop_before_any_rename_leaves_every_view_on_one_version(workspace, mo
     assert workspace.value("SELECT DISTINCT version FROM total_forecasts") == version
 
 
+def test_all_views_show_one_version_after_real_kills():
+    subprocess.run([sys.executable, Path(__file__).parents[3] / "benchmarks/killed_publications.py", "4"], check=True)
+
+
 def test_a_view_that_a_killed_run_left_out_of_the_catalog_is_there_for_the_next_reader(workspace):
     workspace.night(10)
     earlier = workspace.store.catalog.read_bytes()
@@ -109,12 +115,13 @@ def test_the_records_of_an_unfinished_publication_do_not_hide_those_of_the_first
 
 
 def test_explanations_go_with_their_version(workspace):
-    workspace.configure({"past": "promo"})
+    workspace.configure({"past": "promo"}, screening={"keep": "promo"})
     workspace.night(10)
-    assert len(api.explain(workspace.path)) == workspace.value("SELECT count(*) FROM covariate_importance")
-    workspace.night(10, corrected(10))
     api.explain(workspace.path)
-    assert set(workspace.query("FROM covariate_importance")["version"]) <= {2}
+    workspace.night(10, corrected(10))
+    assert workspace.query("SELECT version FROM covariate_importance").rows() == []
+    restore(workspace.store, date(2024, 3, 10), 1)
+    assert workspace.query("SELECT version FROM covariate_importance").rows() == [(3,)]
 
 
 @pytest.mark.parametrize("as_of", [None, "2024-03-08"], ids=["live", "backfill"])
