@@ -55,7 +55,7 @@ def prepare_candidate(project: Path, seed: int) -> None:
 def publish(project: Path, parent: Connection) -> None:
     outputs = Outputs(run_of(project))
     with outputs.run.store.locked():
-        parent.send("starting")
+        parent.send(outputs[Checks].key)  # With its inputs loaded, the work that can be killed starts here.
         outputs.execute(STAGE_OF[Publication])
 
 
@@ -95,8 +95,10 @@ def main(kills: int, folder: Path) -> None:
                 break
             if shown not in published:
                 published.append(shown)
+                seconds /= 3  # Most kills should come before the commit, however fast the machine is.
                 prepare_candidate(project, seed=len(published))
             killed += attempt(project, chance.uniform(0, seconds))[0]
+            seconds *= 1.1
     unfinished = len(store.record_files("windows")) - len(store.record_files("forecasts"))
     print(f"{killed} kills, {unfinished} half-written publications, {len(published)} versions seen, all views agreed.")
 

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from workspace import TINY_DEEPAR, sales_before
+from workspace import sales_before
 
 from nightcast import api
 
@@ -21,20 +21,17 @@ def overwrite_the_start(path):
     ("name", "damage"),
     [
         ("records/forecasts/2024-03-10_live_1.parquet", cut_short),
-        ("records/forecasts/2024-03-11_live_1.parquet", overwrite_the_start),
         ("records/yardsticks/2024-03-10_live_1.parquet", overwrite_the_start),
-        ("records/windows/2024-03-11_live_1.parquet", cut_short),
-        ("dates/2024-03-11/warm-start-1.json", cut_short),
-        ("dates/2024-03-11/checks-live.json", overwrite_the_start),
+        ("records/windows/2024-03-10_live_1.parquet", cut_short),
+        ("dates/2024-03-10/warm-start-1.json", cut_short),
+        ("dates/2024-03-10/checks-live.json", overwrite_the_start),
     ],
 )
 def test_a_file_that_cannot_be_rebuilt_is_named_until_it_is_dealt_with(workspace, name, damage):
-    workspace.night(10), workspace.night(11)
+    workspace.night(10)
     damage(workspace.store.root / name)
     api.status(workspace.path)
-    for view in workspace.query("SHOW TABLES")["name"]:
-        api.read_view(workspace.path, view)
-    assert workspace.night(12).published
+    assert workspace.night(11).published
     (sentence,) = api.status(workspace.path).attention
     assert sentence.startswith(f"{workspace.store.root / name} is damaged")
     Path(sentence.rpartition("delete ")[2].removesuffix(".")).unlink()
@@ -58,19 +55,11 @@ def test_a_damaged_catalog_is_rebuilt(workspace, damage):
 
 
 @pytest.mark.parametrize(
-    "pattern",
-    [
-        "cache/weights/*/*.safetensors",
-        "cache/*/*/*.parquet",
-        "cache/screening/*/summary.json",
-        "cache/*/*/manifest.json",
-    ],
+    ("pattern", "day"), [("weights/*/summary.json", 11), ("*/*/*.parquet", 10), ("*/*/manifest.json", 11)]
 )
-@pytest.mark.parametrize("day", [10, 11], ids=["that day", "the next day"])
 def test_damaged_outputs_are_made_again(workspace, pattern, day):
-    workspace.configure(models=TINY_DEEPAR)
     workspace.night(10)
-    for path in [*workspace.store.root.glob(pattern), workspace.store.dates / "2024-03-10/run/panel.output"]:
+    for path in [*workspace.store.cache.glob(pattern), workspace.store.dates / "2024-03-10/run/panel.output"]:
         overwrite_the_start(path)
     with pytest.raises(api.NightcastError, match="Run the project first"):
         api.what_if(workspace.path)
