@@ -77,8 +77,9 @@ class OutputManifest(Manifest):
 
 
 def checksums(folder: Path) -> dict[str, int]:
-    """Return the CRC-32 of each file in an output's folder, by its relative path."""
-    return {path.relative_to(folder).as_posix(): _crc32(path) for path in folder.rglob("*") if path.is_file()}
+    """Return the CRC-32 of each file in an output's folder but the manifest, by its relative path."""
+    files = (path for path in folder.rglob("*") if path.is_file() and path != folder / MANIFEST)
+    return {path.relative_to(folder).as_posix(): _crc32(path) for path in files}
 
 
 def _crc32(path: Path) -> int:
