@@ -31,6 +31,7 @@ PARAMETERS = {
     "feature_fraction": 0.5,
     "lambda_l2": 10,
     "max_bin": 63,
+    "is_enable_sparse": False,  # LightGBM 4.7 can corrupt a sparse column when it takes a subset of the rows.
     "deterministic": True,
     "force_col_wise": True,
     "boost_from_average": False,

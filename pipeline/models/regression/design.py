@@ -28,7 +28,7 @@ def build_design(layout: Layout, phases: Floats, known: Floats, steps: int, want
         if steps >= FEWEST_CYCLES * cycle:
             design[f"cycle {index}"] = _waves(phases[:, index], min(int(cycle / 2), HARMONICS[index > 0]))
 
-    lines, lags, curves = [], [], []
+    lines, lags, curves = list[Floats](), list[Floats](), list[Floats]()
     for covariate, values in zip(layout.known, known.T, strict=True):
         columns = _columns(covariate, values, steps)
         lines.append(columns)
