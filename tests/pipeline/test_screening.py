@@ -134,3 +134,12 @@ def test_a_category_that_first_occurs_in_the_backtest_does_not_sway_screening(wo
         table.with_columns(kind=pl.when(pl.col("date") < pl.date(2024, 3, 5)).then("kind").otherwise("shop"))
     )
     assert "correlation with promo" in workspace.through(Screening)[Screening].decisions[1].reason
+
+
+def test_a_covariate_with_a_u_shaped_effect_is_kept(workspace):
+    table = daily_sales(shops=["a"], days=300)
+    temperature = noise(table, 1)
+    temperature[150:] = -temperature[:150]
+    table = table.with_columns(temperature=temperature, sales=100 + 20 * np.abs(temperature) + noise(table, 2))
+    decision = decide(workspace, table, known="temperature")["temperature"]
+    assert (decision.flagged, decision.kept) == (True, True)

@@ -58,7 +58,10 @@ def sum_spectra(
         before = np.roll(columns, 1, axis=1) * present
         columns[..., :-1] = np.where(is_past, before[..., :-1], columns[..., :-1])
         explaining = np.concatenate([columns[..., given], before[..., -1:]], axis=2)
-        waves = rfft(_left_over(columns[..., [*tested, -1]], explaining), axis=1)
+        # Load rises in cold and in heat, which a straight line misses, so the distance from the mean is tried too.
+        bends = _unit(centred(np.where(present, np.abs(columns[..., tested]), np.nan)))
+        tried = np.concatenate([columns[..., tested], bends, columns[..., -1:]], axis=2)
+        waves = rfft(_left_over(tried, explaining), axis=1)
         power = (np.abs(waves) ** 2).sum(axis=0)
         sums.append(Spectra((waves[..., :-1].conj() * waves[..., -1:]).sum(axis=0), power[:, :-1], power[:, -1:]))
     return sum(sums[1:], sums[0])
@@ -72,7 +75,7 @@ def confirmed(spectra: Spectra, flagged: Sequence[Covariate], steps: int) -> dic
     by_chance = match - match[0] * itself / np.maximum(itself[0], 1e-12)
     scores = np.abs(match[0]) / np.sqrt(np.square(by_chance).sum(axis=0) / (steps - 2) + 1e-18)
     needed = stdtrit(steps - 2, 1 - FALSE_ALARMS / (2 * len(scores)))
-    each = np.split(scores, np.cumsum([width(covariate) for covariate in flagged])[:-1])
+    each = np.split(scores.reshape(2, -1).max(axis=0), np.cumsum([width(covariate) for covariate in flagged])[:-1])
     return {c.name: float(own.max()) for c, own in zip(flagged, each, strict=True) if own.max() > needed}
 
 
