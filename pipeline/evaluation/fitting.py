@@ -12,7 +12,7 @@ from .blend import Blend
 from .metrics import DECILE_POSITIONS, quantile_loss
 
 GREEDY_ROUNDS = 12
-PRIOR_SHARPNESS = 12  # A member with 6% more loss than the best gets half its prior weight.
+PRIOR_SHARPNESS = 6  # A member with 12% more loss than the best gets half its prior weight.
 PRIOR_WINDOWS = 8.0  # The prior counts for as much as this many windows.
 SMALLEST_WEIGHT = 0.04
 CALIBRATION_PRIOR_WINDOWS = 0.5
