@@ -9,7 +9,7 @@ BLOCKING = {
     "rows_have_not_fallen": "No sudden fall in rows, series or sales since the last publication.",
     "cutoff_has_not_receded": "The data ends no earlier than that of the last publication.",
     "units_are_unchanged": "The newest values, and the history, are not many times larger or smaller than they were.",
-    "future_covariates_are_given": "Each known covariate in use has a future value in some series, or a `fill`.",
+    "future_covariates_are_given": "Each known covariate in use has a `fill` or a future, other than a formula's 0.",
     "candidate_is_sound": "The candidate is complete and finite, and its quantiles are in order.",
     "candidate_is_plausible": "The candidate is not far outside all that its series have ever been.",
 }

@@ -137,6 +137,9 @@ class Project(Settings):
     def fill_rules(self, column: str) -> FillRules | None:
         return next(filter(None, (source.rules(column) for source in self.sources)), None)
 
+    def fill_window(self, column: str) -> int | None:
+        return next((source.fill_window for source in self.sources if source.rules(column)), None)
+
     def digest(self, names: Collection[str] | None = None) -> str:
         """Fingerprint the named settings, or all that can change a forecast.
 

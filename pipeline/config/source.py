@@ -32,6 +32,14 @@ class FillRules(Settings):
     future: Rule = "unknown"
 
 
+class CalendarTable(Settings):
+    """A calendar table gives the dates that each code of a period, such as `d_1`, stands for."""
+
+    path: str = Field(min_length=1)
+    code: str
+    time: str
+
+
 class Source(Settings):
     path: str = Field(min_length=1)
     name: str | None = None
@@ -56,6 +64,8 @@ class Source(Settings):
     aggregate: Literal["sum", "mean", "min", "max", "first", "last"] | None = None
     absent: Literal["unknown", "zero"] = "unknown"
     fill: dict[str, FillRules | str] = Field(default_factory=dict)
+    fill_window: int | None = Field(None, ge=1, le=1000)
+    calendar: CalendarTable | None = None
     time_format: str | None = None
     time_label: Literal["start", "end"] = "start"
     timezone: Zone | None = None
@@ -67,6 +77,7 @@ class Source(Settings):
     footer: bool = False
     wide: str | None = None
     ignore: Names = ()
+    ignore_rows: dict[str, Names] = Field(default_factory=dict)
     file_id: str | None = None
     sheet_id: str | None = None
 
@@ -165,6 +176,11 @@ class Source(Settings):
             raise ValueError("a database needs either `table` or `query`.")
         if self.wide and (self.wide not in (*self.id, self.time, *self.time_parts) or len(self.target) != 1):
             raise ValueError("`wide` names the id or time that the headers give, and needs one `target` for the cells.")
+        if self.calendar and not self.time:
+            raise ValueError("`calendar` needs `time`, which names the column of codes.")
+        for column in self.ignore_rows:
+            if column not in (*self.id, self.time):
+                raise ValueError(f"ignore_rows names '{column}', which is neither an id nor the time.")
         if self.file_id and self.file_id not in self.id:
             raise ValueError(f"file_id names '{self.file_id}', which is not under id.")
         if self.sheet_id and not (self.sheet and self.sheet_id in self.id):

@@ -4,7 +4,10 @@ Polars, DuckDB and the operating system each carry their own rules, of different
 DuckDB, so only its rules are used. Polars may label a column with a zone, but never works out its clock.
 """
 
+import re
+from datetime import datetime
 from functools import cache
+from zoneinfo import ZoneInfo, available_timezones
 
 import duckdb
 import numpy as np
@@ -53,6 +56,21 @@ def safe_for_polars(table: pl.DataFrame) -> pl.DataFrame:
     zoned = (times for times in table if _zone_of(times))
     misread = (times for times in zoned if (times.dt.replace_time_zone(None) != wall_clock(times)).any())
     return table.with_columns(times.dt.convert_time_zone("UTC") for times in misread)
+
+
+@cache
+def named_zone(zone: str) -> str:
+    """Return a zone that keeps a fixed offset such as +05:30, which DuckDB and Polars refuse, or UTC if none does."""
+    if not re.fullmatch(r"[+-]\d\d:?\d\d", zone):
+        return zone
+    offset = datetime.strptime(zone, "%z").utcoffset()
+    times = [datetime(year, month, 1) for year in range(2026, 1970, -1) for month in (1, 7)]
+
+    def half_years_kept(name: str) -> int:
+        return next((n for n, time in enumerate(times) if ZoneInfo(name).utcoffset(time) != offset), len(times))
+
+    best = max(sorted(available_timezones()), key=lambda name: (half_years_kept(name), name.startswith("Etc/GMT")))
+    return best if half_years_kept(best) > 1 else "UTC"
 
 
 def _zone_of(times: pl.Series) -> str | None:

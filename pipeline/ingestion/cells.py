@@ -27,3 +27,8 @@ def as_text(cell: object, decimal: str = ".") -> str:
     if isinstance(cell, datetime) and not cell.tzinfo and cell.time() == time():
         return str(cell.date())
     return "" if cell is None else str(cell)
+
+
+def on_one_line(cell: object) -> object:
+    """Replace the line breaks in a sheet's cell, so that each of its rows is one line of text."""
+    return " ".join(cell.splitlines()) if isinstance(cell, str) else cell

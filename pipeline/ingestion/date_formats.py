@@ -2,6 +2,7 @@
 
 import re
 from calendar import month_abbr
+from collections.abc import Sequence
 
 # A hyphen in a format stands for any run of separators.
 SEPARATORS = r"[-/.,\s]+"
@@ -11,6 +12,7 @@ DATE_FORMATS = (
 )  # fmt: skip
 MONTH_FORMATS = ("%Y-%m", "%m-%Y", "%B-%Y", "%Y-%B", "%B-%y", "%Y%m", "%Y")
 QUARTER_PATTERNS = (r"(?i)^(?P<year>\d{4})-?Q#$", r"(?i)^Q#-?(?P<year>\d{4})$")  # `#` stands for the quarter.
+SERIAL_FORMAT = "excel"  # This `time_format` counts days as spreadsheets do.
 HOUR_AND_MINUTE = r"[T, ]+(?P<hour>\d{1,2}):(?P<minute>\d\d)"
 
 MONTH_NAME = f"({'|'.join(month_abbr[1:])})[a-z]*"
@@ -47,3 +49,14 @@ def is_period(cell: str) -> bool:
 def is_date(cell: str) -> bool:
     """Say whether a cell is a period that could not as well be a count, as 2024 and 202401 could."""
     return is_period(cell) and not re.fullmatch(r"\d{1,6}", cell.strip())
+
+
+def is_serial_date(cell: str) -> bool:
+    """Say whether a cell could be a spreadsheet's number for a time between 1954 and 2064."""
+    return bool(re.fullmatch(r"[2-5]\d{4}(\.\d+)?", cell.strip()))
+
+
+def counts_years(cells: Sequence[str]) -> bool:
+    """Say whether three of the cells in a row are years that follow each other."""
+    years = [int(cell) if re.fullmatch(r"(1[89]|20)\d\d", cell.strip()) else 0 for cell in cells]
+    return any(years[i : i + 3] == [year, year + 1, year + 2] for i, year in enumerate(years))

@@ -9,15 +9,17 @@ from itertools import product
 import polars as pl
 
 from ..core.calendar import Times
+from ..core.frequency import DAY
 from ..core.sql import literal
 from ..core.zones import clocks_to_utc, utc_to_clocks
-from .date_formats import DATE_FORMATS, HOUR_AND_MINUTE, MONTH_FORMATS, QUARTER_PATTERNS, SEPARATORS
+from .date_formats import DATE_FORMATS, HOUR_AND_MINUTE, MONTH_FORMATS, QUARTER_PATTERNS, SEPARATORS, SERIAL_FORMAT
 from .delivery import Delivery
 
 PARTS = (
     rf"(?i)^(?<date>.*?)(?:{HOUR_AND_MINUTE}(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?"
     r" ?(?<half>[AP]M)? ?(?<offset>Z|UTC|(?<sign>[+-])(?<offset_hour>\d\d):?(?<offset_minute>\d\d)?)?)?$"
 )
+SERIAL_EPOCH = datetime(1899, 12, 30)
 EARLIEST_YEAR = 1000  # %Y also accepts the two digits that %y is for.
 
 
@@ -40,13 +42,15 @@ def are_period_numbers(delivery: Delivery, values: pl.DataFrame, monthly: bool =
     """Say whether a time column counts its periods, as 1, 2, 3 does, instead of dating them."""
     if delivery.source.time_format or values.is_empty():
         return False
-    pattern = r"^\d{1,3}$" if monthly else r"^\d{1,5}$"  # Longer numbers are years or dates.
-    return values["text"].str.contains(pattern).all()
+    may_be_years = monthly and values["text"].str.len_chars().min() == len("2024")
+    return values["text"].str.contains(r"^\d{1,5}$").all() and not may_be_years  # Longer numbers are dates.
 
 
 def parse_times(delivery: Delivery, column: str, values: pl.DataFrame, monthly: bool = False) -> pl.DataFrame:
     """Add `clock`, the time as written, and `offset`, its distance from UTC where it gives one."""
-    given = delivery.source.time_format if delivery.is_text(column) else None
+    given = delivery.source.time_format
+    if not delivery.is_text(column) and given != SERIAL_FORMAT:
+        given = None
     if given:
         schema = {"clock": pl.Datetime("us"), "offset": pl.Duration("us")}
         parsed = values.hstack(pl.DataFrame([_strptime(text, given) for text in values["text"]], schema, orient="row"))
@@ -64,6 +68,7 @@ def parse_times(delivery: Delivery, column: str, values: pl.DataFrame, monthly: 
     parts = parts.with_columns(
         date=pl.when(seconds <= 86_400).then(pl.col("date").str.replace_all(SEPARATORS, "-").str.strip_chars("-"))
     )
+    parts = parts.with_columns(pl.col("date").str.to_titlecase())  # Polars reads `Jan` in any format, but not `JAN`.
     formats: tuple[str, ...] = DATE_FORMATS
     if monthly:
         formats += MONTH_FORMATS
@@ -115,8 +120,10 @@ def _strptime(text: str, time_format: str) -> tuple[datetime | None, timedelta |
     if "%V" in time_format and "%u" not in time_format:  # A week with no day is its Monday.
         text, time_format = f"{text} 1", f"{time_format} %u"
     try:
+        if time_format == SERIAL_FORMAT:
+            return SERIAL_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * DAY)), None
         time = datetime.strptime(text, time_format)
-    except (ValueError, re.error):
+    except (ValueError, OverflowError, re.error):
         return None, None
     return time.replace(tzinfo=None), time.utcoffset()
 

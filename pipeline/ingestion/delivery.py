@@ -30,8 +30,14 @@ class Delivery:
         files: Sequence[DataFile],
         inferred_formats: InferredFormats,
         scratch: Path,
+        calendar_files: Sequence[DataFile] = (),
     ) -> None:
         self.database, self.source, self.inferred_formats = database, source, inferred_formats
+        if source.calendar:
+            (folder := scratch / "calendar").mkdir()
+            Delivery(database, calendar_source(source), calendar_files, InferredFormats(), folder)
+            database.execute("CREATE TABLE codes AS SELECT DISTINCT trim(c0::VARCHAR) AS code, c1 AS date FROM raw")
+            database.execute("DROP TABLE raw")
         members = [member for file in files for member in _members(file, source, scratch)]
         self.files = [_open(member, source, scratch / str(index)) for index, member in enumerate(members)]
         self._shaped = [Shaped(file, member, source) for file, member in zip(self.files, members, strict=True)]
@@ -42,7 +48,19 @@ class Delivery:
         )
         database.execute(f"CREATE TABLE raw AS {_union(list(parts))}")
         database.execute(";".join(f"DROP TABLE file{index}" for index in range(len(self.files))))
+        if source.calendar:
+            self._look_up_dates(str(source.time), source.calendar.path)
         self._types = {name: kind for name, kind, *_ in database.execute("DESCRIBE raw").fetchall()}
+
+    def _look_up_dates(self, time: str, calendar: str) -> None:
+        """Replace each code by its date. The row of a week's code is repeated for each of its dates."""
+        code = f"trim({self.column(time)}::VARCHAR)"
+        problem = f"{{}} is not in {calendar}. Add it there."
+        self.refuse_any(time, f"NOT EXISTS (FROM codes WHERE code = {code})", problem)
+        self.database.execute(f"""
+            CREATE OR REPLACE TABLE raw AS
+            SELECT raw.* REPLACE (codes.date AS {self.column(time)}) FROM raw JOIN codes ON code = {code}
+        """)
 
     def column(self, name: str) -> str:
         return f"c{self.source.columns.index(name)}"
@@ -67,6 +85,15 @@ class Delivery:
         if row := self.database.execute(first).fetchone():
             position, value = row
             self.refuse(position, column, problem.replace("{}", repr(value)))
+
+
+def calendar_source(source: Source) -> Source:
+    """Return the source that reads the codes and dates of another's `calendar`."""
+    assert source.calendar
+    table, reading = source.calendar, Source(path=source.calendar.path, time="time", target=("target",))
+    return reading.model_copy(
+        update={"id": (table.code,), "time": table.time, "target": (), "encoding": source.encoding}
+    )
 
 
 def _members(file: DataFile, source: Source, scratch: Path) -> list[DataFile]:

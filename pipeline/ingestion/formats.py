@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 from ..config.source import Source
 from ..core.errors import NightcastError
 from ..core.sql import Database, identifier, literal, path_literal, read_parquet
+from ..core.zones import named_zone
 from .files import DataFile
 from .headers import HEADER_LINES, fields_of, find_header, is_total, position
 
@@ -120,7 +121,7 @@ class ParquetFile:
         self._stored_names, self.header = schema.names, list(source.names[: len(schema.names)]) or schema.names
         is_stored = source.time in source.file_columns and source.time not in file.partitions
         time = schema.types[position(str(source.time), self.header, self.name)] if is_stored else None
-        self.zone: str | None = getattr(time, "tz", None)
+        self.zone = named_zone(zone) if (zone := getattr(time, "tz", None)) else None
 
     def load(self, database: Database, table: str, fields: Collection[int]) -> None:
         selected = ", ".join(f"{identifier(self._stored_names[i])} AS f{i}" for i in fields)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from ..config.source import Source
 from ..core.errors import NightcastError, suggestion
-from .date_formats import is_date, is_period
+from .date_formats import counts_years, is_date, is_period
 
 Grid = Sequence[Sequence[str]]
 FEWEST_PERIOD_COLUMNS = 3
@@ -108,6 +108,8 @@ def _is_header(row: Sequence[str], source: Source) -> bool:
 def _infer_first_data_row(grid: Grid, filled: Sequence[int]) -> int:
     """Return the row in which a column of dates begins, or else the one below the first nearly full row."""
     dated = [{i for i, cell in enumerate(grid[number]) if is_date(cell)} for number in filled]
+    if counts_years([grid[number][0] for number in filled]):
+        dated = [own | {0} if is_period(grid[number][0]) else own for number, own in zip(filled, dated, strict=True)]
     steady = {i for i, count in Counter(i for row in dated for i in row).items() if count >= len(filled) / 2}
     for number, own, following in zip(filled, dated, [*dated[1:], steady], strict=True):
         if own & following & steady:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from ..config import clock
@@ -33,7 +34,7 @@ from .arrivals import recording_state
 from .changes import RepeatedKeyError, stage_changes, write_changes, write_empty_changes
 from .copies import without_copies
 from .databases import source_files
-from .delivery import Delivery
+from .delivery import Delivery, calendar_source
 from .file_manifest import build_file_manifest, delivery_number
 from .files import DataFile
 from .overlaps import refuse_repeats, refuse_shrinking
@@ -58,7 +59,10 @@ def ingest(file: ProjectFile, allow_removal: bool = False, store: Store | None =
         ingestion = _Ingestion(file, store, folder, allow_removal)
         for source in sorted(project.sources, key=lambda source: source != project.lead):
             with store.scratch() as scratch:
-                ingestion.add(source, source_files(source, file.folder, file.store_root, scratch, project.timezone))
+                find = partial(
+                    source_files, folder=file.folder, store_root=file.store_root, scratch=scratch, zone=project.timezone
+                )
+                ingestion.add(source, find(source), find(calendar_source(source)) if source.calendar else [])
         snapshot, previous = ingestion.snapshot(), ingestion.previous
         if previous and not allow_removal:
             refuse_stranded_rows(previous, snapshot)
@@ -89,11 +93,13 @@ class _Ingestion:
         same_frequency = self.previous and self.previous.frequency == self._project.frequency
         self._calendar = self.previous.calendar if self.previous and same_frequency else None
         self._tables: dict[str, Table] = {}
+        self._calendar_files: list[DataFile] = []  # These date the codes of the source that is being added.
         self.changed_rows = 0
 
-    def add(self, source: Source, files: list[DataFile]) -> None:
+    def add(self, source: Source, files: list[DataFile], calendar_files: list[DataFile]) -> None:
         """Stage a source's changes. The lead source comes first, since it fixes the calendar."""
         before = self.previous.tables.get(source.label) if self.previous else None
+        self._calendar_files = calendar_files
         if source.mode != "upsert":  # An upsert counts each key once, and a copy may undo a correction on purpose.
             files = without_copies(files, source)
         stage = self._append if source.mode == "append" else self._replace
@@ -135,7 +141,7 @@ class _Ingestion:
         """Return the calendar. After a change of `frequency`, only the lead source's rows can tell it."""
         if not self._calendar:
             with self._database() as (database, scratch):
-                delivery = Delivery(database, source, files, InferredFormats(), scratch)
+                delivery = Delivery(database, source, files, InferredFormats(), scratch, self._calendar_files)
                 self._calendar = stage_rows(delivery, self._project, None, whole=True, stored=())
         return self._calendar
 
@@ -147,6 +153,7 @@ class _Ingestion:
     def _read_alike(self, before: Table, source: Source) -> bool:
         """Say whether the files that have been read would give the same rows again."""
         same_calendar = self.previous is not None and self.previous.calendar == self._calendar
+        same_calendar &= before.calendar_digests == tuple(file.digest for file in self._calendar_files)
         return same_calendar and before.source.mode == source.mode and before.holds(self._project, source)
 
     def _read(
@@ -170,7 +177,7 @@ class _Ingestion:
         elif source == self._project.lead:
             calendar = None  # A whole history decides its own calendar, but one more day cannot.
         with self._database() as (database, scratch):
-            delivery = Delivery(database, source, files, formats, scratch)
+            delivery = Delivery(database, source, files, formats, scratch, self._calendar_files)
             calendar = stage_rows(delivery, self._project, calendar, whole=not unread, stored=span)
             key = _table_key(source, calendar)
             stored = (
@@ -197,6 +204,7 @@ class _Ingestion:
             zone=reading_zone(self._project, source),
             key=key,
             files=file_manifest,
+            calendar_digests=tuple(file.digest for file in self._calendar_files),
             inferred_formats=formats,
             rows=rows,
             first_period=first,

@@ -3,10 +3,10 @@
 import re
 from calendar import month_name
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..config.source import Source
-from .date_formats import is_date, is_period
+from .date_formats import counts_years, is_date, is_period, is_serial_date
 from .headers import FEWEST_PERIOD_COLUMNS, Grid, filled_rows, first_data_row, folded
 from .numbers import MISSING_WORDS
 
@@ -23,6 +23,7 @@ class TableLayout:
     skip_rows: int | None  # This is set only if no single row names every column.
     time: tuple[str, ...]  # The time column comes first, then those that complete it.
     periods: tuple[str, ...]  # A wide table has one of these columns for each period.
+    top: dict[str, list[str]] = field(default_factory=dict, repr=False)  # These are each column's first values.
 
     @property
     def junk(self) -> list[str]:
@@ -51,7 +52,10 @@ def find_layout(grid: Grid, source: Source, time: str | None) -> TableLayout:
     periods = tuple(filter(_is_month, names)) if by_year else _finest([*filter(is_period, names)])
     if (times and not by_year) or len(periods) < FEWEST_PERIOD_COLUMNS:
         periods = ()
-    return TableLayout(names, None if is_plain else start, times, periods)
+    if not (times or periods) and counts_years(columns[0]) and all(map(is_period, columns[0])):
+        # Under a plain header that does not call them years, they may as well be the numbers of shops.
+        times = () if is_plain and all(map(str.isdigit, columns[0])) else names[:1]
+    return TableLayout(names, None if is_plain else start, times, periods, by_name)
 
 
 def _finest(periods: list[str]) -> tuple[str, ...]:
@@ -75,7 +79,8 @@ def _names(above: Grid, width: int) -> tuple[str, ...]:
     for index in range(width):
         cells = [row[index] for row in rows if row[index]]
         own = [row[index] for row in rows if not _is_blank(row[index]) and row.count(row[index]) == 1]
-        name = own[-1] if own else " ".join(cells)
+        # Above a lone series, the rows below its title hold units and release dates.
+        name = own[0 if width == 2 else -1] if own else " ".join(cells)
         names.append(name if name and folded(name) not in map(folded, names) else f"column{index + 1}")
     return tuple(names)
 
@@ -86,18 +91,27 @@ def _time_columns(columns: dict[str, list[str]], given: str | None) -> tuple[str
 
     dates = [name for name, cells in columns.items() if cells and sum(map(is_date, cells)) >= 0.8 * len(cells)]
     dates.sort(key=lambda name: not {"date", "time", "timestamp", "datetime"} & {*words(name)})
+    hours = [name for name, cells in columns.items() if _holds_hours(name, cells)]
     named = [name for name in columns if given and folded(name) == folded(given)]
     if candidates := named or dates:
         time = candidates[0]
         clocks = [name for name, cells in columns.items() if cells and all(map(CLOCK.fullmatch, cells))]
-        hours = [name for name in called("hour") if all(cell.isdigit() for cell in columns[name])]
         has_clock = any(re.search(r":(?!00)|[1-9]:|[12]0:", cell) for cell in columns[time])
-        parts = clocks or hours
+        parts = [name for name in clocks or hours if name != time]
         return (time, parts[0]) if parts and not has_clock else (time,)
     if (year := called("year")) and (month := called("month")) and (day := called("day")):
-        return year[0], month[0], day[0]
+        return year[0], month[0], day[0], *hours[:1], *(called("minute")[:1] if hours else ())
     weeks = [name for name in called("week") if all(map(str.isdigit, columns[name]))]
     weeks = [name for name in weeks if not called("month") or max(map(int, columns[name])) > WEEKS_IN_A_MONTH]
     if year and (within := weeks or called("month", "quarter")):
         return year[0], within[0]
-    return tuple(name for name in called(*PERIODS) if all(cell.isdigit() for cell in columns[name]))[:1]
+    numbers = [name for name in called(*PERIODS) if all(map(str.isdigit, columns[name]))]
+    serials = [name for name, cells in columns.items() if cells and all(map(is_serial_date, cells))]
+    return (*(name for name in serials if PERIODS.keys() & words(name)), *numbers)[:1]
+
+
+def _holds_hours(name: str, cells: list[str]) -> bool:
+    """Say whether a column has the hour of the day. If it has all 24, a name such as `h` or `hora` will do."""
+    if not cells or not all(re.fullmatch(r"\d\d?(\.0)?", cell) and float(cell) <= 24 for cell in cells):
+        return False
+    return words(name)[:1] in (["hour"], ["hr"]) or (name[0] in "hH" and {*map(float, cells)} == {*range(24)})

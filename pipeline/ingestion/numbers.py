@@ -1,11 +1,14 @@
 """This module decides which values of targets and covariates are numbers, categories or missing."""
 
+import logging
+
 from ..core.booleans import FLAG_WORDS, TRUE_FALSE
 from ..core.sql import literal
 from ..store.snapshots import number_column, text_column
 from .delivery import Delivery
 
-MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
+SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
+MISSING_WORDS = ("", "na", "n/a", "nan", "null", "none", "-", ".", *SPREADSHEET_ERRORS)
 MISSING = f"({', '.join(map(literal, MISSING_WORDS))})"
 NUMBER_PATTERNS = {
     ".": r"[+-]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][+-]?\d+)?",
@@ -16,6 +19,8 @@ SIGNS = f"{CURRENCIES}% "
 ACCOUNTING_ZERO = f"[{CURRENCIES}] *-|- *[{CURRENCIES}]"
 LARGEST = 1e18  # Squares must fit the 32-bit floats that models compute in.
 MOST_NUMBERS_IN_A_CATEGORY = 10
+
+logger = logging.getLogger(__name__)
 
 
 def value_expressions(delivery: Delivery) -> list[str]:
@@ -35,6 +40,8 @@ def value_expressions(delivery: Delivery) -> list[str]:
             number = f"nullif({number}, 'nan'::DOUBLE)"
             is_word = f"{number} IS NULL AND lower(trim({cell}::VARCHAR)) NOT IN {MISSING}"
             has_words = _check(delivery, name, number, is_word)
+            if name in source.target and delivery.is_text(name):
+                _check_currencies(delivery, name)
             # Beside other words, 'NA' and 'None' are categories like any other.
             text = f"if({number} IS NULL, nullif(trim({cell}::VARCHAR), ''), NULL)" if has_words else "NULL::VARCHAR"
         expressions.append(f"{number} AS {number_column(name)}")
@@ -114,3 +121,21 @@ def _check(delivery: Delivery, name: str, number: str, is_word: str) -> bool:
         problem = "{} is not a number, unlike most of the column. Correct it, or list the column under `categorical`."
         delivery.refuse_any(name, is_word, problem)
     return bool(words)
+
+
+def _check_currencies(delivery: Delivery, name: str) -> None:
+    """Refuse to combine the rows of a series that has two currencies, and warn of any other mix."""
+    series = f"row({', '.join([*map(delivery.column, delivery.source.id), 'true'])})"
+    sign = f"regexp_extract({delivery.column(name)}, '[{CURRENCIES}]')"
+    firsts = delivery.database.execute(f"""
+        SELECT sign, min(position) AS first, count(*) OVER (PARTITION BY series) > 1 AS is_mixed
+        FROM (SELECT position, {series} AS series, {sign} AS sign FROM raw)
+        WHERE sign <> '' GROUP BY sign, series ORDER BY is_mixed DESC, series, first
+    """).fetchall()
+    if len(signs := dict.fromkeys(sign for sign, _, _ in firsts)) < 2:
+        return
+    (first, _, is_mixed), (second, position, _) = firsts[:2]
+    if is_mixed and delivery.source.aggregate:
+        problem = f"one series has amounts in {first} and in {second}, which cannot be combined. "
+        delivery.refuse(position, name, problem + "Convert them, or add a column for the currency to `id`.")
+    logger.warning("'%s' has amounts in %s, which are not converted.", name, " and ".join(signs))

@@ -29,10 +29,11 @@ def stage_rows(
         if file.footer_rows:
             logger.info("Passed over %s at the foot of %s", counted(file.footer_rows, "row"), file.name)
     columns, joins = ["position", "delivery"], []
-    for name in source.id:
-        cell = f"{delivery.column(name)}::VARCHAR"
-        delivery.refuse_any(name, f"coalesce({cell}, '') = ''", "the id is blank. Fill it in, or remove the row.")
-        columns.append(f"{cell} AS {id_column(name)}")
+    ids = {name: f"coalesce({delivery.column(name)}::VARCHAR, '')" for name in source.id}
+    columns += [f"{cell} AS {id_column(name)}" for name, cell in ids.items()]
+    if ids and len(ids) == len(project.ids):  # A part of an id may be blank, as a country's province is.
+        is_blank = " AND ".join(f"{cell} = ''" for cell in ids.values())
+        delivery.refuse_any(source.id[0], is_blank, "the id is blank. Fill it in, or remove the row.")
     if source.known_at:
         database.register("arrivals", known_at_lookup(delivery, source.known_at, project))
         joins.append(f"JOIN arrivals ON arrivals.value = {delivery.column(source.known_at)}")

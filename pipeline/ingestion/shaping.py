@@ -7,6 +7,7 @@ from .files import DataFile
 from .formats import CsvFile, ParquetFile
 from .headers import folded, position
 
+PARTS_AFTER_A_YEAR = ("month", "day", "hour", "minute")
 ZERO_DECIMALS = literal(r"[.,]0+$")
 
 
@@ -55,7 +56,12 @@ class Shaped:
             for name in source.values + source.lifecycle:
                 cells[name] = _unless_missing(cells[name], source.missing)
         columns = ", ".join(f"{cells[name]} AS c{index}" for index, name in enumerate(source.columns))
-        return f"SELECT record, {columns} FROM {rows} WHERE {filled}"
+        wanted = [
+            f"NOT coalesce(trim({cells[name]}::VARCHAR), '') GLOB {literal(pattern)}"
+            for name, patterns in source.ignore_rows.items()
+            for pattern in patterns
+        ]
+        return f"SELECT record, {columns} FROM {rows} WHERE {' AND '.join([f'({filled})', *wanted])}"
 
     def place(self, record: int) -> str:
         return self.file.place(record // max(len(self._wide), 1))
@@ -68,12 +74,15 @@ class Shaped:
 
 
 def _joined_time(first: str, parts: list[str]) -> str:
-    """Return SQL that joins a year to a month and a day, or a date to a time such as 18, 18.30 or 18:30."""
+    """Return SQL that joins a year to a month and a day, and a date to a time such as 18, 18.30 or 18:30."""
     date = f"regexp_replace(trim({first}::VARCHAR), ' 00:00:00$', '')"
-    texts = []
-    for part in (f"trim({part}::VARCHAR)" for part in parts):
+    texts, parts = [], [f"regexp_replace(trim({part}::VARCHAR), '\\.0$', '')" for part in parts]
+    if len(parts) == len(PARTS_AFTER_A_YEAR):
+        parts[-2:] = [f"({parts[-2]} || ':' || lpad({parts[-1]}, 2, '0'))"]
+    for index, part in enumerate(parts):
         clock = f"if(regexp_full_match({part}, '\\d\\d?'), {part} || ':00', replace({part}, '.', ':'))"
-        texts.append(f"if(length({date}) = 4 OR {part} LIKE '%:%', {part}, {clock})")
+        is_of_the_date = f"length({date}) = 4 AND {index} < {PARTS_AFTER_A_YEAR.index('hour')}"
+        texts.append(f"if({is_of_the_date} OR {part} LIKE '%:%', {part}, {clock})")
     return " || ' ' || ".join([date, *texts])
 
 

@@ -14,7 +14,8 @@ from pydantic import ValidationError
 from ..config.source import Source
 from ..core.errors import NightcastError
 from ..core.settings import first_problem
-from .cells import as_text
+from .cells import as_text, on_one_line
+from .copies import without_copies
 from .databases import source_files, table_names
 from .files import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, DataFile, find_files
 from .formats import lines_of, reading_parquet
@@ -33,6 +34,7 @@ class DetectedTable:
     files: tuple[DataFile, ...]
     reading: dict[str, Any]  # These source settings say how to read the files.
     layout: TableLayout
+    calendar_files: tuple[DataFile, ...] = ()
 
     @property
     def label(self) -> str:
@@ -105,7 +107,7 @@ def _grids(file: DataFile, source: Source, sheet: str | None) -> Iterator[tuple[
     if file.suffix in WORKBOOK_SUFFIXES:
         sheets = {name: rows for name, rows in read_sheets(file, sheet).items() if rows}
         for name, rows in sheets.items():
-            grid = [[as_text(cell).replace("\n", " ") for cell in row] for row in rows[:HEADER_LINES]]
+            grid = [[as_text(on_one_line(cell)) for cell in row] for row in rows[:HEADER_LINES]]
             yield {"sheet": name} if sheet or len(sheets) > 1 else {}, grid
     elif file.suffix in PARQUET_SUFFIXES:
         with reading_parquet(file), pq.ParquetFile(file.path) as parquet:
@@ -122,6 +124,9 @@ def _together(tables: Sequence[DetectedTable], data: Sequence[str], store: Path)
     """Merge tables, under one folder or glob if one names just their files, so that tomorrow's file is read too."""
     paths = tuple(dict.fromkeys(table.paths[0] for table in tables))
     files = tuple({table.files[0].path: table.files[0] for table in tables}.values())
+    if len(files) > 1:
+        by_folders = source_without_roles(path=paths[0]).model_copy(update={"id": tables[0].layout.names})
+        files = tuple(without_copies(list(files), by_folders))
     if not files[0].is_copy:
         first, prefix = Path(paths[0]), os.path.commonprefix([Path(path).name for path in paths])  # noqa: RUF071 (names)
         beside = Path(
@@ -134,4 +139,5 @@ def _together(tables: Sequence[DetectedTable], data: Sequence[str], store: Path)
         for pattern in patterns:
             if {os.path.normpath(file.path) for file in find_files(pattern, Path.cwd(), store)} == set(paths):
                 return replace(tables[0], paths=(pattern,), files=files)
-    return replace(tables[0], paths=paths, files=files)
+    originals = tuple(dict.fromkeys(table.paths[0] for table in tables if table.files[0] in files))
+    return replace(tables[0], paths=originals, files=files)

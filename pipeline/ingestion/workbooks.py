@@ -8,7 +8,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from ..config.source import Source
 from ..core.errors import NightcastError, suggestion
-from .cells import as_text, write_cells
+from .cells import as_text, on_one_line, write_cells
 from .files import DataFile
 from .headers import HEADER_LINES, matches
 
@@ -42,6 +42,5 @@ def sheet_as_text(file: DataFile, source: Source, copy: Path) -> DataFile:
             f"In {file.name}, the sheets '{best}' and '{rivals[0]}' could both be meant. "
             "Set the source's `sheet`, or list a source for each."
         )
-    on_one_line = ([cell.replace("\n", " ") if isinstance(cell, str) else cell for cell in row] for row in sheets[best])
-    write_cells(on_one_line, copy, source)
+    write_cells(([*map(on_one_line, row)] for row in sheets[best]), copy, source)
     return replace(file, path=copy, name=f"{file.name}, sheet '{best}'", is_copy=True)

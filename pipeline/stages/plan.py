@@ -146,6 +146,6 @@ def _notes(project: Project, point: PointInTime, cutoff: int, last_target: int, 
         for period in (period for period in periods if period <= cutoff + 1):
             yield f"The rows of {label} cover only part of the period {calendar.name(period)}, so it is held back."
     if calendar.numbered:
-        yield "The times are read as period numbers. If they are a spreadsheet's dates, save them as dates."
+        yield "The times are read as period numbers. If they are a spreadsheet's dates, set `time_format: excel`."
     if point.reconstructed:
         yield "The store did not hold these rows then, so what was known is reconstructed from today's rows."

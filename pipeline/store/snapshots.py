@@ -22,6 +22,7 @@ MANIFEST = "manifest.json"
 READING_SETTINGS = {"sheet", "table", "query", "encoding", "names", "skip_rows", "footer", "wide", "ignore"}
 READING_SETTINGS |= {"file_id", "sheet_id", "time", "time_parts", "time_format", "time_label", "timezone"}
 READING_SETTINGS |= {"known_at", "available", "aggregate", "decimal", "missing", "launch", "end", "replaces"}
+READING_SETTINGS |= {"calendar", "ignore_rows"}
 # These aggregate lists of values with a state of fixed size, so they can spill to disk.
 COMBINATIONS = {
     "sum": "fsum(list_sum({0}))",
@@ -112,6 +113,7 @@ class Table(BaseModel, validate_by_name=True, serialize_by_alias=True):
     key: str  # It names the Parquet files, and changes when rows are keyed differently.
     files: dict[str, ManifestEntry]  # This is the file manifest, by file name.
     appended: tuple[AppendedFile, ...] = ()  # Files that `mode: append` reads are listed here instead.
+    calendar_digests: tuple[str, ...] = ()  # These are of the files of the source's `calendar`.
     inferred_formats: InferredFormats = Field(alias="spelling")  # Stored manifests use this key.
     rows: int
     first_period: int | None

@@ -110,3 +110,31 @@ def test_a_related_series_reaches_as_far_as_the_period_of_its_last_row(workspace
 def test_a_forecast_type_that_is_no_quantile_is_refused(workspace):
     with pytest.raises(api.NightcastError, match="ForecastTypes"):
         init(workspace, False, {"ForecastHorizon": 2, "ForecastTypes": ["p10"]})
+
+
+def test_the_guides_own_schema_is_read(workspace):
+    init(workspace, False)
+    schema = workspace.folder / "target.json"
+    schema.write_text(schema.read_text().replace('"Attributes"', '"attributes"'))
+    assert "2 series" in api.init([workspace.folder / "target.csv", schema], workspace.path, force=True).found
+
+
+def test_a_predictor_brings_its_boundary_dimensions_holidays_and_the_window_of_its_fills(workspace):
+    built_in = [{"Name": "holiday", "Configuration": {"CountryCode": ["UK"]}}, {"Name": "weather"}]
+    configs = [{"AttributeName": "demand", "Transformations": {"middlefill": "mean", "frontfill": "none"}}]
+    predictor = {"ForecastHorizon": 1, "ForecastFrequency": "W", "ForecastDimensions": [], "PredictorName": "mine"}
+    predictor |= {"TimeAlignmentBoundary": {"DayOfWeek": "SUNDAY", "Hour": 9}, "OptimizationMetric": "WAPE"}
+    predictor["DataConfig"] = {"DatasetGroupArn": "arn", "AdditionalDatasets": built_in, "AttributeConfigs": configs}
+    project = init(workspace, False, predictor)
+    assert (project.ids, project.holidays, project.lead.fill_window) == (("item_id",), ("GB",), 64)
+    assert {time.strftime("%A") for _, time, _ in workspace.observations()} == {"Sunday"}
+    assert "Forecast: TimeAlignmentBoundary Hour 9, OptimizationMetric, the weather data." in workspace.path.read_text()
+
+
+def test_a_year_starts_in_the_boundarys_month_and_a_legacy_predictor_brings_its_holidays(workspace):
+    predictor = {"ForecastHorizon": 1, "ForecastFrequency": "Y", "TimeAlignmentBoundary": {"Month": "FEBRUARY"}}
+    predictor["InputDataConfig"] = {"SupplementaryFeatures": [{"Name": "holiday", "Value": "US"}]}
+    assert init(workspace, False, predictor).holidays == ("US",)
+    assert {time for _, _, time, _ in workspace.observations()} == {datetime(2023, 2, 1), datetime(2024, 2, 1)}
+    with pytest.raises(api.NightcastError, match="no dimension 'locaton'"):
+        init(workspace, False, predictor | {"ForecastDimensions": ["locaton"]})

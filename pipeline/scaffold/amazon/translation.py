@@ -1,6 +1,7 @@
 """This module drafts a project file for Amazon Forecast's data sets, with that service's defaults written out."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -10,20 +11,23 @@ import numpy as np
 from ...config.project import DEFAULT_STORE
 from ...core.calendar import Calendar
 from ...core.errors import NightcastError, counted, suggestion
-from ...core.frequency import parse_frequency
+from ...core.frequency import DAY, parse_frequency
 from ...ingestion.files import find_files
 from ...ingestion.layout import TableLayout
 from ...ingestion.survey import DetectedTable
 from ...outputs.amazon_exports import ITEMS
+from ...stages.panel.gaps import STATISTICS
 from ..drafting.draft import Draft, Entries
 from ..drafting.hints import OF_EVERY_TABLE, OF_TIMES, Hints
 from ..drafting.profile import Profile, profiles_of
 from ..drafting.spacing import guess_frequency, period_seconds, usual_horizon
+from .alignment import aligned
 from .documents import TARGETS, Dataset, Predictor, frequency_alias, read_documents
 
 DEFAULT = "Amazon Forecast's default"
 TARGET_DEFAULTS = {"aggregation": "sum", "middlefill": "zero", "backfill": "zero"}
 FIRST_MONDAY = np.array(["1970-01-05"], "M8[s]")
+FILL_WINDOW = 64  # The service takes a mean, median, min or max of this many values before a gap.
 NUMBERS = ("integer", "float")
 
 
@@ -42,21 +46,30 @@ def translate(data: Sequence[str], documents: Sequence[Path], hints: Hints, stac
     numbers = sorted(dataset.named(*NUMBERS), key=lambda name: name not in TARGETS)
     if not (lead.time and numbers and dataset.named("string")):
         raise NightcastError("No schema is that of a target time series, which has an item, a timestamp and a number.")
-    target, ids = next(iter(hints.target), numbers[0]), sorted(dataset.named("string"), key=lambda n: n not in ITEMS)
+    target, labels = next(iter(hints.target), numbers[0]), sorted(dataset.named("string"), key=lambda n: n not in ITEMS)
+    ids = _ids(labels, predictor, hints)
     if target not in numbers:
         raise NightcastError(f"The target time series has no number '{target}'. {suggestion(target, numbers)}")
 
     draft, given = Draft(), hints.frequency or predictor.forecast_frequency or dataset.data_frequency
     frequency = draft.project.choose("frequency", given and frequency_alias(given), _spacing(lead), "from the dates")
     usual = usual_horizon(frequency, (lead.times[-1] - lead.times[0]).astype(int) / period_seconds(frequency))
+    frequency, unaligned = aligned(frequency, predictor.time_alignment_boundary)
+    period_seconds(frequency)  # This refuses a boundary that names no weekday or month.
+    draft.project.values["frequency"] = frequency
     reach = {name: _periods(lead, target, other, name, frequency) for _, other in others for name in other.columns}
     guess = max(reach.values(), default=0) or usual
     horizon = draft.project.choose("horizon", hints.horizon or predictor.forecast_horizon, guess, "periods to forecast")
     draft.project.put("quantiles", [level for level in predictor.forecast_types if level != "mean"])
+    draft.project.put("holidays", predictor.holidays)
+    draft.project.put("explain", predictor.explain_predictor or None)
+    draft.project.put("backtest_windows", predictor.windows)
+    if dropped := [*unaligned, *_not_carried_over(predictor, datasets, target)]:
+        draft.remarks.append(f"Not carried over from Amazon Forecast: {', '.join(dropped)}.")
     draft.sources.append(_target_source(lead, ids, target, predictor, hints))
     for dataset, profile in others:
         source = _source(profile, [name for name in ids if name in dataset.named()])
-        names = [name for name in dataset.named("string", *NUMBERS) if name not in (*ids, *hints.ignore)]
+        names = [name for name in dataset.named("string", *NUMBERS) if name not in (*labels, *hints.ignore)]
         if profile.time:
             _add_related(source, {name: reach[name] >= horizon for name in names}, predictor, hints)
         else:
@@ -66,6 +79,27 @@ def translate(data: Sequence[str], documents: Sequence[Path], hints: Hints, stac
         if names:
             draft.sources.append(source)
     return draft
+
+
+def _ids(labels: list[str], predictor: Predictor, hints: Hints) -> list[str]:
+    """Return the item and its dimensions. The rows are combined over any other column of text."""
+    dimensions = predictor.forecast_dimensions if hints.id is None else hints.id
+    for name in dimensions or ():
+        if name not in labels:
+            raise NightcastError(f"The target time series has no dimension '{name}'. {suggestion(name, labels)}")
+    return [name for name in labels if dimensions is None or name in (labels[0], *dimensions)]
+
+
+def _not_carried_over(predictor: Predictor, datasets: Sequence[Dataset], target: str) -> Iterator[str]:
+    yield from predictor.other_settings
+    yield from (f"the {data.name} data" for data in predictor.built_in if data.name != "holiday")
+    for dataset in datasets:
+        yield from (f"the geolocation {name}" for name in dataset.named("geolocation"))
+        for name in dataset.named():
+            for key, value in predictor.transformations(name).items():
+                is_followed = re.fullmatch("(middle|back|future)fill(_value)?", key) or value == "none"
+                if not (is_followed or (key == "aggregation" and (name == target or value == "avg"))):
+                    yield f"the {key} of {name}"
 
 
 def _table(path: str, dataset: Dataset, hints: Hints) -> DetectedTable:
@@ -91,7 +125,8 @@ def _periods(lead: Profile, target: str, other: Profile, name: str, frequency: s
     end, last = lead.columns[target].last, other.columns[name].last
     if not (end and last and last > end):
         return 0
-    calendar = Calendar.infer(parse_frequency(frequency), FIRST_MONDAY, False, None)
+    parsed = parse_frequency(frequency)
+    calendar = Calendar.infer(parsed, FIRST_MONDAY + (parsed.weekday or 0) * DAY, False, None)
     return int(np.ptp(calendar.periods(np.array([end, last], "M8[s]"))))
 
 
@@ -111,7 +146,7 @@ def _target_source(lead: Profile, ids: list[str], target: str, predictor: Predic
     if hints.absent or settings["middlefill"] == settings["backfill"] == "zero":
         source.put("absent", hints.absent or "zero", "" if hints.absent else DEFAULT)
     else:
-        source.put("fill", {target: _fill(settings)})
+        _put_fills(source, {target: _fill(settings)})
     return source
 
 
@@ -124,7 +159,15 @@ def _add_related(source: Entries, covers_horizon: dict[str, bool], predictor: Pr
     source.put("known", known, "they cover the horizon")
     source.put("past", [name for name in covers_horizon if name not in known], "they do not cover the horizon")
     source.put("aggregate", "mean", "over the rows of each period")
-    source.put("fill", {name: rules for name, rules in fills.items() if rules})
+    _put_fills(source, {name: rules for name, rules in fills.items() if rules})
+
+
+def _put_fills(source: Entries, fills: dict[str, dict[str, Any]]) -> None:
+    source.put("fill", fills)
+    if any(rule in STATISTICS for rules in fills.values() for rule in rules.values()):
+        source.put(
+            "fill_window", FILL_WINDOW, "a statistic is of this many values before the gap, as in Amazon Forecast"
+        )
 
 
 def _fill(settings: dict[str, str]) -> dict[str, Any]:

@@ -8,7 +8,20 @@ from ...ingestion.layout import words
 
 # The likeliest words come first.
 FLOWS = ("sales", "demand", "units", "quantity", "qty", "sold", "orders", "revenue", "shipments", "visits", "views")
-TARGETS = ("target", "y", *FLOWS, "actual", "actuals", "close", "load", "consumption", "value", "count", "amount")
+TARGETS = (
+    "target",
+    "y",
+    *FLOWS,
+    "actual",
+    "actuals",
+    "close",
+    "load",
+    "consumption",
+    "value",
+    "count",
+    "cnt",
+    "amount",
+)
 THINGS = {"store", "shop", "site", "location", "branch", "product", "item", "sku", "article", "dept", "department"}
 THINGS |= {"material", "warehouse"}
 PLANS = {"budget", "plan", "planned", "forecast", "goal"}

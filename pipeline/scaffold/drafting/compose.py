@@ -6,10 +6,10 @@ import numpy as np
 
 from ...core.errors import NightcastError
 from ...ingestion.headers import folded
-from . import column_names, guesses
+from . import column_names, evidence, guesses
 from .draft import Draft, Entries
 from .hints import Hints
-from .profile import FILE, TIME, WIDE_TARGET, Profile, steps_between
+from .profile import FILE, MOSTLY, TIME, WIDE_TARGET, Profile, steps_between
 from .spacing import usual_horizon
 from .subject import COVARIATE_ROLES, Subject, choose_lead
 
@@ -29,7 +29,7 @@ def compose(profiles: Sequence[Profile], hints: Hints) -> Draft:
 class _Composer:
     def __init__(self, lead: Profile, others: Sequence[Profile], hints: Hints) -> None:
         self.draft, self._hints, self._roles = Draft(), hints, dict[str, tuple[str, str]]()
-        self._subject = Subject(lead, hints, self.draft)
+        self._subject = Subject(lead, others, hints, self.draft)
         tables = [lead, *(profile for profile in others if self._joins(profile))]
         with_target = [profile for profile in tables if self._subject.targets_in(profile)]
         self._times = np.unique(np.concatenate([profile.times for profile in with_target or [lead]]))
@@ -37,15 +37,43 @@ class _Composer:
         self._end = max(
             p.columns[own].last or lead.times[0].item() for p in tables for own in self._subject.targets_in(p)
         )
+        self._codes = {folded(p.settings["calendar"]["code"]) for p in tables if "calendar" in p.settings}
+        self._listed = {folded(name): fill for profile in tables for name, fill in self._listed_flags(profile).items()}
         self._reach = {
-            folded(name): reach
+            folded(name): reach * self._subject.periods_in_a_row(profile)
             for profile in tables
             for name, column in profile.columns.items()
-            if (reach := steps_between(profile.times, self._end, column.last) * self._subject.periods_in_a_row(profile))
+            if (reach := steps_between(profile.times, self._end, column.last)) and not self._is_formula(profile, name)
         }
         for profile in tables:
             self._add_sources(profile)
         self._choose_horizon()
+
+    def _listed_flags(self, profile: Profile) -> dict[str, int | str]:
+        """Return the columns that a table gives only where they are set, with their value elsewhere."""
+        if not profile.time or self._subject.targets_in(profile):
+            return {}
+        ids = [profile.find(name) or name for name in self._subject.ids_in(profile)]
+        others = {name: column for name, column in profile.columns.items() if not self._subject.lead.find(name)}
+        flags = {
+            name: 0 if column.numeric else "none"
+            for name, column in others.items()
+            if column.distinct == 1 and (column.lowest == 1 or (len(others) == 1 and column.lowest != 0))
+        }
+        periods = self._subject.span(self.draft.project.values["frequency"], profile.times)
+        is_list = profile.rows < MOSTLY * periods * profile.distinct(*ids) or periods < len(self._times) / 2
+        # A calendar names its events on their days, and leaves the others blank.
+        sparse = (name for name, column in others.items() if column.distinct and 2 * column.blanks > profile.rows)
+        events = {name: "none" for name in sparse if not others[name].numeric}
+        return {**events, **(flags if is_list else {})}
+
+    def _is_formula(self, profile: Profile, name: str) -> bool:
+        """Say whether a column's future values are just what a formula makes of a blank target."""
+        lead = self._subject.lead
+        own, target = lead.find(name), self._subject.targets[0]
+        if not own or not evidence.is_zero_after(profile, name, self._end):
+            return False
+        return evidence.is_zero_only_with(lead, own, target)
 
     def _repeats_the_lead(self, profile: Profile) -> bool:
         """Say whether a table has the lead's ids and times, as with a sheet for each shop but not for each year."""
@@ -82,6 +110,8 @@ class _Composer:
             source.put(key, value, comments.get(key, ""))
         id_comment = comments["id"] if profile is self._subject.lead else ""
         source.put("id", [SERIES if name == FILE else name for name in ids], id_comment)
+        if totals := {name: patterns for name, patterns in self._subject.totals.items() if name in ids}:
+            source.put("ignore_rows", source.values.get("ignore_rows", {}) | totals, "guess: the sum of the others")
         source.put("file_id", SERIES if FILE in ids else None, "each file is a series, named after it")
         unused = self._add_covariates(source, profile, [profile.find(name) or name for name in ids], targets)
         if targets:
@@ -113,12 +143,22 @@ class _Composer:
                 lists["categorical"].append(first_name)
         for role, names in lists.items():
             source.put(role, names, ROLE_COMMENTS.get(role, "") if profile is self._subject.lead else "")
+        fills = {
+            name: self._listed[folded(name)] for name in lists["known"] + lists["past"] if folded(name) in self._listed
+        }
+        source.put("fill", fills, "guess: the table lists only the periods in which it is set")
         return unused
 
     def _role(self, profile: Profile, name: str, ids: list[str]) -> str:
         """Return a column's role, or else the reason why it has none."""
         if said := self._subject.said.get(folded(name)):
             return "as asked" if said == "ignore" else said
+        if folded(name) in self._codes:
+            return "a code for the date"
+        if name == self._subject.total_column:
+            return "the sum of the others"
+        if folded(name) in self._listed:
+            return "known" if folded(name) in self._reach else "past"
         if useless := guesses.why_useless(profile, name, ids):
             return useless
         if not profile.time or (ids and profile.distinct(*ids, name) == profile.distinct(*ids)):
@@ -154,7 +194,8 @@ class _Composer:
 
     def _choose_horizon(self) -> None:
         frequency = self.draft.project.values["frequency"]
-        known = [self._reach.get(name, 0) for name, (_, role) in self._roles.items() if role == "known"]
+        planned = (name for name, (_, role) in self._roles.items() if role == "known" and name not in self._listed)
+        known = [self._reach.get(name, 0) for name in planned]
         steps, reach = self._subject.span(frequency, self._times), int(max(known, default=0))
         guess, why = usual_horizon(frequency, steps), "periods to forecast"
         if 0 < reach <= max(steps / 3, guess):

@@ -5,12 +5,13 @@ from collections.abc import Collection, Sequence
 
 from ...ingestion.headers import TOTAL, is_total
 from ...ingestion.layout import words
-from . import column_names
+from . import column_names, evidence
 from .profile import FILE, MOSTLY, TIME, Profile
 
 REPEATED_SHARE = 0.02  # Fewer repeats are mistakes or clock changes, which the run names.
 FEWEST_ROWS_OF_A_SERIES = 2
 REPEATED_SHARE_OF_A_FULL_TABLE = 0.2  # Transactions that leave no period empty repeat far more.
+MOST_BLANKS = 1.0  # Most countries have no province, which is a part of their id all the same.
 MOST_CATEGORIES = 1000
 ROUND_MARK = r"-(99+|\d+00)"
 RARE_ZEROS = 0.001
@@ -20,8 +21,15 @@ LONG_SILENCE = 24  # A series that has been silent for this many periods has a g
 def measures(profile: Profile, taken: Collection[str]) -> list[str]:
     """Return the columns that could be forecast, likeliest first."""
     names = [name for name, column in profile.columns.items() if column.numeric and name not in taken]
-    names = [name for name in names if not column_names.names_a_key(name) and not is_calendar(profile, name)] or names
+    names = [name for name in names if column_names.names_a_target(name) or not _only_numbers_things(profile, name)]
+    names = [name for name in names if not column_names.names_a_key(name)] or [
+        name for name in names if not column_names.mentions(name, column_names.KEYS)
+    ]
     return sorted(names, key=lambda name: (column_names.target_rank(name), profile.columns[name].distinct <= 2))
+
+
+def _only_numbers_things(profile: Profile, name: str) -> bool:
+    return is_calendar(profile, name) or evidence.is_row_number(profile, name) or evidence.is_code(profile, name)
 
 
 def series_ids(profile: Profile, taken: Collection[str]) -> list[str] | None:
@@ -29,10 +37,13 @@ def series_ids(profile: Profile, taken: Collection[str]) -> list[str] | None:
     likely = [name for name in _possible_ids(profile, taken) if _looks_like_an_id(profile, name)]
     (most_rows,) = profile.row("SELECT max(rows) FROM (SELECT count(*) AS rows FROM data GROUP BY written)")
     numbers = [name for name in _possible_ids(profile, taken) if profile.columns[name].distinct <= 1.5 * most_rows]
-    tiers = [(likely, REPEATED_SHARE), ([*likely, FILE], REPEATED_SHARE), ([*likely, *numbers], 0)]
+    with_blanks = [name for name in _possible_ids(profile, taken, MOST_BLANKS) if _looks_like_an_id(profile, name)]
+    tiers = [(likely, REPEATED_SHARE), ([*likely, FILE], REPEATED_SHARE), (with_blanks, 0), ([*likely, *numbers], 0)]
     for candidates, repeats in tiers:
         ids = _telling_apart(profile, candidates)
         is_unique = profile.distinct(*ids, TIME) >= (1 - repeats) * profile.rows
+        if candidates is with_blanks:  # Only a part of an id may be blank.
+            is_unique &= len(ids) > 1
         if is_unique and (not ids or profile.rows >= FEWEST_ROWS_OF_A_SERIES * profile.distinct(*ids)):
             return ids
     ids = _telling_apart(profile, likely)
@@ -62,23 +73,43 @@ def totals(profile: Profile, ids: Sequence[str]) -> list[str]:
 
 
 def transaction_ids(profile: Profile, taken: Collection[str]) -> list[str]:
-    """Return the columns named for what was sold and where, or else the text column with the fewest values."""
+    """Return the columns for what was sold and where, or else the text column with the fewest values."""
     names = [name for name in _possible_ids(profile, taken) if _looks_like_an_id(profile, name)]
-    things = [name for name in names if column_names.mentions(name, column_names.THINGS)]
-    return _without_redundant(profile, things, ()) or sorted(names, key=lambda n: profile.columns[n].distinct)[:1]
+    # What was sold differs between the lines of an order, but the customer and the way of paying do not.
+    orders = [name for name in profile.columns if column_names.names_a_transaction(name)][:1]
+    of_a_line = [
+        name for name in names if profile.distinct(*orders, name) > profile.distinct(*orders) / MOSTLY
+    ] or names
+    codes = [name for name in of_a_line if evidence.is_code(profile, name)]
+    things = [name for name in names if column_names.mentions(name, column_names.THINGS) or name in codes]
+    return _without_redundant(profile, things, ()) or sorted(of_a_line, key=lambda n: profile.columns[n].distinct)[:1]
 
 
-def _possible_ids(profile: Profile, taken: Collection[str]) -> list[str]:
+def shared_ids(lead: Profile, ids: list[str], others: Sequence[Profile]) -> list[str]:
+    """Return the columns by which another table knows the same series, if it lacks `ids`, or else those."""
+    for other in others:
+        shared = [name for name in _possible_ids(lead, ()) if other.find(name) and _looks_like_an_id(lead, name)]
+        if ids and not any(map(other.find, ids)) and len(shared) > 1 and _are_equivalent(lead, shared, ids):
+            return shared
+    return ids
+
+
+def _are_equivalent(profile: Profile, names: Sequence[str], others: Sequence[str]) -> bool:
+    return profile.distinct(*names) == profile.distinct(*others) == profile.distinct(*names, *others)
+
+
+def _possible_ids(profile: Profile, taken: Collection[str], blanks: float = REPEATED_SHARE) -> list[str]:
     return [
         name
         for name, column in profile.columns.items()
-        if name not in taken and (column.whole or not column.numeric) and 1 < column.distinct <= profile.rows / 2
-        if column.blanks <= REPEATED_SHARE * profile.rows and not column_names.mentions(name, column_names.TRANSACTIONS)
+        if name not in taken and (column.whole or not column.numeric)
+        if column.distinct + bool(column.blanks) > 1 and column.distinct <= profile.rows / 2
+        if column.blanks <= blanks * profile.rows and not column_names.mentions(name, column_names.TRANSACTIONS)
     ]
 
 
 def _looks_like_an_id(profile: Profile, name: str) -> bool:
-    return column_names.names_a_key(name) or not profile.columns[name].numeric
+    return column_names.names_a_key(name) or not profile.columns[name].numeric or evidence.is_code(profile, name)
 
 
 def _telling_apart(profile: Profile, candidates: Sequence[str]) -> list[str]:
@@ -112,13 +143,16 @@ def why_useless(profile: Profile, name: str, ids: Sequence[str]) -> str | None:
         return "constant"
     if is_calendar(profile, name):
         return "part of the date"
+    if profile.time and evidence.is_row_number(profile, name):
+        return "a row number"
     if is_total(name) or (profile.table.layout.periods and column.numeric and column_names.names_a_sum(name)):
         return "a total"
     is_label = not column.numeric or (column.whole and column_names.names_a_key(name))
     if is_label and (column.distinct > MOST_CATEGORIES or column.distinct == profile.rows > 2):
         return "too many different values"
-    equivalent_ids = (own for own in ids if profile.distinct(own) == column.distinct == profile.distinct(own, name))
-    return next((f"another name for {own}" for own in equivalent_ids if is_label), None)
+    groups = [[own] for own in ids] + [list(ids)] * (len(ids) > 1) if is_label and not column.blanks else []
+    equivalent_ids = (group for group in groups if _are_equivalent(profile, [name], group))
+    return next((f"another name for {' and '.join(group)}" for group in equivalent_ids), None)
 
 
 def marks_for_missing(profile: Profile) -> list[str]:
@@ -147,6 +181,8 @@ def absent_rows(profile: Profile, ids: Sequence[str], target: str, periods: int)
     column = profile.columns[target]
     if gaps <= 0 and periods <= len(profile.times):
         return "unknown", "no row is absent so far. Set zero if a period without a row will mean none"
+    if evidence.is_cumulative(profile, ids, target):
+        return "unknown", "the values only rise, as a running total does. To forecast what is new, give its differences"
     if zeros > RARE_ZEROS * profile.rows:
         return "unknown", "the file writes its zeros out, so an absent row is no zero"
     if column.whole and column.lowest is not None and 0 <= column.lowest <= 2:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ...config.source import Names
 from ...core.settings import Settings
@@ -17,7 +17,7 @@ class Hints(Settings):
     name: str | None = None
     frequency: str | None = None
     horizon: int | None = Field(None, ge=1)
-    quantiles: Names = ()
+    quantiles: tuple[float, ...] = ()
     id: Names | None = None
     time: str | None = None
     target: Names = ()
@@ -37,6 +37,11 @@ class Hints(Settings):
     table: Names = ()
     query: str | None = None
     password_env: str | None = None
+
+    @field_validator("quantiles", mode="before")
+    @classmethod
+    def _listed(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str | float) else given
 
     def given(self, *keys: str) -> dict[str, Any]:
         return {key: value for key in keys if (value := getattr(self, key))}

@@ -15,6 +15,7 @@ import polars as pl
 from ...core.calendar import Times
 from ...core.errors import NightcastError
 from ...core.sql import Database, connect, count
+from ...ingestion.date_formats import SERIAL_FORMAT, is_serial_date
 from ...ingestion.dates import are_period_numbers, distinct_values, parse_times
 from ...ingestion.delivery import FILE_SHIFT, Delivery
 from ...ingestion.headers import folded
@@ -29,6 +30,7 @@ FILE, TIME, WIDE_TIME, WIDE_TARGET = "(file)", "(time)", "period", "value"
 MOSTLY = 0.9
 UNEVEN_MONTHS = 1.15
 FEWEST_MONTHS = 6
+FEWEST_COARSER_PERIODS = 2  # A lone one is a mistake, which the run names.
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Column:
     numeric: bool
     whole: bool
     lowest: float | None
+    highest: float | None
     last: datetime | None  # This is the time of its last value.
 
 
@@ -57,6 +60,9 @@ class Profile:
             self.settings |= {"time": time, "time_parts": tuple(parts)} | hints.given(*OF_TIMES)
         if [*map(words, layout.time)] == [["year"], ["week"]] and not hints.time_format:
             self.settings["time_format"], self.guesses["time_format"] = "%G %V", "ISO weeks, which start on Monday"
+        cells = layout.top.get(layout.time[0]) if layout.time and not table.calendar_files else None
+        if cells and all(map(is_serial_date, cells)) and not hints.time_format:
+            self.settings["time_format"], self.guesses["time_format"] = SERIAL_FORMAT, "a spreadsheet's day numbers"
         if layout.periods:
             self.settings |= {"wide": WIDE_TIME, "target": (hints.target or (WIDE_TARGET,))[:1]}
             self.settings["time_parts"] = (WIDE_TIME,) if layout.time else ()
@@ -64,6 +70,8 @@ class Profile:
         self._load(scratch)
         if any(file.footer_rows for file in self._delivery.files):
             self.settings["footer"], self.guesses["footer"] = True, "the last rows are a total or a note"
+        if self.time:
+            self._drop_coarser_periods(self.time)
         self.numbered, self.times = False, np.array([], "M8[s]")
         self._make_data()
         self.rows = count(database, "data")
@@ -101,7 +109,22 @@ class Profile:
         others = tuple(name for name in self._names if name not in roles.get("target", ()))
         source = source_without_roles(path=self.table.paths[0], **reading).model_copy(update=roles | {"past": others})
         self._source = source.model_copy(update={"footer": bool(self.time)})
-        self._delivery = Delivery(self._database, self._source, self.table.files, InferredFormats(), scratch)
+        files, calendar_files = self.table.files, self.table.calendar_files
+        self._delivery = Delivery(self._database, self._source, files, InferredFormats(), scratch, calendar_files)
+
+    def _drop_coarser_periods(self, time: str) -> None:
+        """Keep the finest periods of a column that stacks years, quarters and months, as statistics offices do."""
+        cell = f"trim({self._delivery.column(time)}::VARCHAR)"
+        shape = f"regexp_replace({cell}, '\\d', '?', 'g')"
+        shapes = dict(self._database.sql(f"SELECT {shape}, count(DISTINCT {cell}) FROM raw GROUP BY 1").fetchall())
+        years = [own for own in shapes if own == "????"]
+        quarters = [own for own in shapes if own and re.fullmatch(r"(?i)[-? ]*Q[-? ]+", own)]
+        finer = [own for own in shapes if own and own not in (*years, *quarters) and re.search(r"[^?]", own)]
+        coarser = years + quarters if finer else years if quarters else []
+        if coarser := sorted(own for own in coarser if shapes[own] >= FEWEST_COARSER_PERIODS):
+            self._database.execute(f"DELETE FROM raw WHERE {shape} IN ?", [coarser])
+            self.settings["ignore_rows"] = {time: coarser}
+            self.guesses["ignore_rows"] = "years or quarters are mixed with finer periods, which are kept"
 
     def _make_data(self) -> None:
         delivery, decimal = self._delivery, self._source.decimal or decimal_mark(self._delivery)
@@ -122,8 +145,7 @@ class Profile:
 
     def _read_times(self, name: str) -> pl.DataFrame:
         values = distinct_values(self._delivery, name, self._delivery.files[0].zone or "UTC")
-        has_years = (values["text"].str.len_chars() == len("2024")).any()  # No frequency rules years out yet.
-        self.numbered = are_period_numbers(self._delivery, values) and not has_years
+        self.numbered = are_period_numbers(self._delivery, values, monthly=True)  # No frequency rules years out yet.
         if self.numbered:
             return values.with_columns(clock=pl.col("text").cast(pl.Int32).cast(pl.Date).cast(pl.Datetime("us")))
         try:
@@ -173,13 +195,14 @@ class Profile:
 
     def _column(self, name: str) -> Column:
         text, number = self.text(name), self.number(name)
-        distinct, blanks, numbers, whole, lowest, last = self._database.execute(f"""
+        distinct, blanks, numbers, whole, lowest, highest, last = self._database.execute(f"""
             SELECT count({text}), coalesce(sum(rows) FILTER ({text} IS NULL), 0), count({number}),
-                bool_and({number} = floor({number})), min({number}), max(last) FILTER ({text} IS NOT NULL)
+                bool_and({number} = floor({number})), min({number}), max({number}),
+                max(last) FILTER ({text} IS NOT NULL)
             FROM (SELECT {text}, {number}, count(*) AS rows, max(time) AS last FROM data GROUP BY ALL)
         """).fetchall()[0]
         numeric = numbers > MOSTLY * distinct
-        return Column(distinct, blanks, numeric, numeric and bool(whole), lowest, last)
+        return Column(distinct, blanks, numeric, numeric and bool(whole), lowest, highest, last)
 
 
 def profiles_of(

@@ -1,5 +1,6 @@
 """This module decides what is to be forecast: which table and columns, for which series and how often."""
 
+import glob
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import takewhile
@@ -11,7 +12,8 @@ from ...core.errors import NightcastError, suggestion
 from ...core.frequency import DAY, WEEK
 from ...ingestion.headers import folded, is_total
 from ...ingestion.layout import PERIODS, words
-from . import column_names, guesses
+from . import column_names, evidence, guesses
+from .conventions import conventional_ids
 from .draft import Draft, Entries
 from .hints import Hints
 from .profile import FILE, Profile
@@ -23,7 +25,7 @@ COVARIATE_ROLES = ("known", "past", "static")
 def choose_lead(profiles: Sequence[Profile], hints: Hints) -> Profile:
     """Return the table that most likely holds the target."""
     _refuse_unknown_columns(profiles, hints)
-    if not (dated := [profile for profile in profiles if profile.time and guesses.measures(profile, ())]):
+    if not (dated := [profile for profile in profiles if profile.time and _has_numbers(profile)]):
         names = ", ".join(filter(None, profiles[0].table.layout.names[:20]))
         raise NightcastError(
             f"Found no column of dates beside one of numbers. Name it with --time. There are: {names}."
@@ -31,14 +33,18 @@ def choose_lead(profiles: Sequence[Profile], hints: Hints) -> Profile:
 
     def preference(profile: Profile) -> tuple[object, ...]:
         has_target = any(map(profile.find, hints.target))
-        rank = column_names.target_rank(guesses.measures(profile, ())[0])[0]
-        return not has_target, rank, -profile.rows * len(profile.columns)
+        ranks = [column_names.target_rank(name)[0] for name in guesses.measures(profile, ())]
+        return not has_target, not ranks, ranks[:1], -profile.rows * len(profile.columns)
 
     lead = min(dated, key=preference)
     for name in (*hints.target[:1], *(hints.id or ())):
         if name and not lead.find(name):
             raise NightcastError(f"'{name}' is the time of {lead.table.label}, or is not in it. Name another column.")
     return lead
+
+
+def _has_numbers(profile: Profile) -> bool:
+    return any(column.numeric for column in profile.columns.values())
 
 
 def _refuse_unknown_columns(profiles: Sequence[Profile], hints: Hints) -> None:
@@ -52,17 +58,19 @@ def _refuse_unknown_columns(profiles: Sequence[Profile], hints: Hints) -> None:
 class Subject:
     """The subject is the ids, targets and frequency to forecast. It puts the frequency and remarks into `draft`."""
 
-    def __init__(self, lead: Profile, hints: Hints, draft: Draft) -> None:
+    def __init__(self, lead: Profile, others: Sequence[Profile], hints: Hints, draft: Draft) -> None:
         self._draft, self.lead, self._hints = draft, lead, hints
         self.shared = Entries()  # All sources get these settings and comments.
         self.said = {folded(n): role for role in (*COVARIATE_ROLES, "ignore") for n in getattr(hints, role)}
         self.own_frequency = self._spacing(lead)
         self.targets = list(lead.settings.get("target") or (lead.find(name) or name for name in hints.target))
         self.wide: list[str] = []  # These are the columns, if each is a series.
+        self.total_column: str | None = None  # This one of them is the sum of the others.
         taken = [name for name in lead.columns if folded(name) in self.said]
-        self._choose_ids(taken)
+        self._choose_ids(taken, others)
         if not self.targets:
             self._guess_targets(taken)
+        self.totals = self._find_totals()  # These are patterns for the values of ids that are left out.
         self._choose_frequency()
 
     def _spacing(self, profile: Profile) -> str | None:
@@ -70,9 +78,11 @@ class Subject:
             return next((PERIODS[word] for word in words(str(profile.time)) if word in PERIODS), "D")
         return guess_frequency(profile.times)
 
-    def _choose_ids(self, taken: list[str]) -> None:
+    def _choose_ids(self, taken: list[str], others: Sequence[Profile]) -> None:
         lead, hints = self.lead, self._hints
-        given_ids = None if hints.id is None else [lead.find(name) or name for name in hints.id if name]
+        given_ids = (
+            conventional_ids(lead) if hints.id is None else [lead.find(name) or name for name in hints.id if name]
+        )
         likeliest, measures = self.targets, guesses.measures(lead, taken)
         if not likeliest and measures and column_names.names_a_target(measures[0]):
             likeliest = [measures[0]]
@@ -86,11 +96,22 @@ class Subject:
                     "be told apart. Fill it in, or add its rows up with --ignore."
                 )
             ids = guesses.transaction_ids(lead, [*taken, *likeliest])
-        self.ids = ids or []
+        self.ids = guesses.shared_ids(lead, ids or [], others) if given_ids is None else given_ids
         why = "what the rows are added up by" if self.transactions else "they leave one row for each time"
         self.shared.comments["id"] = f"guess: {why}" if given_ids is None else ""
-        for total in guesses.totals(lead, [name for name in self.ids if name in lead.columns]):
+
+    def _find_totals(self) -> dict[str, list[str]]:
+        lead, totals = self.lead, {}
+        ids = [name for name in self.ids if name in lead.columns]
+        for name in ids:
+            rest = tuple(other for other in ids if other != name)
+            found = (evidence.total_among(lead, name, beside, self.targets[0]) for beside in dict.fromkeys([rest, ()]))
+            if (total := next((total for total in found if total is not None), None)) is not None:
+                totals[name] = [glob.escape(total)]
+                self._draft.remarks.append(f"The {name} '{total}' is left out: it equals the sum of the others.")
+        for total in guesses.totals(lead, [name for name in ids if name not in totals]):
             self._draft.remarks.append(f"'{total}' is read as a series like any other, so sums count it too.")
+        return totals
 
     def _guess_targets(self, taken: list[str]) -> None:
         lead = self.lead
@@ -98,19 +119,26 @@ class Subject:
             name for name in guesses.measures(lead, [*taken, *self.ids]) if not column_names.names_a_transaction(name)
         ]
         if not measures:
-            raise NightcastError(f"{lead.table.label} has no column of numbers left to forecast. Use --target.")
+            raise NightcastError(
+                f"No column of {lead.table.label} looks like one to forecast: row numbers, codes and parts of the "
+                f"date do not. Name it with --target. There are: {', '.join([*lead.columns][:20])}."
+            )
         peers = list(
             takewhile(lambda n: column_names.target_rank(n)[0] == column_names.target_rank(measures[0])[0], measures)
         )
         peers = [name for name in peers if lead.columns[name].distinct > 2] or peers
         stands_out = len(peers) == 1 or column_names.target_rank(peers[0]) < column_names.target_rank(peers[1])
-        if self.ids or stands_out:
+        # Numbered rows are records, whose columns measure different things.
+        has_records = any(evidence.is_row_number(lead, name) for name in lead.columns if name not in measures)
+        if self.ids or stands_out or has_records:
             # The target is the column that ends first, since covariates may reach past it.
             unnamed = peers if not column_names.names_a_target(peers[0]) else peers[:1]
             self.targets = [min(unnamed, key=lambda name: lead.columns[name].last or datetime.max)]
             self.shared.comments["target"] = "guess: the likeliest column of numbers" if len(measures) > 1 else ""
         else:
-            self.targets = self.wide = [name for name in measures if not is_total(name)] or measures
+            parts = [name for name in measures if not is_total(name)] or measures
+            self.total_column = evidence.total_column(lead, parts)
+            self.targets = self.wide = [name for name in parts if name != self.total_column]
 
     def _choose_frequency(self) -> None:
         hints, own, shared = self._hints, self.own_frequency, self.shared

@@ -6,7 +6,10 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+
+import polars as pl
 
 from ...config.file import DEFAULT_NAME, ProjectFile
 from ...config.project import DEFAULT_STORE
@@ -17,8 +20,11 @@ from ...ingestion.survey import survey
 from ...store.snapshots import id_column
 from ...store.store import Store
 from ..amazon.translation import translate
+from .calendars import with_calendars
 from .compose import compose
+from .conventions import conventional_hints
 from .draft import Draft
+from .frames import saving_frames
 from .hints import OF_EVERY_TABLE, Hints
 from .profile import profiles_of
 
@@ -30,15 +36,21 @@ class Drafted:
     path: Path
     text: str
     found: str
+    remarks: tuple[str, ...]  # These say what was left out, and why.
 
     def __fspath__(self) -> str:
         return str(self.path)
 
 
-def write_project(data: Sequence[str], output: Path, hints: Hints, force: bool) -> Drafted:
+def write_project(data: Sequence[str | pl.DataFrame], output: Path, hints: Hints, force: bool) -> Drafted:
     path = output / DEFAULT_NAME if output.is_dir() or output.suffix not in (".yaml", ".yml") else output
     if path.exists() and not force:
         raise NightcastError(f"{path} exists. Choose another with -o, or replace it with --force.")
+    with saving_frames(data, path.resolve().parent, force) as paths:
+        return _write_draft(paths, path, hints)
+
+
+def _write_draft(data: Sequence[str], path: Path, hints: Hints) -> Drafted:
     folder = path.resolve().parent
     with tempfile.TemporaryDirectory() as temporary, _with_flags():
         scratch, documents = Path(temporary), [Path(name) for name in data if name.lower().endswith(".json")]
@@ -47,18 +59,25 @@ def write_project(data: Sequence[str], output: Path, hints: Hints, force: bool) 
             if documents:
                 draft = translate(tables, documents, hints, stack, scratch)
             else:
-                reading = hints.given(*OF_EVERY_TABLE)
-                detected = survey(tables, folder / DEFAULT_STORE, scratch, reading, hints.time, hints.table)
-                found, remarks = profiles_of(detected, hints, stack, scratch)
+                find = partial(survey, tables, folder / DEFAULT_STORE, scratch, hints.given(*OF_EVERY_TABLE))
+                detected = find(hints.time, hints.table)
+                hints = conventional_hints(hints, detected)
+                if hints.time and any(
+                    hints.time in t.layout.names and hints.time not in t.layout.time for t in detected
+                ):
+                    detected = find(hints.time, hints.table)
+                found, remarks = profiles_of(with_calendars(detected), hints, stack, scratch)
                 draft = compose(found, hints)
                 draft.remarks += remarks
         named_after = tables[0] if len(tables) == 1 else draft.sources[0].values["path"]
         name = hints.name or re.sub(r"\..*|[*?\[\]]", "", Path(named_after).absolute().name) or "forecast"
         draft.project.values = {"name": name} | draft.project.values
-        draft.project.put("quantiles", [*map(_number, hints.quantiles)] or draft.project.values.get("quantiles"))
+        draft.project.put("quantiles", hints.quantiles or draft.project.values.get("quantiles"))
         summary = _try_out(draft, scratch)
     for source in draft.sources:
         source.values["path"] = _nearby(source.values["path"], folder)
+        if calendar := source.values.get("calendar"):
+            source.values["calendar"] = calendar | {"path": _nearby(calendar["path"], folder)}
     if _is_taken(folder / DEFAULT_STORE, name):
         draft.project.put("store", f"{re.sub(r'[^A-Za-z0-9]+', '-', name)}-store", "another project has the usual one")
     try:
@@ -66,11 +85,7 @@ def write_project(data: Sequence[str], output: Path, hints: Hints, force: bool) 
         path.write_text(draft.text(), "utf-8")
     except OSError as error:
         raise NightcastError(f"Cannot write {path}: {error.strerror}.") from None
-    return Drafted(path, draft.text(), summary)
-
-
-def _number(text: str) -> float | str:
-    return float(text) if re.fullmatch(r"0?\.\d+", text) else text
+    return Drafted(path, draft.text(), summary, tuple(draft.remarks))
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.history import Floats, Integers
 from ...store.run import Run
-from ..cleaning.chunk import CleanFile
+from ..cleaning.chunk import CleanChunk, CleanFile
 from ..cleaning.outliers import GROSS
 from ..cleaning.output import CleanPanel
 from ..cleaning.reasons import FIRST_MASKED
@@ -23,7 +23,7 @@ class CovariateChecks:
     def __init__(self, run: Run, panel: CleanPanel, kept: tuple[str, ...], new: int) -> None:
         self._panel, self._layout, self._new = panel, panel.layout.keeping(kept), min(max(new, 1), panel.steps)
         parts = run.executor.map(partial(_count, new=self._new), panel.chunk_files(kept))
-        self._plans, self._units = (np.sum(counts, axis=0) for counts in zip(*parts, strict=True))
+        self._plans, self._units, self._zeros = (np.sum(counts, axis=0) for counts in zip(*parts, strict=True))
 
     def anomalies(self) -> list[tuple[str, int]]:
         """List each covariate that seems to be in another unit in half of the series, and from which period."""
@@ -48,6 +48,13 @@ class CovariateChecks:
                     "Supply them, give it a `fill`, or list it under `past`."
                 )
 
+        for covariate, (planned, not_zero, zero_before, varying) in zip(self._layout.known, self._zeros, strict=True):
+            if planned and varying and not (not_zero or zero_before):
+                yield (
+                    f"The models use {covariate.name}, which is 0 in every future row, though it has been 0 only when "
+                    "the target was. If it is worked out from the target, as by a formula, list it under `past`."
+                )
+
     def short_plans(self) -> Iterator[str]:
         for covariate, (_, planned, whole) in zip(self._layout.known, self._plans, strict=True):
             if planned - whole > MOST_RUNNING_OUT * planned and covariate.fill is None:
@@ -58,7 +65,7 @@ class CovariateChecks:
                 )
 
 
-def _count(file: CleanFile, new: int) -> tuple[Integers, Integers]:
+def _count(file: CleanFile, new: int) -> tuple[Integers, Integers, Integers]:
     """Count, for each known covariate, the rows that trade, have a plan, and have it to the end; and then the units."""
     chunk = file.load()
     layout = chunk.layout
@@ -73,7 +80,17 @@ def _count(file: CleanFile, new: int) -> tuple[Integers, Integers]:
     for index, values in enumerate([*np.moveaxis(chunk.known, 2, 0), *np.moveaxis(chunk.past, 2, 0)]):
         counts = _gross_changes(values, chunk.steps - new)
         units[index, :, : counts.shape[1]] = counts
-    return plans, units
+    return plans, units, _zeros(chunk)
+
+
+def _zeros(chunk: CleanChunk) -> Integers:
+    """Count each known number's future values, those not 0, its zeros beside a target, and the rows where it varies."""
+    future = chunk.horizon_known()
+    before = np.where((np.abs(chunk.target) > 0)[..., None], chunk.known[:, : chunk.steps], np.nan)
+    counts = [flags.sum(axis=(0, 1)) for flags in (~np.isnan(future), np.abs(future) > 0, before == 0)]
+    varying = (np.fmin.reduce(before, axis=1) < np.fmax.reduce(before, axis=1)).sum(axis=0)
+    is_number = np.array([not covariate.categories for covariate in chunk.layout.known], bool)
+    return np.stack([*counts, varying * is_number], axis=1)
 
 
 def _gross_changes(values: Floats, start: int) -> Integers:

@@ -15,7 +15,7 @@ from ...config.project import Project
 from ...core.calendar import Calendar
 from ...core.history import Flags, Floats, Integers, Layout
 from .chunk import LIFECYCLE, Chunk, ChunkFile
-from .gaps import fill_by_rules, has_begun, stand_in
+from .gaps import fill_by_rules, fill_horizon, has_begun
 from .holidays import holiday_counts
 
 VARIABLE = "(variable)"  # This static covariate tells several targets apart
@@ -64,7 +64,7 @@ class Assembly:
             for position, name in enumerate(names):
                 if rules := project.fill_rules(name):
                     given = values[..., position].copy()
-                    values[..., position] = fill_by_rules(given, rules, steps, early)
+                    values[..., position] = fill_by_rules(given, rules, steps, early, project.fill_window(name))
                     counts[f"filled {name}"] += int((np.isnan(given) & ~np.isnan(values[..., position])).sum())
             return values
 
@@ -75,7 +75,7 @@ class Assembly:
                 if rules := project.fill_rules(name):
                     before = grid([name], self.first_period, first - 1)[..., 0]
                     own = values[..., position]
-                    own[...] = np.where(np.isnan(own), stand_in(rules.future, before, early), own)
+                    own[...] = fill_horizon(before, own, rules, early, project.fill_window(name))
             values = values if back else with_rules(names, values)
             if project.holidays:
                 holidays = holiday_counts(project.holidays, self.calendar, np.arange(first, last + 1))

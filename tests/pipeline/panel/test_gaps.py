@@ -61,3 +61,16 @@ def test_live_accuracy_scores_an_absent_row_as_the_zero_that_it_is(workspace):
     assert workspace.value(points) == 1  # The row may yet come.
     workspace.night(12, sales_before(12).filter(is_there))
     assert workspace.value(points) == 2
+
+
+@pytest.mark.parametrize("rule", ["mean", "median", "min", "max"])
+def test_a_fill_window_takes_the_last_values_before_each_gap(workspace, rule):
+    table = daily_sales().with_columns(pl.when(pl.Series(np.random.default_rng(0).random(140) < 0.7)).then("sales"))
+    workspace.configure({"fill": {"sales": {"middle": rule, "back": rule}}, "fill_window": 5})
+    workspace.write(table)
+    filled = workspace.chunk().target
+    for row, values in zip(filled, table["sales"].to_numpy().reshape(2, -1)[:, : filled.shape[1]], strict=True):
+        for step, value in enumerate(values):
+            earlier = values[:step][~np.isnan(values[:step])][-5:]
+            expected = getattr(np, rule)(earlier) if np.isnan(value) and len(earlier) else value
+            np.testing.assert_allclose(row[step], expected)
