@@ -7,6 +7,8 @@ from ..pipeline.core.settings import Settings
 from ..pipeline.models.protocol import Model
 from .comparing import compare
 from .drafting import init, write_demo
+from .forecast_result import ForecastResult
+from .forecasting import forecast
 from .questions import explain, plot, report, what_if, windows
 from .running import RunResult, backfill, publish, run
 from .status import Status, status
@@ -17,6 +19,7 @@ __all__ = [
     "LEVELS",
     "BlockedError",
     "Covariate",
+    "ForecastResult",
     "Future",
     "History",
     "Layout",
@@ -30,6 +33,7 @@ __all__ = [
     "compare",
     "explain",
     "export",
+    "forecast",
     "init",
     "plot",
     "publish",

@@ -1,7 +1,7 @@
 """Starting a project."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from ..pipeline.core.errors import NightcastError
 from ..pipeline.core.settings import first_problem
+from .frames import Frame, is_frame, to_polars
 from .running import ProjectPath
 
 if TYPE_CHECKING:
@@ -17,14 +18,19 @@ if TYPE_CHECKING:
 
 
 def init(
-    data: ProjectPath | Sequence[ProjectPath], output: ProjectPath = ".", *, force: bool = False, **settings: Any
+    data: ProjectPath | Frame | Sequence[ProjectPath | Frame],
+    output: ProjectPath = ".",
+    *,
+    force: bool = False,
+    **settings: Any,
 ) -> "Drafted":
-    """Write a project file for some files, folders or databases.
+    """Write a project file for some files, folders, databases or frames.
 
     The result serves as the project's path. It also has the file's `text`, and says what was `found`.
 
     Args:
-        data: One or more files, folders, globs or database addresses.
+        data: One or more files, folders, globs, database addresses or frames. A frame is saved as Parquet beside
+            the project file.
         output: The project file to write, or its folder.
         force: Whether to replace a project file that exists.
         **settings: The flags of `nightcast init`, each of which overrides a guess.
@@ -36,8 +42,9 @@ def init(
         hints = Hints.model_validate(settings)
     except ValidationError as error:
         raise NightcastError(first_problem(error)) from None
-    paths = [data] if isinstance(data, str | os.PathLike) else data
-    return write_project([os.fspath(path) for path in paths], Path(output), hints, force)
+    listed = [data] if isinstance(data, str | os.PathLike) or is_frame(data) or not isinstance(data, Iterable) else data
+    tables = [os.fspath(each) if isinstance(each, str | os.PathLike) else to_polars(each) for each in listed]
+    return write_project(tables, Path(output), hints, force)
 
 
 def write_demo(folder: ProjectPath | None = None) -> Path:

@@ -11,6 +11,7 @@ import polars as pl
 from ..pipeline.config.file import ProjectFile
 from ..pipeline.core.errors import NightcastError
 from ..pipeline.outputs.export import refuse_own_file, replacing
+from .frames import Frame, to_polars
 from .published import newest_publication
 from .running import ProjectPath
 from .status import status
@@ -27,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 def what_if(
     project: ProjectPath,
-    changes: ProjectPath | pl.DataFrame | None = None,
+    changes: ProjectPath | Frame | None = None,
     *,
     set: Mapping[str, object] | None = None,
     scale: Mapping[str, object] | None = None,
@@ -53,10 +54,10 @@ def what_if(
 
     with newest_publication(project) as published:
         chosen = edits.selection(published, where or {}, start, end)
-        if isinstance(changes, pl.DataFrame):
-            wanted = edits.frame_edits(published, changes, chosen)
+        if isinstance(changes, str | os.PathLike):
+            wanted = edits.read_edits(published, Path(changes), chosen)
         else:
-            wanted = [] if changes is None else edits.read_edits(published, Path(changes), chosen)
+            wanted = [] if changes is None else edits.frame_edits(published, to_polars(changes), chosen)
         for values, scales in ((set, False), (scale, True)):
             for name, value in (values or {}).items():
                 wanted.append(edits.edit(published, name, chosen.with_columns(value=pl.lit(as_text(value))), scales))

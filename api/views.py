@@ -15,6 +15,7 @@ from ..pipeline.core.zones import safe_for_polars
 from ..pipeline.outputs.export import refuse_own_file, write_table
 from ..pipeline.store.catalog import open_catalog
 from ..pipeline.store.store import Store
+from .frames import Frame, to_polars
 from .published import newest_publication
 from .running import ProjectPath
 
@@ -43,7 +44,7 @@ def read_view(project: ProjectPath, view: str) -> pl.DataFrame:
         return safe_for_polars(_view(database, view).pl())
 
 
-def export(project: ProjectPath, view: str | pl.DataFrame, file: ProjectPath) -> None:
+def export(project: ProjectPath, view: str | Frame, file: ProjectPath) -> None:
     """Write a view, one of Amazon Forecast's exports or a frame to a file.
 
     Args:
@@ -52,8 +53,8 @@ def export(project: ProjectPath, view: str | pl.DataFrame, file: ProjectPath) ->
         file: Where to write it. The name ends with .csv, .parquet or .xlsx.
     """
     refuse_own_file(ProjectFile(project), Path(file))
-    if isinstance(view, pl.DataFrame):
-        write_table(view.lazy(), Path(file))
+    if not isinstance(view, str):
+        write_table(to_polars(view).lazy(), Path(file))
     elif view.startswith("amazon"):
         from ..pipeline.outputs.amazon_exports import amazon_table
 

@@ -33,7 +33,7 @@ def replay(name: str, run: Run, dates: Sequence[date]) -> Forecasts:
         try:
             outputs = run_stages(replace(run, as_of=as_of), Retention)
         except NightcastError as error:
-            problem = _blocking_checks(replace(run, as_of=as_of)) if isinstance(error, BlockedError) else str(error)
+            problem = blocking_checks(replace(run, as_of=as_of)) if isinstance(error, BlockedError) else str(error)
             logger.warning("%s is left out. %s", as_of, problem)
             problems.setdefault(problem, []).append(as_of)
             continue
@@ -56,7 +56,7 @@ def listed(dates: Sequence[date]) -> str:
     return ", ".join(map(str, dates)) if len(dates) <= 3 else f"{len(dates)} dates from {dates[0]} to {dates[-1]}"
 
 
-def _blocking_checks(run: Run) -> str:
+def blocking_checks(run: Run) -> str:
     """Say why a date was blocked. The usual advice, to publish it, does not apply to a scratch store."""
     report = Outputs(run)[Checks].report
     blocked = {check: why for check, why in report.results.items() if report.severity(check) == "block"}
