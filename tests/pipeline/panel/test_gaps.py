@@ -52,15 +52,13 @@ def test_a_series_that_ended_long_ago_is_reported_as_ended(workspace, absent):
     assert forecast["p90"].to_list() == ([0] * 7 if absent == "zero" else [])
 
 
-def test_live_accuracy_scores_an_absent_row_as_the_zero_that_it_is(workspace):
+@pytest.mark.parametrize(("sales", "points"), [(pl.col("sales") % 2, 2), (pl.col("sales"), 1)], ids=["slow", "steady"])
+def test_live_accuracy_scores_an_absent_row_as_zero_unless_it_is_late(workspace, sales, points):
     workspace.configure({"absent": "zero"})
-    workspace.night(10)
-    is_there = (pl.col("shop") == "a") | (pl.col("date") != date(2024, 3, 10))
-    points = "SELECT points FROM live_accuracy WHERE day(as_of) = 10 AND step = 1"
-    workspace.night(11, sales_before(11).filter(is_there))
-    assert workspace.value(points) == 1  # The row may yet come.
-    workspace.night(12, sales_before(12).filter(is_there))
-    assert workspace.value(points) == 2
+    workspace.night(10, sales_before(10).with_columns(sales))
+    is_there = (pl.col("shop") == "a") | (pl.col("date") < date(2024, 3, 10))
+    workspace.night(11, sales_before(11).with_columns(sales).filter(is_there))
+    assert workspace.value("SELECT points FROM live_accuracy") == points
 
 
 @pytest.mark.parametrize("rule", ["mean", "median", "min", "max"])
