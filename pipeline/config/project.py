@@ -19,6 +19,7 @@ from ..core.settings import Settings
 from ..models.registry import ModelSpec
 from .checks import CHECKS, Severity, allowed_severities, severity_of
 from .cleaning import Bounds, CleaningSettings, Span
+from .planning import PlanningTable, Replenishment, refuse_short_horizon
 from .source import FillRules, Names, Source, Zone
 
 DEFAULT_STORE = Path("nightcast-store")
@@ -60,6 +61,9 @@ class Project(Settings):
     models: dict[str, ModelSpec] | None = None
     calibrate: bool | None = None
     totals: tuple[Names, ...] = ()
+    rollups: Names = ()
+    overrides: PlanningTable | None = None
+    replenishment: Replenishment | None = None
     explain: bool = False
     holidays: Names = ()
     seed: int = 0
@@ -131,6 +135,11 @@ class Project(Settings):
         """Return the spans that the user has ruled out, and then those ruled in."""
         return self.exclude + self.cleaning.keep
 
+    @property
+    def planning_tables(self) -> list[PlanningTable]:
+        stock = (self.replenishment.stock, self.replenishment.open_orders) if self.replenishment else ()
+        return [table for table in (self.overrides, *stock) if table]
+
     def severity(self, check: str) -> Severity:
         return severity_of(check, self.checks)
 
@@ -160,6 +169,11 @@ class Project(Settings):
     def _known_frequency(cls, alias: str) -> str:
         parse_frequency(alias)
         return alias
+
+    @field_validator("rollups")
+    @classmethod
+    def _distinct(cls, aliases: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(aliases))
 
     @field_validator("holidays")
     @classmethod
@@ -273,6 +287,31 @@ class Project(Settings):
         for name in self.screening.keep:
             if name not in candidates:
                 raise ValueError(f"screening keeps '{name}', which is no covariate. {suggestion(name, candidates)}")
+        return self
+
+    @model_validator(mode="after")
+    def _rollups_are_coarser(self) -> Self:
+        for alias in self.rollups:
+            if parse_frequency(alias).seconds <= parse_frequency(self.frequency).seconds:
+                raise ValueError(f"`rollups` names '{alias}', which is no longer than the frequency {self.frequency}.")
+        return self
+
+    @model_validator(mode="after")
+    def _replenishment_fits(self) -> Self:
+        if not (settings := self.replenishment):
+            return self
+        static, targets = self.columns("static"), self.columns("target")
+        for name, given in settings.terms.items():
+            if isinstance(given, str) and given not in static:
+                advice = suggestion(given, static) if static else ""
+                raise ValueError(f"`{name}` is '{given}', which is neither a number nor a static column. {advice}")
+        if settings.variable not in targets and (settings.variable or len(targets) > 1):
+            raise ValueError(f"`replenishment` needs `variable` to name the demand: one of {', '.join(targets)}.")
+        for table in filter(None, [settings.stock, settings.open_orders]):
+            if table.id and len(table.id) != len(self.ids):
+                raise ValueError(f"the `id` of '{table.label}' needs a column for each of {list(self.ids)}.")
+        periods = (settings.lead_time, settings.review_period)
+        refuse_short_horizon(sum(given for given in periods if not isinstance(given, str)), self.horizon)
         return self
 
 

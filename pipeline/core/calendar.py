@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel
 
-from .frequency import DAY, WEEK, Frequency, Unit
+from .frequency import DAY, WEEK, YEAR, Frequency, Unit
 from .zones import clock_and_offset, utc_to_clocks
 
 Times = NDArray[np.datetime64]
@@ -20,7 +20,6 @@ Periods = NDArray[np.int64]
 
 EPOCH = np.datetime64("1970-01-01")  # It was a Thursday.
 EPOCH_WEEKDAY = 3
-YEAR = round(365.2425 * DAY)
 SECOND = np.timedelta64(1, "s")
 
 
@@ -68,7 +67,7 @@ class Calendar(BaseModel, frozen=True):
     @property
     def period_seconds(self) -> float:
         """Return the average length of a period, in seconds."""
-        return {"second": self.step, "business_day": WEEK / 5, "month": self.step * YEAR / 12}[self.unit]
+        return Frequency(self.unit, self.step).seconds
 
     @property
     def seasons(self) -> tuple[int, ...]:

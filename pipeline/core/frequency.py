@@ -8,6 +8,7 @@ Unit = Literal["second", "business_day", "month"]
 
 DAY = 86_400
 WEEK = 7 * DAY
+YEAR = round(365.2425 * DAY)
 WEEKDAYS = ("MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN")
 MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 SECONDS = {"S": 1, "MIN": 60, "T": 60, "H": 3600, "D": DAY, "W": WEEK}
@@ -20,6 +21,11 @@ class Frequency:
     step: int
     weekday: int | None = None  # This day labels a week, if the alias names one.
     first_month: int = 0  # A year or one of its quarters starts in this month.
+
+    @property
+    def seconds(self) -> float:
+        """Return the average length of a period."""
+        return {"second": self.step, "business_day": WEEK / 5, "month": self.step * YEAR / 12}[self.unit]
 
 
 def parse_frequency(alias: str) -> Frequency:

@@ -1,13 +1,11 @@
 """Combine the forecasts of an ensemble's members into one."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Self
 
 import numpy as np
 from pydantic import BaseModel
 
-from ..core.history import Floats
 from ..core.prediction import LEVELS, MEDIAN, Prediction
 
 
@@ -37,11 +35,3 @@ class Blend(BaseModel, frozen=True):
         return Prediction(
             mean, quantiles, np.array([member.status for member in members])[leader, np.arange(len(mean))]
         )
-
-
-def with_paths(prediction: Prediction, paths: Floats) -> Prediction:
-    """Add paths that rise and fall as the given ones do, but have the quantiles of `prediction` at each step."""
-    count = paths.shape[2]
-    ranks = np.argsort(np.argsort(paths, axis=2, kind="stable"), axis=2)
-    values = prediction.at(((np.arange(count) + 0.5) / count).tolist())
-    return replace(prediction, paths=np.take_along_axis(values, ranks, axis=2))

@@ -15,7 +15,7 @@ INGESTED_STATE = "ingested-files.txt"
 def state_of_files(file: ProjectFile) -> str | None:
     """Fingerprint the names, sizes and times of the local source files, or return None if one is missing."""
     with suppress(NightcastError, FileNotFoundError):  # A file may be gone while it is replaced.
-        local = (source for source in file.project.sources if not source.is_on_server)
+        local = (source for source in (*file.project.sources, *file.project.planning_tables) if not source.is_on_server)
         found = [each for source in local for each in find_files(source.path, file.folder, file.store_root)]
         return fingerprint([(each.name, each.path.stat().st_size, each.path.stat().st_mtime_ns) for each in found])
     return None

@@ -17,31 +17,38 @@ from .explanations import explain
 from .live_accuracy import track_accuracy
 from .panel.stage import build_panel
 from .plan import plan_run
+from .planning.overrides import apply_overrides
+from .planning.stock import read_stock
 from .publish.publication import Publication
 from .publish.stage import publish
 from .retention import prune_store
 from .screening.stage import screen
 from .stage import Stage
+from .sums.stage import build_sums
 from .training.stage import train_models
 from .warm_start import STRUCTURE_SETTINGS, choose_warm_start
 from .windows import build_windows
 
 DATA = ("sources", "frequency", "timezone", "settles_after")
+SUMS = ("totals", "rollups", "replenishment", "store_paths", "sampled_series", "seed")
 
 NIGHTLY = (
     Stage(plan_run, "panel", (*DATA, "horizon", "horizon_from")),
-    Stage(build_panel, "panel", (*DATA, "holidays", "season", "backtest_windows", "store_paths", "totals")),
+    Stage(build_panel, "panel", (*DATA, "holidays", "season", "backtest_windows", "totals")),
     Stage(clean_panel, "cleaning", ("sources", "holidays", "cleaning", "exclude", "bounds")),
     Stage(build_windows, "windows", ("lags", "sampled_series")),
     Stage(choose_warm_start, "screening", STRUCTURE_SETTINGS),
     Stage(screen, "screening", ("screening",)),
-    Stage(train_models, "models", ("effort", "models", "seed", "store_paths")),
+    Stage(train_models, "models", ("effort", "models", "seed")),
     Stage(run_backtest, "backtest", ("models", "seed", "quantiles", "sampled_series")),
     Stage(blend_models, "ensemble", ("models", "calibrate", "quantiles", "sampled_series")),
-    Stage(build_ensemble, "ensemble", ("seed", "store_paths")),
+    Stage(build_ensemble, "ensemble", ("seed",)),
     Stage(build_candidate, "candidate_forecast", ("quantiles",)),
-    # These two decide whether anything is new, which any setting can make it.
+    Stage(apply_overrides, "candidate_forecast", (*DATA, "overrides")),
+    Stage(read_stock, "candidate_forecast", (*DATA, "replenishment")),
+    # The checks and `publish` decide whether anything is new, which any setting can make it.
     Stage(check_candidate, "candidate_forecast", FORECAST_SETTINGS),
+    Stage(build_sums, "published_forecast", SUMS),
     Stage(publish, "published_forecast", FORECAST_SETTINGS),
     Stage(prune_store, "published_forecast"),
     Stage(track_accuracy, "live_accuracy", ("sources",)),

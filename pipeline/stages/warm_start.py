@@ -15,7 +15,7 @@ from .plan import Plan
 
 # Weights carry over only while these stay the same.
 STRUCTURE_SETTINGS = (
-    "sources", "effort", "models", "seed", "season", "store_paths", "backtest_windows", "sampled_series", "screening",
+    "sources", "effort", "models", "seed", "season", "backtest_windows", "sampled_series", "screening",
     "cleaning", "exclude",
 )  # fmt: skip
 

@@ -12,7 +12,7 @@ from ..core.fingerprint import fingerprint
 from ..core.sql import Database, identifier, literal, read_parquet
 from .damage import set_aside_damaged_records
 from .records import HIDDEN_STAMPS, records_of, shown_publications
-from .scoring import ACCURACY, SCORING_BASELINES, UNSCORED_PERIODS, scored_points
+from .scoring import ACCURACY, OVERRIDE_CHANGES, SCORING_BASELINES, UNSCORED_PERIODS, override_accuracy, scored_points
 from .snapshots import (
     Snapshot,
     by_period,
@@ -105,8 +105,12 @@ def _views(database: Database, store: Store) -> Views:
         ended = snapshot.calendar.last_ended(snapshot.committed_at, UTC)
         points = scored_points(store, snapshot.calendar, sources, partial(_current_rows, store, snapshot), ended)
         views["live_accuracy"] = f"SELECT as_of, kind, step, {ACCURACY} FROM {points} GROUP BY ALL"
+        if OVERRIDE_CHANGES in store.record_views:
+            views["override_accuracy"] = override_accuracy(store, points)
     published = {view: record.path for view, record in records_of(store, publications[-1]).items()}
-    for view in (view for view in store.record_views if view not in (SCORING_BASELINES, UNSCORED_PERIODS)):
+    for view in (
+        view for view in store.record_views if view not in (SCORING_BASELINES, UNSCORED_PERIODS, OVERRIDE_CHANGES)
+    ):
         files = read_parquet(store.records / view, "*.parquet")
         newest_file = read_parquet(published.get(view) or store.record_files(view)[-1])
         newest = _types(database, newest_file)

@@ -18,6 +18,7 @@ from .versions import shown_versions
 
 SCORING_BASELINES = "yardsticks"  # This is their name in the store.
 UNSCORED_PERIODS = "unscored_periods"
+OVERRIDE_CHANGES = "override_changes"
 WORST_SCALED_LOSS = 20  # One point counts for no more, so that a series with a tiny scale cannot ruin a mean.
 SCORED_LEVELS = {"p10": 0.1, "p50": 0.5, "p90": 0.9}
 COVERAGE = "avg((actual BETWEEN p10 AND p90)::INT)"
@@ -92,6 +93,23 @@ def scored_points(
             (period <= {ended} AND period < (SELECT max(period) FROM actuals WHERE given IS NOT NULL))
             OR period <= (SELECT max(cutoff) FROM baselines))
     )"""
+
+
+def override_accuracy(store: Store, points: str) -> str:
+    """Return SQL that scores each override on the sum of its series in each period, since that is what it changed."""
+    changes = read_parquet(store.records / OVERRIDE_CHANGES, "*.parquet")
+    return f"""
+        SELECT as_of, kind, override, reason, count(*) AS periods, sum(actual) AS actual,
+            sum(before) AS forecast_before, sum(after) AS forecast_after,
+            avg(abs(before - actual)) AS error_before, avg(abs(after - actual)) AS error_after,
+            error_after < error_before AS helped
+        FROM (
+            SELECT as_of, kind, override, reason, period,
+                sum(actual) AS actual, sum(before) AS before, sum(after) AS after
+            FROM (SELECT as_of, kind, version, key, period, actual FROM {points})
+            JOIN {changes} USING (as_of, kind, version, key, period) GROUP BY ALL) AS sums
+        GROUP BY as_of, kind, override, reason
+    """
 
 
 def _is_believed(store: Store, grid: str) -> str:

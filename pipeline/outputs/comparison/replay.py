@@ -25,6 +25,8 @@ logger = logging.getLogger(__name__)
 
 def replay(name: str, run: Run, dates: Sequence[date]) -> Forecasts:
     """Run the dates in order, so that each can start warm. A date without a forecast is left out, with a note."""
+    # Today's stock and overrides say nothing about a past date, and only the models' forecast is compared.
+    run = replace(run, project=run.project.model_copy(update={"overrides": None, "replenishment": None}))
     plans: dict[date, Plan] = {}
     problems: dict[str, list[date]] = {}
     failed_models: dict[str, list[date]] = {}

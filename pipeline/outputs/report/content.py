@@ -16,7 +16,7 @@ from ...stages.candidate.fans import shown_steps
 from ...stages.candidate.stage import STATUS_PARTS
 from ...stages.explanations import EFFECT_PARTS, Explanations
 from ...stages.publish.publication import PublishedRun
-from ...stages.publish.totals import totals
+from ...stages.sums.stage import grand_totals
 from ...stages.training.selection import REFERENCE
 from ...store.catalog import open_catalog
 from .series import BANDS, histories, times, title, with_forecasts
@@ -116,8 +116,8 @@ def _errors(published: PublishedRun) -> pl.DataFrame:
 
 
 def _totals(published: PublishedRun, sums: dict[str, list[_Recent]]) -> list[Content]:
-    found, result = totals(published.panel, published.blending, published.candidate, [()], with_series=False), {}
-    by_step, over_horizon = pl.collect_all([found.by_step, found.over_horizon])
+    outputs, result = (published.panel, published.blending, published.candidate, published.sums), {}
+    by_step, over_horizon = grand_totals(published.run, *outputs)
     for whole in over_horizon.select("variable", "mean", *BANDS).to_dicts():
         name, parts = whole["variable"], sums[whole["variable"]]
         result[name] = by_step.filter(variable=name).select(BANDS).to_dict(as_series=False) | {

@@ -1,7 +1,6 @@
 """The backtest stage, in which each fitted model forecasts each window from what was known before it."""
 
 import logging
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -67,7 +66,7 @@ def _score_chunk(project: Project, scorer: Scorer, saved: Path, folder: Path, fi
     for window in scorer.windows:
         seed = derive_seed(project.seed, scorer.model, file.index, window)
         prediction = chunk.origin(window.back).forecast(model, seed)
-        predictions.append(replace(prediction, paths=None))
+        predictions.append(prediction)
     if fallbacks := (predictions[-1].status == Status.FALLBACK).sum():
         logger.warning("%s fell back to seasonal naive on %s series", scorer.model, f"{fallbacks:,}")
     scorer.write(chunk, predictions, folder, file.name)

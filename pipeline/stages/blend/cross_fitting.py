@@ -13,7 +13,7 @@ from ...evaluation.fitting import BacktestPredictions, fit_blend
 from ...evaluation.metrics import scoring_scale
 from ...evaluation.splits import Window
 from ...models.bounds import is_signed
-from ..backtest.scorer import Scorer, load_predictions
+from ..backtest.scorer import Scorer, load_predictions, save_predictions
 from ..cleaning.chunk import CleanFile
 
 MOST_POINTS = 30_000
@@ -85,3 +85,4 @@ class BlendBacktest:
                 prediction = prediction.overwritten(is_odd, odd.combine(given).take(is_odd))
             predictions.append(chunk.origin(window.back).constrained(prediction))
         self.scorer.write(chunk, predictions, self.folder, file.name)
+        save_predictions(predictions, self.folder, file.name)

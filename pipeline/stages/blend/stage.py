@@ -20,6 +20,7 @@ class Blending(Output):
     """The blend, and the backtest of it and of every model. The folder holds the blend's own scores."""
 
     name = "blend"
+    version = 2
 
     blend: Blend  # It is fitted on all windows.
     tested_as: str  # The scores hold what is to be published under this name.
@@ -29,6 +30,11 @@ class Blending(Output):
     @property
     def uses(self) -> Iterable[str]:
         return self.scores.values()
+
+    @property
+    def tested_in(self) -> Path:
+        """This folder holds the backtest predictions of what is to be published."""
+        return self.folder if self.tested_as == BLEND else self.other(Scores, self.scores[self.tested_as]).folder
 
     def rows(self) -> pl.LazyFrame:
         """Read each model's forecast of each point of the backtest."""

@@ -9,9 +9,10 @@ import numpy as np
 import polars as pl
 
 from ...core.executors import CrashError
-from ...core.forecast_rows import forecast_rows, path_rows
+from ...core.forecast_rows import forecast_rows
 from ...core.history import Floats
 from ...core.prediction import quantile_name
+from ...evaluation.margins import Margins
 from ...store.cache import Output, scan_parts
 from ...store.run import Run
 from ...store.scoring import scoring_key
@@ -29,10 +30,10 @@ from .validation import plausibility_sums
 
 CHART = "chart.png"
 FORECAST_PARTS = "forecast-*.parquet"
-PATH_PARTS = "paths-*.parquet"
+MARGINS = "margins-{:05}.safetensors"
 BASELINE_PARTS = "baselines-*.parquet"
 STATUS_PARTS = "status-*.parquet"
-CHARTED_LEVELS = (0.1, 0.5, 0.9)  # Charts and totals need these, whatever the project publishes.
+CHARTED_LEVELS = (0.1, 0.5, 0.9)  # Charts need these, whatever the project publishes.
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +42,7 @@ class Candidate(Output):
     """A forecast that has yet to be checked. The folder holds its parts and its chart."""
 
     name = "candidate"
-    version = 2
+    version = 3
 
     quantiles: tuple[float, ...]
     statuses: dict[str, int]  # This many series have each status.
@@ -59,6 +60,9 @@ class Candidate(Output):
 
     def rows(self) -> pl.LazyFrame:
         return self.scan(FORECAST_PARTS)
+
+    def margins(self, chunk: int) -> Margins:
+        return Margins.load(self.folder / MARGINS.format(chunk))
 
     def as_published(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         """Drop the quantiles that the project has not asked for."""
@@ -103,14 +107,12 @@ def _forecast_chunk(
     chunk = file.load()
     origin, steps = chunk.origin(), range(chunk.layout.horizon)
     prediction = predictor(origin, file.index)
-    published = chunk.published_steps(prediction)
+    published, present = chunk.published_steps(prediction), chunk.forecast_steps(prediction)
+    Margins.of(prediction, present, origin.history.target).save(folder / MARGINS.format(file.index))
     keys = chunk.keys.select(scoring_key(panel.ids))
     write(baseline_rows(keys, origin, prediction, published, panel.cutoff), BASELINE_PARTS)
     write(status_rows(chunk, prediction, predictor.label), STATUS_PARTS)
 
     rows = forecast_rows(chunk.keys, prediction, panel.calendar, panel.cutoff, steps, levels)
     write(rows.filter(published.ravel()), FORECAST_PARTS)
-    if prediction.paths is not None:
-        paths = path_rows(chunk.keys, prediction.paths, panel.calendar, panel.cutoff, steps)
-        write(paths.filter(np.repeat(published.ravel(), len(paths) // published.size)), PATH_PARTS)
     return int(published.sum()), plausibility_sums(origin, prediction), largest_fans(chunk, prediction)

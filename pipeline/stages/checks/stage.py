@@ -19,6 +19,8 @@ from ..candidate.validation import find_problems, implausibilities
 from ..cleaning.output import CleanPanel
 from ..panel.output import Panel
 from ..plan import Plan
+from ..planning.overrides import Overrides
+from ..planning.stock import Stock
 from ..screening.stage import Screening
 from ..training.selection import REFERENCE
 from .covariate_checks import CovariateChecks
@@ -52,9 +54,12 @@ def check_candidate(
     screening: Screening,
     blending: Blending,
     candidate: Candidate,
+    overrides: Overrides,
+    stock: Stock,
 ) -> Checks:
     project, failed = run.project, blending.failed | candidate.failed
-    digest = fingerprint(panel.digest, project.digest(), library_versions()["nightcast"], sorted(failed))
+    planned = filter(None, [overrides.digest, stock.digest])
+    digest = fingerprint(panel.digest, project.digest(), library_versions()["nightcast"], sorted(failed), *planned)
     unchanged_since = _published_on(run, plan, digest)
 
     data = DataChecks(run, plan, panel)

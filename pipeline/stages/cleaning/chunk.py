@@ -55,7 +55,11 @@ class CleanChunk(Chunk):
         return np.where(np.arange(min(back, steps)) < self.layout.gap, np.nan, self.believed[:, -back:][:, :steps])
 
     def published_steps(self, prediction: Prediction) -> Flags:
-        """Mark the steps of the horizon that get a row.
+        """Mark the steps of the horizon that get a row."""
+        return self.forecast_steps(prediction) & (np.arange(self.layout.horizon) >= self.layout.gap)
+
+    def forecast_steps(self, prediction: Prediction) -> Flags:
+        """Mark the steps of the horizon that have a forecast.
 
         One in which a series does not trade is zero, unless its data suggests that there is just no value then.
         """
@@ -65,8 +69,7 @@ class CleanChunk(Chunk):
         can_be_zero = (zeros > 0) | ~np.any(self.target % 1 > 0, axis=1, keepdims=True)
         is_absent = np.isin(reasons, (Reason.NOT_LAUNCHED, Reason.ENDED)) & (zeros <= blanks)
         is_absent |= (reasons == Reason.CLOSED) & ~can_be_zero
-        has_row = (~is_absent | self.means_zero[:, None]) & (np.arange(self.layout.horizon) >= self.layout.gap)
-        return has_row & (prediction.status != Status.NOT_FORECAST)[:, None]
+        return (~is_absent | self.means_zero[:, None]) & (prediction.status != Status.NOT_FORECAST)[:, None]
 
 
 CleanFile = ChunkFile[CleanChunk]

@@ -10,9 +10,9 @@ import numpy as np
 from dateutil.easter import easter
 from dateutil.relativedelta import TH, relativedelta
 
-from ...core.calendar import EPOCH_WEEKDAY, SECOND, YEAR, Calendar, Periods, Times
+from ...core.calendar import EPOCH_WEEKDAY, SECOND, Calendar, Periods, Times
 from ...core.countries import named_holidays
-from ...core.frequency import DAY, WEEK
+from ...core.frequency import DAY, WEEK, YEAR
 from ...core.history import Integers
 
 EASTER_DAYS = (-50, 64)  # These reach from Carnival to Corpus Christi.

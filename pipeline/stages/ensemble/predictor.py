@@ -9,7 +9,7 @@ from ...config.project import Project
 from ...core.errors import NightcastError
 from ...core.fingerprint import derive_seed
 from ...core.prediction import Prediction
-from ...evaluation.blend import Blend, with_paths
+from ...evaluation.blend import Blend
 from ...models.registry import load_model, model_class, read_spec
 from ..cleaning.origin import Origin
 from ..training.outcomes import Outcomes, reasons
@@ -30,11 +30,10 @@ class Predictor:
     folders: Mapping[str, Path]  # Each model is saved in its folder.
     seed: int
     project: Project  # Only its operating settings are read, so a publication outlasts changes to the others.
-    paths_from: str | None = None
 
     @property
     def members(self) -> list[str]:
-        return list(dict.fromkeys([*self.blend.weights, *filter(None, [self.paths_from])]))
+        return list(self.blend.weights)
 
     @property
     def weighted(self) -> list[str]:
@@ -61,7 +60,7 @@ class Predictor:
         if not weights:
             raise NightcastError(f"Every model of the ensemble failed. {reasons(failed)}")
         blend = self.blend.model_copy(update={"weights": {n: w / sum(weights.values()) for n, w in weights.items()}})
-        return replace(self, blend=blend, paths_from=None if self.paths_from in failed else self.paths_from)
+        return replace(self, blend=blend)
 
     def member_forecast(self, name: str, origin: Origin, chunk: int) -> Prediction:
         model = load_model(self.folders[name], self.project.device, self.project.folder)
@@ -77,6 +76,4 @@ class Predictor:
             raise MemberError(outcomes.failed)
         if len(self.members) == 1 and self.blend == Blend.equal(self.members):
             return predictions[self.members[0]]
-        blended = origin.constrained(self.blend.combine(predictions))
-        paths = predictions[self.paths_from].paths if self.paths_from else None
-        return blended if paths is None else with_paths(blended, paths)
+        return origin.constrained(self.blend.combine(predictions))

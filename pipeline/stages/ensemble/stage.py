@@ -1,12 +1,9 @@
 """The ensemble stage, which continues the blend's members to the cutoff."""
 
 import logging
-from collections.abc import Callable
-from typing import Any
 
 from ...config.project import Project
 from ...evaluation.blend import Blend
-from ...models.protocol import Model
 from ...models.registry import model_class
 from ...store.run import Run
 from ..blend.stage import Blending
@@ -29,12 +26,11 @@ class Ensemble(Training):
     version = 2
 
     blend: Blend
-    paths_from: str | None
     seed: int
 
     def predictor(self, project: Project) -> Predictor:
         folders = {name: self.weights(name).folder for name in self.done}
-        return Predictor(self.blend, folders, self.seed, project, self.paths_from).without(self.failed)
+        return Predictor(self.blend, folders, self.seed, project).without(self.failed)
 
 
 def build_ensemble(
@@ -49,19 +45,19 @@ def build_ensemble(
     project, blend = run.project, blending.blend
     specs = {name: training.weights(name).spec for name in blending.scores}
 
-    def heaviest(is_able: Callable[[type[Model[Any]]], bool]) -> str | None:
-        names = (name for name, spec in specs.items() if is_able(model_class(spec.type, project.folder)))
-        return max(names, key=lambda name: blending.blend.weights.get(name, 0), default=None)
-
-    # A model that has no weight may still be the only one that samples paths, or forecasts a new series.
-    paths_from = heaviest(lambda model: model.samples_paths) if project.store_paths else None
-    if panel.new_rows and (reserve := heaviest(lambda model: model.forecasts_new_series)):
+    # A model that has no weight may still be the only one that forecasts a new series.
+    able = (
+        [name for name, spec in specs.items() if model_class(spec.type, project.folder).forecasts_new_series]
+        if panel.new_rows
+        else []
+    )
+    if reserve := max(able, key=lambda name: blending.blend.weights.get(name, 0), default=None):
         blend = blend.model_copy(update={"weights": {reserve: RESERVE_WEIGHT} | blend.weights})
 
-    members = {name: spec for name, spec in specs.items() if name in blend.weights or name == paths_from}
+    members = {name: spec for name, spec in specs.items() if name in blend.weights}
     outcomes = Outcomes(done={name: training.done[name] for name in members})
     if panel.held_out:
         outcomes = Fitter(run, windows, screening, warm_start, back=0).fit_each(members, training.done)
     shares = (f"{name} ({weight:.0%})" for name, weight in blend.weights.items() if name in outcomes.done)
     logger.info("The forecast comes from %s", ", ".join(shares))
-    return Ensemble(blend=blend, paths_from=paths_from, seed=project.seed, done=outcomes.done, failed=outcomes.failed)
+    return Ensemble(blend=blend, seed=project.seed, done=outcomes.done, failed=outcomes.failed)

@@ -15,7 +15,6 @@ CHUNK_VALUES = 20_000_000
 MOST_SERIES_IN_A_CHUNK = 10_000
 TARGET_VALUES = 4  # held for each step of the history while a model reads it
 FORECAST_VALUES = 40  # held for each step of the horizon while a chunk is forecast
-PATH_VALUES = 1000
 POINTS_WORTH_A_CORE = 30_000  # to forecast, in the backtest and after it
 MOST_CORES_SOUGHT = 8
 
@@ -46,6 +45,6 @@ def history_values(layout: Layout, steps: int) -> int:
 def chunk_size(layout: Layout, series: int, steps: int, windows: int) -> int:
     """Choose the series in a chunk from the data alone, so that a forecast is the same on any number of cores."""
     points = len(layout.variables) * layout.horizon
-    values = history_values(layout, steps) + points * (FORECAST_VALUES + (PATH_VALUES if layout.keep_paths else 0))
+    values = history_values(layout, steps) + points * FORECAST_VALUES
     pairs = min(round(series * points * (windows + 1) / (2 * POINTS_WORTH_A_CORE)), MOST_CORES_SOUGHT // 2)
     return max(min(CHUNK_VALUES // values, MOST_SERIES_IN_A_CHUNK, math.ceil(series / (2 * pairs or 1))), 1)

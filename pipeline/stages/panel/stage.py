@@ -104,5 +104,4 @@ def _layout(project: Project, query: PointInTimeQuery, calendar: Calendar, held_
         season=season,
         seasons=tuple(sorted({season, *calendar.seasons} - {1})),
         cycles=tuple(calendar.cycles.values()),
-        keep_paths=project.store_paths,
     )

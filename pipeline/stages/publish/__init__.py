@@ -1,1 +1,1 @@
-"""The publish stage, which makes a checked candidate and its totals visible in the views."""
+"""The publish stage, which makes a checked candidate and its sums visible in the views."""

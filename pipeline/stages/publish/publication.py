@@ -17,6 +17,7 @@ from ..ensemble.predictor import Predictor
 from ..ensemble.stage import Ensemble
 from ..plan import Plan
 from ..screening.stage import Screening
+from ..sums.stage import Sums
 from ..training.stage import Training
 
 
@@ -81,6 +82,10 @@ class PublishedRun:
 
         data = output(Plan), output(CleanPanel), output(Screening)
         return cls(run, publication, *data, output(Training), output(Blending), output(Ensemble), output(Candidate))
+
+    @property
+    def sums(self) -> Sums:
+        return Sums.open(self.run.store.cache, self.publication.manifest.outputs[Sums.name])
 
     @property
     def predictor(self) -> Predictor:

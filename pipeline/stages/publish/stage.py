@@ -12,23 +12,24 @@ from ...store.catalog import update_catalog
 from ...store.point_in_time import ingested_snapshot, look_back
 from ...store.records import RecordManifest, add_records, next_version, standing_publications
 from ...store.run import Run
-from ...store.scoring import SCORING_BASELINES, UNSCORED_PERIODS
+from ...store.scoring import OVERRIDE_CHANGES, SCORING_BASELINES, UNSCORED_PERIODS
 from ...store.versions import FORECASTS
 from ...store.warm_start import WarmStartState
 from ..blend.stage import Blending
-from ..candidate.stage import BASELINE_PARTS, PATH_PARTS, STATUS_PARTS, Candidate
+from ..candidate.stage import BASELINE_PARTS, STATUS_PARTS, Candidate
 from ..checks.stage import Checks
 from ..cleaning.output import CleanPanel
 from ..ensemble.stage import Ensemble
 from ..plan import Plan
+from ..planning.overrides import FINAL_PARTS, Overrides
 from ..screening.stage import CORRELATION_FILE, REGRESSION_PARTS, Screening
+from ..sums.stage import Sums
 from ..training.stage import Training
 from ..warm_start import WarmStart
 from ..windows import GRID, Windows
 from .backtest_scores import with_backtest_scores
 from .finished_dates import confirm
 from .publication import Publication
-from .totals import totals
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +45,9 @@ def publish(
     blending: Blending,
     ensemble: Ensemble,
     candidate: Candidate,
+    overrides: Overrides,
     checks: Checks,
+    sums: Sums,
 ) -> Publication:
     """Publish the candidate, or return the standing publication if the run has nothing new."""
     report, store = checks.report, run.store
@@ -60,7 +63,7 @@ def publish(
             confirm(run, plan.point, record)
             return Publication.of(record)
 
-    outputs = (plan, panel, warm_start, screening, training, blending, ensemble, candidate, checks)
+    outputs = (plan, panel, warm_start, screening, training, blending, ensemble, candidate, checks, sums)
     version = next_version(store, run.as_of)
     manifest = RecordManifest(
         fingerprint=report.fingerprint,
@@ -85,7 +88,9 @@ def publish(
         published_weights=warm_start.kept_weights | ensemble.done,
         volume=report.volume,
     ).save(store, version)
-    views = dict(_views(run, panel, windows, screening, blending, candidate))
+    views = dict(_views(run, panel, windows, screening, blending, candidate)) | sums.views()
+    if overrides.digest:
+        views |= {"final_forecast": overrides.scan(FINAL_PARTS), OVERRIDE_CHANGES: overrides.scored_changes()}
     record = add_records(store, run.as_of, plan.kind, version, manifest, views)
     _settle(run, checks)
     size = counted(record.scan().select(pl.len()).collect().item(), "row")
@@ -128,9 +133,3 @@ def _views(
         yield "backtest_metrics", metric_table(blending.sums())
     yield SCORING_BASELINES, with_backtest_scores(run, panel, blending, candidate.scan(BASELINE_PARTS))
     yield "series_status", candidate.scan(STATUS_PARTS)
-    if candidate.has(PATH_PARTS):
-        yield "forecast_paths", candidate.scan(PATH_PARTS)
-    if run.project.totals:
-        sums = totals(panel, blending, candidate, run.project.totals, with_series=True)
-        yield "total_forecasts", candidate.as_published(sums.by_step)
-        yield "horizon_totals", candidate.as_published(sums.over_horizon)

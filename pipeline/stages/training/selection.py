@@ -7,7 +7,7 @@ from ...core.errors import NightcastError
 from ...core.history import History
 from ...core.settings import first_problem
 from ...models.presets import preset
-from ...models.registry import ModelSpec, model_class
+from ...models.registry import ModelSpec
 
 REFERENCE = "seasonal_naive"
 BLEND = "ensemble"  # its name beside the models in the backtest
@@ -22,16 +22,6 @@ def check_model_settings(project: Project) -> None:
             spec.create(project_folder=project.folder)
         except ValidationError as error:
             raise NightcastError(f"models > {name} > {first_problem(error)}") from None
-    if project.store_paths and not _samples_paths(project):
-        raise NightcastError(
-            "`store_paths` needs deepar or random_walk, or another model that samples, under `models`."
-        )
-
-
-def _samples_paths(project: Project) -> bool:
-    if project.models is None:
-        return project.effort != "fast"
-    return any(model_class(spec.type, project.folder).samples_paths for spec in project.models.values())
 
 
 def choose_models(project: Project, training: History, forecasts: int) -> dict[str, ModelSpec]:
