@@ -31,7 +31,9 @@ SPANS = {"rossmann": 365, "walmart_dept": 52, "carparts": 24, "vn2": 52}
 
 def actuals(task: str) -> pl.DataFrame:
     if task == "vn2":
-        rows = vn2.HISTORY.join(pl.read_csv(vn2.RAW / "master.csv"), on=vn2.IDS).rename({"week": "timestamp", "sales": "y"})
+        rows = vn2.HISTORY.join(pl.read_csv(vn2.RAW / "master.csv"), on=vn2.IDS).rename(
+            {"week": "timestamp", "sales": "y"}
+        )
     else:
         rows = pl.read_parquet(task_folder(task) / "target.parquet")
         if (static := task_folder(task) / "static.parquet").exists():

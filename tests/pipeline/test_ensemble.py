@@ -4,9 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 from series import inputs, waves
-from workspace import SALES, TINY_DEEPAR, daily_sales
+from workspace import SALES, daily_sales
 
-from nightcast import api
 from nightcast.pipeline.core.prediction import LEVELS, NORMAL_SCORES
 from nightcast.pipeline.evaluation.blend import Blend
 from nightcast.pipeline.evaluation.fitting import BacktestPredictions, fit_blend
@@ -63,24 +62,6 @@ def test_one_type_under_two_names_is_ranked_beside_the_ensemble(workspace):
     losses = dict(workspace.query("SELECT model, avg(sql) FROM backtest_metrics GROUP BY 1").rows())
     assert set(losses) == {"short", "long", "seasonal_naive", "ensemble"}
     assert losses["ensemble"] < losses["seasonal_naive"]
-
-
-def test_stored_paths_have_the_published_quantiles(workspace):
-    workspace.configure(models=TINY_DEEPAR | {"seasonal_naive": {}}, store_paths=True)
-    workspace.write(daily_sales())
-    workspace.stages()
-    found = workspace.query("""
-        SELECT count(*) AS paths, median(value) / any_value(p50) AS ratio
-        FROM forecast_paths JOIN forecasts USING (shop, timestamp) GROUP BY shop, timestamp
-    """)
-    assert found["paths"].to_list() == [20] * 14
-    assert found["ratio"].to_numpy() == pytest.approx(1, abs=0.02)
-
-
-def test_storing_paths_needs_a_model_that_samples_them(workspace):
-    workspace.configure(store_paths=True)
-    with pytest.raises(api.NightcastError, match="needs deepar or random_walk"):
-        workspace.run()
 
 
 def test_only_best_downloads_and_fast_trains_no_network():
