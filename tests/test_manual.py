@@ -12,6 +12,7 @@ from workspace import daily_sales
 
 from nightcast.cli.main import main
 from nightcast.pipeline.config.cleaning import CleaningSettings
+from nightcast.pipeline.config.planning import Replenishment
 from nightcast.pipeline.config.project import Project, ScreeningSettings
 from nightcast.pipeline.config.source import Source
 from nightcast.pipeline.models.registry import MODEL_TYPES, ModelSpec
@@ -31,7 +32,7 @@ def commands(page):
 
 @pytest.mark.parametrize(
     ("heading", "settings"),
-    [("Project", Project), ("Sources", Source), ("Screening", ScreeningSettings), ("Cleaning", CleaningSettings)],
+    [("Project", Project), ("Sources", Source), ("Screening", ScreeningSettings), ("Cleaning", CleaningSettings), ("Replenishment", Replenishment)],
 )
 def test_the_settings_page_has_every_key_with_its_default(heading, settings):
     section = re.search(rf"^## {heading}\n(.*?)^#", (ROOT / "docs/settings.md").read_text(), re.DOTALL | re.MULTILINE)[

@@ -28,8 +28,11 @@ def plan_orders(demand: Floats, on_hand: Floats, arrivals: Floats, policy: Polic
     """Return each row's order, and the expected shortage and leftover in the periods that it covers.
 
     `demand` is shaped (rows, steps, paths) and `arrivals` (rows, steps). An order covers the periods from its own
-    arrival to that of the next one.
+    arrival to that of the next one. No later order can take back its leftover, which is charged for one more period.
     """
+    # Past the horizon, another path's last step stands in for that period.
+    demand = np.concatenate([demand, np.roll(demand[:, -1:], 1, axis=2)], axis=1)
+    arrivals = np.pad(arrivals, [(0, 0), (0, 1)])
     rows, lead, pack = np.arange(len(demand)), policy.lead_time.astype(int), policy.pack_size
 
     def simulate(stock: Floats, first: Integers, periods: Floats) -> Outcome:
@@ -50,7 +53,8 @@ def plan_orders(demand: Floats, on_hand: Floats, arrivals: Floats, policy: Polic
 
     def cost(packs: Floats) -> Floats:
         assert policy.shortage_cost is not None and policy.holding_cost is not None
-        _, lost, held = outcome(packs)
+        leftover, lost, held = outcome(packs)
+        held += simulate(leftover, lead + policy.review_period.astype(int), np.ones(len(rows)))[2]
         return policy.shortage_cost * lost.mean(axis=1) + policy.holding_cost * held.mean(axis=1)
 
     def is_enough(packs: Floats, than: Floats) -> Flags:

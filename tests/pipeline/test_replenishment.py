@@ -14,7 +14,7 @@ COSTS = {"holding_cost": 0.2, "shortage_cost": 1}
 def played(demand, on_hand, arrivals, lead, review, order):
     """The mean cost, the chance of no shortage, the shortage and the leftover, path by path."""
     results = []
-    for path in demand.T:
+    for path in np.vstack([demand, np.roll(demand[-1], 1)]).T:
         stock, lost, held = on_hand, 0, 0
         for step in range(lead + review):
             stock += arrivals[step] + (order if step == lead else 0)
@@ -22,6 +22,7 @@ def played(demand, on_hand, arrivals, lead, review, order):
             stock -= sold
             if step >= lead:
                 lost, held = lost + path[step] - sold, held + stock
+        held += max(stock + [*arrivals, 0][lead + review] - path[lead + review], 0)
         results.append((lost + 0.2 * held, lost == 0, lost, stock))
     return np.mean(results, axis=0)
 
