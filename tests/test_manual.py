@@ -32,7 +32,13 @@ def commands(page):
 
 @pytest.mark.parametrize(
     ("heading", "settings"),
-    [("Project", Project), ("Sources", Source), ("Screening", ScreeningSettings), ("Cleaning", CleaningSettings), ("Replenishment", Replenishment)],
+    [
+        ("Project", Project),
+        ("Sources", Source),
+        ("Screening", ScreeningSettings),
+        ("Cleaning", CleaningSettings),
+        ("Replenishment", Replenishment),
+    ],
 )
 def test_the_settings_page_has_every_key_with_its_default(heading, settings):
     section = re.search(rf"^## {heading}\n(.*?)^#", (ROOT / "docs/settings.md").read_text(), re.DOTALL | re.MULTILINE)[

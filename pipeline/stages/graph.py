@@ -46,9 +46,9 @@ NIGHTLY = (
     Stage(build_candidate, "candidate_forecast", ("quantiles",)),
     Stage(apply_overrides, "candidate_forecast", (*DATA, "overrides")),
     Stage(read_stock, "candidate_forecast", (*DATA, "replenishment")),
-    # The checks and `publish` decide whether anything is new, which any setting can make it.
+    Stage(build_sums, "candidate_forecast", SUMS),
+    # These two decide whether anything is new, which any setting can make it.
     Stage(check_candidate, "candidate_forecast", FORECAST_SETTINGS),
-    Stage(build_sums, "published_forecast", SUMS),
     Stage(publish, "published_forecast", FORECAST_SETTINGS),
     Stage(prune_store, "published_forecast"),
     Stage(track_accuracy, "live_accuracy", ("sources",)),

@@ -14,6 +14,7 @@ from workspace import TINY_DEEPAR, sales_before
 
 from nightcast import api
 from nightcast.pipeline.core.errors import NightcastError
+from nightcast.pipeline.evaluation.blend import Blend
 from nightcast.pipeline.models.networks.deepar import DeepAR
 from nightcast.pipeline.stages.checks.stage import Checks
 from nightcast.pipeline.stages.graph import STAGE_OF
@@ -148,7 +149,8 @@ def test_a_rerun_with_more_time_publishes_the_model_that_had_run_out_of_it(works
 
 @pytest.mark.parametrize(("method", "after"), [("fit", "backtest"), ("predict", "ensemble")])
 def test_a_passing_failure_after_the_backtest_is_not_cached(workspace, monkeypatch, method, after):
-    workspace.configure(models=MODELS, store_paths=True)
+    workspace.configure(models=MODELS)
+    monkeypatch.setattr("nightcast.pipeline.stages.blend.stage.fit_blend", lambda names, *_: Blend.equal(names))
     works = getattr(DeepAR, method)
     with monkeypatch.context() as patch:
         patch.setattr(
