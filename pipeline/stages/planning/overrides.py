@@ -107,7 +107,7 @@ def _within(panel: CleanPanel, steps: Integers, rule: dict[str, Any], place: par
 
 def _matches(rules: pl.DataFrame, series: pl.DataFrame) -> dict[int, list[int]]:
     """Find the series of each override. A blank stands for all, so the rows with the same blanks share a join."""
-    labels, matches = [name for name in rules.columns if name.startswith(label(""))], {}
+    labels, matches = [name for name in rules.columns if name.startswith(label(""))], dict[int, list[int]]()
     for (_, *filled), alike in rules.group_by(pl.lit(True), *(pl.col(name).is_not_null() for name in labels)):
         given = [name for name, is_filled in zip(labels, filled, strict=True) if is_filled]
         left, right = alike.select("override", *given), series.select("index", *given)

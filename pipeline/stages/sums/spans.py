@@ -33,7 +33,7 @@ class Spans:
             np.eye(horizon, dtype=bool)[gap:],
             panel.calendar.labels(panel.cutoff + 1 + np.arange(gap, horizon)),
         )
-        whole, limits = steps.any(axis=0, keepdims=True), pl.DataFrame({"first": times[:1], "last": times[-1:]})
+        whole, limits = np.arange(horizon)[None] >= gap, pl.DataFrame({"first": times[:1], "last": times[-1:]})
         return [cls(BY_STEP, times.to_frame(), steps, steps[:, :0]), cls(OVER_HORIZON, limits, whole, whole[:, :0])]
 
     @classmethod
