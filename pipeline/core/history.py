@@ -42,7 +42,6 @@ class Layout(BaseModel, frozen=True):
         season: The season of seasonal naive, the statistical models and scaled metrics, in periods. 1 means none.
         seasons: Every lag at which patterns may repeat, in periods, shortest first.
         cycles: The length in periods of the calendar cycle behind each column of `phases`.
-        keep_paths: Whether a model that samples paths should return them.
     """
 
     horizon: int
@@ -54,7 +53,6 @@ class Layout(BaseModel, frozen=True):
     season: int = 1
     seasons: tuple[int, ...] = ()
     cycles: tuple[float, ...] = ()
-    keep_paths: bool = False
 
     def keeping(self, names: Collection[str]) -> Self:
         """Return the same layout with only the named time-varying covariates."""

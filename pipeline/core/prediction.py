@@ -41,42 +41,37 @@ class Prediction:
         mean: The expected value, shaped (rows, horizon).
         quantiles: The quantiles at `LEVELS`, which run from 0.01 to 0.99, shaped (rows, horizon, len(LEVELS)).
         status: The `Status` of each row, shaped (rows,).
-        paths: Sample paths, shaped (rows, horizon, samples), or None.
         bounds: The lowest and highest possible value, shaped (rows, horizon, 2). Postprocessing sets them.
     """
 
     mean: Floats
     quantiles: Floats
     status: Integers
-    paths: Floats | None = None
     bounds: Floats | None = None
 
     @classmethod
-    def of(cls, mean: Floats, quantiles: Floats, paths: Floats | None = None) -> Self:
+    def of(cls, mean: Floats, quantiles: Floats) -> Self:
         """Make a prediction from a mean and quantiles, which are copied as float32.
 
         Args:
             mean: The expected value, shaped (rows, horizon).
             quantiles: The quantiles at `LEVELS`, shaped (rows, horizon, len(LEVELS)).
                 `interpolate_quantiles` makes them from other levels.
-            paths: Sample paths, shaped (rows, horizon, samples). Give them only if `layout.keep_paths` is set.
         """
         status = np.full(len(mean), Status.FORECAST, np.int8)
-        return cls(mean.astype(np.float32), quantiles.astype(np.float32), status, paths)
+        return cls(mean.astype(np.float32), quantiles.astype(np.float32), status)
 
     @classmethod
-    def blank(cls, rows: int, horizon: int, paths: int = 0) -> Self:
+    def blank(cls, rows: int, horizon: int) -> Self:
         """Make a prediction that is all NaN, for a model to fill in row by row.
 
         Args:
             rows: How many rows the history has.
             horizon: How many steps to forecast, which is `layout.horizon`.
-            paths: How many sample paths to make room for. With 0, the prediction has none.
         """
         mean = np.full((rows, horizon), np.nan, np.float32)
         quantiles = np.full((rows, horizon, len(LEVELS)), np.nan, np.float32)
-        drawn = np.full((rows, horizon, paths), np.nan, np.float32) if paths else None
-        return cls.of(mean, quantiles, drawn)
+        return cls.of(mean, quantiles)
 
     @classmethod
     def normal(cls, mean: Floats, deviation: Floats) -> Self:
@@ -95,20 +90,17 @@ class Prediction:
 
     def take(self, rows: Flags | Sequence[int]) -> Self:
         """Return the prediction for the rows that a mask or a sequence of positions selects."""
-        paths, bounds = (None if values is None else values[rows] for values in (self.paths, self.bounds))
-        return type(self)(self.mean[rows], self.quantiles[rows], self.status[rows], paths, bounds)
+        bounds = None if self.bounds is None else self.bounds[rows]
+        return type(self)(self.mean[rows], self.quantiles[rows], self.status[rows], bounds)
 
     def mapped(self, change: Callable[[Floats], Floats]) -> Self:
-        """Apply one change to the mean, quantiles and paths. It gets each with three axes: rows, steps and values."""
-        paths = None if self.paths is None else change(self.paths)
-        return type(self)(change(self.mean[..., None])[..., 0], change(self.quantiles), self.status, paths)
+        """Apply one change to the mean and the quantiles. It gets each with three axes: rows, steps and values."""
+        return type(self)(change(self.mean[..., None])[..., 0], change(self.quantiles), self.status)
 
     def overwritten(self, rows: Flags, other: "Prediction") -> "Prediction":
-        """Return a copy with `other` in the given rows. Its mean stands in for their paths."""
+        """Return a copy with `other` in the given rows."""
         merged = copy.deepcopy(self)
         merged.mean[rows], merged.quantiles[rows], merged.status[rows] = other.mean, other.quantiles, other.status
-        if merged.paths is not None:
-            merged.paths[rows] = other.mean[..., None]
         return merged
 
     def at(self, levels: Sequence[float]) -> Floats:

@@ -124,7 +124,7 @@ class Boosting(WindowedModel[BoostingSettings]):
         centre = np.mean([_predict(booster, features) for booster in self.centres], axis=0)
         return centre + _predict(self.correction, features) if self.correction else centre
 
-    def forecast(self, batch: Batch) -> tuple[Tensor, Tensor, None]:
+    def forecast(self, batch: Batch) -> tuple[Tensor, Tensor]:
         features, base, zero = self._features(batch)
         flat = features.flatten(0, 1).numpy()
         centre = self._centre(flat)
@@ -132,7 +132,7 @@ class Boosting(WindowedModel[BoostingSettings]):
         errors = spread[:, None] * self.errors[_bands(centre - zero.flatten().numpy(), spread)]
         offsets = torch.as_tensor(centre[:, None] + errors).float().view(*base.shape, -1)
         quantiles = batch.in_data_units(base[..., None] + batch.noise(offsets) * offsets)
-        return quantiles @ torch.as_tensor(LEVEL_WEIGHTS).float(), quantiles, None
+        return quantiles @ torch.as_tensor(LEVEL_WEIGHTS).float(), quantiles
 
     def _sample(self, data: Tensors, rows: int) -> list[Floats]:
         """Draw rows of features, with the target, the place of zero and the fold of each."""

@@ -44,7 +44,7 @@ def preset(effort: str, training: History, forecasts: int, device: str) -> Model
     if observations >= FEWEST_OBSERVATIONS_FOR_A_NETWORK:
         selection["tide"] = {"steps": steps}
     sparse = (training.target == 0).sum() > observations / 3
-    if training.layout.keep_paths or (observations >= FEWEST_OBSERVATIONS_FOR_A_NETWORK and sparse):
+    if observations >= FEWEST_OBSERVATIONS_FOR_A_NETWORK and sparse:
         selection["deepar"] = {"steps": steps} if best else {}
     return selection | (_chronos(training, forecasts, length, device) if best else {})
 

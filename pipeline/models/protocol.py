@@ -21,14 +21,12 @@ class Model(ABC, Generic[SettingsType]):
         settings_type: The class that validates the model's entry in the project file.
         uses_covariates: Whether covariates can change its forecast.
         forecasts_new_series: Whether it can forecast a row that has no history.
-        samples_paths: Whether it returns sample paths when the layout's `keep_paths` is set.
         runs_on_gpu: Whether it computes on `device`, and so must not share a GPU with other processes.
     """
 
     settings_type: ClassVar[type[Settings]] = Settings
     uses_covariates: ClassVar[bool] = False
     forecasts_new_series: ClassVar[bool] = False
-    samples_paths: ClassVar[bool] = False
     runs_on_gpu: ClassVar[bool] = False
 
     def __init__(self, settings: SettingsType, device: str = "auto") -> None:

@@ -16,12 +16,10 @@ class RandomWalkSettings(Settings):
 
 class RandomWalk(Model[RandomWalkSettings]):
     settings_type = RandomWalkSettings
-    samples_paths = True
 
     def predict(self, history: History, future: Future, seed: int) -> Prediction:
         layout, random = history.layout, np.random.default_rng(seed)
-        kept_paths = self.settings.paths if layout.keep_paths else 0
-        prediction = Prediction.blank(len(history.target), layout.horizon, kept_paths)
+        prediction = Prediction.blank(len(history.target), layout.horizon)
         for row in np.flatnonzero(history.counts >= 3):
             steps = np.flatnonzero(~np.isnan(history.target[row]))[-(self.settings.context or 0) :]
             values, overdue = history.target[row, steps].astype(float), history.target.shape[1] - 1 - steps[-1]
@@ -30,8 +28,6 @@ class RandomWalk(Model[RandomWalkSettings]):
             paths = _walk(values, shocks)
             prediction.mean[row] = values[-1]
             prediction.quantiles[row] = np.quantile(paths, LEVELS, axis=1, method="hazen").T
-            if prediction.paths is not None:
-                prediction.paths[row] = paths
         return prediction
 
 

@@ -74,13 +74,13 @@ class Ridge(WindowedModel[RidgeSettings]):
             for part in ("coefficients", "errors")
         }
 
-    def forecast(self, batch: Batch) -> tuple[Tensor, Tensor, None]:
+    def forecast(self, batch: Batch) -> tuple[Tensor, Tensor]:
         base, shared, stepwise = self._design(batch)
         variables = batch.rows % self.shape.variables
         on_shared, on_steps = self.learnt["coefficients"][variables].split([shared.shape[1], stepwise.shape[2]], dim=2)
         point = (on_shared @ shared[..., None])[..., 0] + (on_steps * stepwise).sum(dim=2)
         quantiles = base[..., None] + batch.noise(stepwise) * (point[..., None] + self.learnt["errors"][variables])
-        return batch.in_data_units(base + batch.noise(base) * point), batch.in_data_units(quantiles), None
+        return batch.in_data_units(base + batch.noise(base) * point), batch.in_data_units(quantiles)
 
     def _design(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         """Return the baseline, the columns that all steps share (with every variable's lags), and each step's own."""

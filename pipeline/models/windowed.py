@@ -23,8 +23,7 @@ from .features.tensors import Batch, Tensors
 from .protocol import Model
 
 SHAPE = "shape.json"
-# These are the mean, the quantiles, and the sample paths if there are any.
-Outputs = tuple[Tensor, Tensor, Tensor | None]
+Outputs = tuple[Tensor, Tensor]  # These are the mean and the quantiles.
 
 
 class WindowedSettings(Settings):
@@ -76,23 +75,18 @@ class WindowedModel(Model[SettingsType]):
         data = Tensors(history, future, self.shape, device)
         size = self.windows_at_once * (1 if device.type == "cpu" else 32)
         with seeded(seed, device, self.settings.threads), torch.inference_mode():
-            return within_memory(partial(self._predict, data, history.layout.keep_paths), size)
+            return within_memory(partial(self._predict, data), size)
 
     def forecaster(self, data: Tensors, size: int) -> Callable[[Tensor], Outputs]:
         """Return a function that forecasts up to `size` rows from the end of their history."""
         return lambda rows: self.forecast(Batch(data, rows, torch.full_like(rows, data.steps), self.shape))
 
-    def _predict(self, data: Tensors, keep_paths: bool, windows_at_once: int) -> Prediction:
+    def _predict(self, data: Tensors, windows_at_once: int) -> Prediction:
         size = math.ceil(windows_at_once / data.variables) * data.variables
         forecast, parts = self.forecaster(data, size), []
         for rows in with_progress(torch.arange(data.rows, device=data.device).split(size), "batches"):
-            mean, quantiles, paths = forecast(rows)
-            wanted = [mean, quantiles]
-            if keep_paths and paths is not None:
-                wanted.append(paths)
-            factors = data.future_factors[rows]
-            scaled = (output * (factors if output.ndim == 2 else factors[..., None]) for output in wanted)
-            parts.append([output.cpu().numpy() for output in scaled])
+            (mean, quantiles), factors = forecast(rows), data.future_factors[rows]
+            parts.append([output.cpu().numpy() for output in (mean * factors, quantiles * factors[..., None])])
         return Prediction.of(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
     def save(self, folder: Path) -> None:

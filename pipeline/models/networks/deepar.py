@@ -24,7 +24,7 @@ State = tuple[Tensor, Tensor]
 LONGEST_WARM_UP = 16  # The lags carry the long memory, so the state needs only the recent past.
 OUTLOOK_WIDTH = 12
 MOST_UNROLLED = 32_000  # By default, one training unrolls at most this many steps of the LSTM.
-PATHS, STORED_PATHS = 50, 100  # Fifty stratified paths reach the 1% quantile.
+PATHS = 50  # Fifty stratified paths reach the 1% quantile.
 
 
 class DeepARSettings(NetworkSettings):
@@ -94,9 +94,8 @@ class DeepARNetwork(Network):
         outlook_loss = (outlook_error.abs() / batch.noise(actual)).sum() / present.sum().clamp(min=1)
         return self.head.loss(raw[:, self.warm_up :], actual, batch) + outlook_loss
 
-    def forecast(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        paths = self.sample(batch)
-        return *summarise_paths(paths), paths
+    def forecast(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        return summarise_paths(self.sample(batch))
 
     def sample(self, batch: Batch) -> Tensor:
         """Draw paths in the data's units, shaped (windows, horizon, paths). The warm-up runs once for all of them."""
@@ -157,7 +156,6 @@ def _changes(lags: tuple[int, ...], seasons: tuple[int, ...]) -> Tensor:
 
 class DeepAR(NetworkModel[DeepARSettings]):
     settings_type = DeepARSettings
-    samples_paths = True
     windows_at_once = 64
 
     def build(self) -> Network:
@@ -170,5 +168,4 @@ class DeepAR(NetworkModel[DeepARSettings]):
     def defaults(self, history: History) -> dict[str, Any]:
         name = checked_head(self.settings.distribution or choose_distribution(history), history)
         lags = default_lags(history.layout.seasons, history.target.shape[1])
-        paths = STORED_PATHS if history.layout.keep_paths else PATHS
-        return super().defaults(history) | {"distribution": name, "lags": lags, "paths": paths}
+        return super().defaults(history) | {"distribution": name, "lags": lags, "paths": PATHS}

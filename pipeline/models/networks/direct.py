@@ -69,8 +69,8 @@ class DirectNetwork(Network):
     def loss(self, batch: Batch) -> Tensor:
         return self.head.loss(self(batch), batch.outcome(batch.offsets(0, self.shape.horizon)), batch)
 
-    def forecast(self, batch: Batch) -> tuple[Tensor, Tensor, None]:
-        return *self.head.forecast(self(batch), batch), None
+    def forecast(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        return self.head.forecast(self(batch), batch)
 
 
 def image_width(shape: Shape) -> int:

@@ -62,8 +62,8 @@ def test_constant_series_are_forecast_as_their_constant(name):
 
 @pytest.mark.parametrize("name", ["deepar", "random_walk"])
 def test_paths_of_small_counts_do_not_explode_over_a_year(name):
-    paths = forecast(name, *inputs(SMALL_COUNTS, horizon=52, season=52, keep_paths=True)).paths
-    assert 0 <= paths.min() < paths.max() < 100
+    quantiles = forecast(name, *inputs(SMALL_COUNTS, horizon=52, season=52)).quantiles
+    assert 0 <= quantiles.min() < quantiles.max() < 100
 
 
 def test_a_series_of_three_points_gets_a_forecast_and_a_status(name):
