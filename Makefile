@@ -8,7 +8,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,pretrained]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,mysql,pretrained,s3]'
 	touch $@
 
 demo: install

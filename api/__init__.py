@@ -10,7 +10,7 @@ from .drafting import init, write_demo
 from .forecast_result import ForecastResult
 from .forecasting import forecast
 from .questions import explain, plot, report, what_if, windows
-from .running import RunResult, backfill, publish, run
+from .running import RunResult, backfill, publish, run, write_outputs
 from .status import Status, status
 from .ui import ui
 from .views import export, query, read_view
@@ -46,4 +46,5 @@ __all__ = [
     "what_if",
     "windows",
     "write_demo",
+    "write_outputs",
 ]

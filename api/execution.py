@@ -1,5 +1,6 @@
 """Running the project's Dagster job in this process, so that every run shows in the UI."""
 
+from collections.abc import Sequence
 from datetime import date
 
 import dagster as dg
@@ -29,6 +30,7 @@ def execute(
     allow_removal: bool = False,
     publish_anyway: bool = False,
     version: int | None = None,
+    outputs: Sequence[str] = (),
 ) -> None:
     """Run one of the project's jobs. To publish anyway, run only what follows the candidate's checks."""
     definitions, name = build_definitions(file.path, reaching=as_of), slug(file.project.name)
@@ -42,16 +44,21 @@ def execute(
         selection = [dg.AssetKey([name, asset]) for asset in ("published_forecast", "live_accuracy")]
     if version is not None:
         tags[VERSION_TAG], selection = str(version), [dg.AssetKey([name, "published_forecast"])]
+    if selection or outputs:
+        selection = (selection or []) + [
+            dg.AssetKey([name, "outputs", each]) for each in outputs or file.project.named_outputs
+        ]
     if as_of == clock.today(file.project):
         tags[LIVE_TAG] = "true"
     try:
         check_model_settings(file.project)
         with open_instance(file) as instance:
             review_runs(instance, file)  # A run that was killed is reported before this one can clear the alarm.
-            result = definitions.resolve_job_def(job_name(file, job)).execute_in_process(
+            definition = definitions.resolve_job_def(job_name(file, job))
+            result = definition.execute_in_process(
                 run_config=config,
                 instance=instance,
-                partition_key=as_of.isoformat(),
+                partition_key=as_of.isoformat() if definition.partitions_def else None,
                 asset_selection=selection,
                 tags=tags,
                 raise_on_error=False,

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from ..pipeline.config import clock
 from ..pipeline.config.file import ProjectFile
-from ..pipeline.core.errors import BlockedError, NightcastError
+from ..pipeline.core.errors import BlockedError, NightcastError, suggestion
 from ..pipeline.outputs.alarm import read_or_raise_alarm
 from ..pipeline.store.check_report import CheckReport
 from ..pipeline.store.store import Store
@@ -104,6 +104,24 @@ def publish(project: ProjectPath, as_of: date | str | None = None, version: int 
     if not (snapshot := newest_snapshot(store)) or not snapshot.serves(file.project):
         ingest_now(file)
     return _run(file, report.as_of, publish_anyway=True)
+
+
+def write_outputs(project: ProjectPath, *names: str) -> None:
+    """Write the project's `outputs` again from what is published, and run nothing else.
+
+    Args:
+        project: The project file, or its folder.
+        *names: The outputs to write. The default is all.
+    """
+    from .execution import execute
+
+    file = ProjectFile(project)
+    if not (known := file.project.named_outputs):
+        raise NightcastError("The project file has no `outputs`.")
+    for name in names:
+        if name not in known:
+            raise NightcastError(f"There is no output '{name}'. {suggestion(name, known)}")
+    execute(file, clock.today(file.project), job="outputs", outputs=names)
 
 
 def ingest_now(file: ProjectFile, allow_removal: bool = False) -> None:

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from ..pipeline.config import clock
 from ..pipeline.config.checks import AFTER_PUBLICATION, BLOCKING, WARNINGS
 from ..pipeline.config.file import ProjectFile
-from ..pipeline.outputs.alarm import standing_alarm
+from ..pipeline.outputs.alarm import output_alarms, standing_alarm
 from ..pipeline.store.activity import was_killed
 from ..pipeline.store.catalog import refresh_catalog
 from ..pipeline.store.check_report import CheckReport
@@ -45,6 +45,7 @@ def status(project: ProjectPath) -> Status:
         attention.append(f"The last run failed. {alarm.reason}")
     elif was_killed(store):  # With no daemon, the alarm waits for the next run.
         attention.append("The last run was killed before it finished.")
+    attention += [alarm.reason for alarm in output_alarms(file)]
     if not report:
         return Status(
             published, None, checks, {}, [*attention, "No live run has reached its checks yet."], [], overrides

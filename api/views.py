@@ -1,23 +1,26 @@
 """Reading the store's views."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+from contextlib import nullcontext
 from pathlib import Path
+from typing import TypeVar
 
-import duckdb
 import polars as pl
+from pydantic import ValidationError
 
+from ..pipeline.config.destination import Destination, OutputSpec
 from ..pipeline.config.file import ProjectFile
-from ..pipeline.core.errors import NightcastError, suggestion
+from ..pipeline.core.errors import NightcastError
 from ..pipeline.core.read_only import require_read_only
-from ..pipeline.core.sql import Database, identifier, literal
+from ..pipeline.core.settings import first_problem
 from ..pipeline.core.zones import safe_for_polars
-from ..pipeline.outputs.export import refuse_own_file, write_table
-from ..pipeline.store.catalog import open_catalog
-from ..pipeline.store.store import Store
+from ..pipeline.outputs.queries import open_views, view_rows
+from ..pipeline.outputs.writing import is_amazon_export, output_rows, write_rows
 from .frames import Frame, to_polars
 from .published import newest_publication
 from .running import ProjectPath
+
+AnyDestination = TypeVar("AnyDestination", bound=Destination)
 
 
 def query(project: ProjectPath, sql: str) -> pl.DataFrame:
@@ -27,7 +30,7 @@ def query(project: ProjectPath, sql: str) -> pl.DataFrame:
         project: The project file, or its folder.
         sql: The query, in DuckDB's SQL. It may only read.
     """
-    with _catalog(project) as database:
+    with open_views(ProjectFile(project)) as database:
         require_read_only(database, sql)
         result = database.sql(sql)
         return pl.DataFrame() if result is None else safe_for_polars(result.pl())
@@ -40,44 +43,39 @@ def read_view(project: ProjectPath, view: str) -> pl.DataFrame:
         project: The project file, or its folder.
         view: Its name, such as `latest_forecast`.
     """
-    with _catalog(project) as database:
-        return safe_for_polars(_view(database, view).pl())
+    with open_views(ProjectFile(project)) as database:
+        return safe_for_polars(view_rows(database, view).pl())
 
 
-def export(project: ProjectPath, view: str | Frame, file: ProjectPath) -> None:
-    """Write a view, one of Amazon Forecast's exports or a frame to a file.
+def export(
+    project: ProjectPath,
+    view: str | Frame,
+    file: ProjectPath,
+    *,
+    table: str | None = None,
+    password_env: str | None = None,
+) -> None:
+    """Write a view, a query, one of Amazon Forecast's exports or a frame, in place of what the destination holds.
 
     Args:
         project: The project file, or its folder.
-        view: The name of a view or an export, or a frame.
-        file: Where to write it. The name ends with .csv, .parquet or .xlsx.
+        view: The name of a view or an export, a query in DuckDB's SQL, or a frame.
+        file: A file that ends with .csv, .parquet or .xlsx, or a folder that ends with a slash, here or in a bucket.
+            With `table`, it is a database's address.
+        table: The table to write in the database.
+        password_env: The environment variable that holds the database's password.
     """
-    refuse_own_file(ProjectFile(project), Path(file))
+    own, settings = ProjectFile(project), {"path": os.fspath(file), "table": table, "password_env": password_env}
     if not isinstance(view, str):
-        write_table(to_polars(view).lazy(), Path(file))
-    elif view.startswith("amazon"):
-        from ..pipeline.outputs.amazon_exports import amazon_table
-
-        with newest_publication(project) as published:
-            write_table(amazon_table(published, view), Path(file))
-    else:
-        with _catalog(project) as database:
-            write_table(_view(database, view).pl(lazy=True), Path(file))
+        write_rows(own, to_polars(view).lazy(), _valid(Destination, settings), "frame", Path())
+        return
+    output = _valid(OutputSpec, settings | {"view" if view.isidentifier() else "query": view})
+    with newest_publication(project) if is_amazon_export(output) else nullcontext(), output_rows(own, output) as rows:
+        write_rows(own, rows, output, output.stem, Path())
 
 
-@contextmanager
-def _catalog(project: ProjectPath) -> Iterator[Database]:
-    file = ProjectFile(project)
-    with open_catalog(Store.of(file)) as database:
-        database.execute(f"SET TimeZone = {literal(file.project.lead.timezone or file.project.timezone)}")
-        try:
-            yield database
-        except duckdb.Error as error:
-            raise NightcastError(str(error)) from None
-
-
-def _view(database: Database, name: str) -> duckdb.DuckDBPyRelation:
-    names = [view for (view,) in database.execute("SHOW TABLES").fetchall()]
-    if name not in names:
-        raise NightcastError(f"The store has no view '{name}'. {suggestion(name, names)}")
-    return database.sql(f"FROM {identifier(name)}")
+def _valid(kind: type[AnyDestination], settings: dict[str, str | None]) -> AnyDestination:
+    try:
+        return kind.model_validate(settings)
+    except ValidationError as error:
+        raise NightcastError(first_problem(error)) from None

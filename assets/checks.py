@@ -12,7 +12,7 @@ from ..pipeline.store.check_report import OVERRIDE_TAG, CheckReport
 from .graph import Graph
 
 
-def asset_checks(graph: Graph) -> list[dg.AssetChecksDefinition]:
+def built_in_checks(graph: Graph) -> list[dg.AssetChecksDefinition]:
     return [
         _checks_of(graph, "candidate_forecast", BLOCKING | WARNINGS),
         _checks_of(graph, "live_accuracy", AFTER_PUBLICATION),

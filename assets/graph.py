@@ -11,6 +11,7 @@ import dagster as dg
 
 from ..pipeline.config import clock
 from ..pipeline.config.project import Project
+from ..pipeline.config.source import Source
 from ..pipeline.core.errors import NightcastError
 from ..pipeline.core.fingerprint import fingerprint
 from ..pipeline.stages.graph import STAGES, Outputs, upstream_assets
@@ -22,12 +23,17 @@ from ..pipeline.store.check_report import OVERRIDE_TAG
 from ..pipeline.store.overrides import VERSION_TAG
 from ..resources.forecasting import Forecasting
 from .metadata import Metadata
+from .outputs import write_output
 
 Summary = Callable[[Outputs], Metadata]
 
 
 def slug(text: str) -> str:
     return re.sub(r"\W+", "_", text, flags=re.ASCII).strip("_") or "unnamed"
+
+
+def deps_of(source: Source) -> list[dg.AssetKey]:
+    return [dg.AssetKey.from_user_string(key) for key in source.deps]
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,11 @@ class Graph:
 
     def key(self, *names: str) -> dg.AssetKey:
         return dg.AssetKey([self.name, *names])
+
+    @property
+    def upstream(self) -> list[dg.AssetKey]:
+        """Return the user's own assets that make the sources."""
+        return sorted({key for source in self.project.sources for key in deps_of(source)})
 
     @property
     def partitions(self) -> dg.DailyPartitionsDefinition:
@@ -92,10 +103,34 @@ class Graph:
                     made = [outputs.execute(stage) for stage in stages]
                 if run.publish_anyway and follower:
                     self._materialize_unless_selected(context, follower, outputs)
+                if stages[0].output is Publication and (run.publish_anyway or earlier):
+                    self._write_unless_selected(context, forecasting)
                 version = fingerprint([output.asset_version for output in made if output.is_data])
                 return dg.MaterializeResult(metadata=summary(outputs), data_version=dg.DataVersion(version))
 
         return daily
+
+    def output_asset(self, name: str) -> dg.AssetsDefinition:
+        """It has no partitions, since it writes what the views show now, whichever date was published last."""
+
+        @dg.asset(
+            key=self.key("outputs", name),
+            description=f"The published rows, in {self.project.named_outputs[name].label}.",
+            deps=[dg.AssetDep(self.key("published_forecast"), partition_mapping=dg.LastPartitionMapping())],
+            group_name="outputs",
+            required_resource_keys={self.resource},
+        )
+        def output(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
+            with self.working(context) as forecasting:
+                return dg.MaterializeResult(metadata=write_output(forecasting.project.file, name))
+
+        return output
+
+    def _write_unless_selected(self, context: dg.AssetExecutionContext, forecasting: Forecasting) -> None:
+        """An owner who overrules the forecast from the asset's page must not leave the old one in the outputs."""
+        for name in self.project.named_outputs:
+            if (key := self.key("outputs", name)) not in context.job_def.asset_layer.executable_asset_keys:
+                context.log_event(dg.AssetMaterialization(key, metadata=write_output(forecasting.project.file, name)))
 
     def _materialize_unless_selected(
         self, context: dg.AssetExecutionContext, summary: Summary, outputs: Outputs

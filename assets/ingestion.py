@@ -6,7 +6,7 @@ import polars as pl
 from ..pipeline.config.project import ROLES
 from ..pipeline.config.source import Source
 from ..pipeline.ingestion.ingest import ingest
-from .graph import Graph, slug
+from .graph import Graph, deps_of, slug
 from .metadata import schema, table
 
 
@@ -20,6 +20,7 @@ def source_specs(graph: Graph) -> list[dg.AssetSpec]:
         dg.AssetSpec(
             graph.key("sources", name if names.count(name) == 1 else f"{name}_{number}"),
             description=f"A raw table, read in {source.mode} mode.",
+            deps=deps_of(source),
             group_name="data",
             metadata={"path": source.path, "dagster/column_schema": _roles(source)},
         )
@@ -30,7 +31,7 @@ def source_specs(graph: Graph) -> list[dg.AssetSpec]:
 def observations_asset(graph: Graph) -> dg.AssetsDefinition:
     @dg.asset(
         key=graph.key("observations"),
-        deps=source_specs(graph),
+        deps=[*source_specs(graph), *graph.upstream],  # Within a run, Dagster orders only direct dependencies.
         group_name="data",
         required_resource_keys={graph.resource},
     )

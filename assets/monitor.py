@@ -6,18 +6,18 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import dagster as dg
-import psutil
 from filelock import FileLock
 
 from ..pipeline.config import clock
 from ..pipeline.config.fallback import last_valid
 from ..pipeline.config.file import ProjectFile
-from ..pipeline.outputs.alarm import clear_alarm, raise_alarm
-from ..pipeline.store.activity import is_in_use
+from ..pipeline.outputs.alarm import clear_alarm, clear_output_alarm, raise_alarm
+from ..pipeline.store.activity import is_alive, is_in_use
 from ..pipeline.store.store import Store
 from ..resources.store import STORE_TAG
 from .failures import failure_of
 from .graph import slug
+from .outputs import failed_output
 from .retention import FINISHED, prune_runs
 
 LIVE_TAG = "nightcast/live"  # The run's date was today when it was requested.
@@ -74,20 +74,11 @@ def _is_dead(instance: dg.DagsterInstance, file: ProjectFile, run_id: str) -> bo
     if instance.run_launcher.supports_check_run_worker_health:  # Its workers are elsewhere, and Dagster watches them.
         return False
     starts = instance.all_logs(run_id, dg.DagsterEventType.RUN_START)
-    if not starts or any(_is_alive(start.get_dagster_event().pid, start.timestamp) for start in starts):
+    if not starts or any(is_alive(start.get_dagster_event().pid, start.timestamp) for start in starts):
         return False
     # A process in another container cannot be seen, but its lock can. The run may also have ended just now.
     started = dg.RunsFilter(run_ids=[run_id], statuses=[dg.DagsterRunStatus.STARTED])
     return not is_in_use(Store(file.store_root)) and instance.get_runs_count(started) > 0
-
-
-def _is_alive(pid: int | None, seen_at: float) -> bool:
-    """Say whether a process lives. A younger one, as after a reboot, only has the same number."""
-    try:
-        process = psutil.Process(pid)
-        return process.create_time() <= seen_at and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def _report(instance: dg.DagsterInstance, file: ProjectFile, record: dg.RunRecord) -> None:
@@ -96,9 +87,16 @@ def _report(instance: dg.DagsterInstance, file: ProjectFile, record: dg.RunRecor
     created = min(record.create_timestamp.astimezone(project.zone).date(), clock.today(project))
     as_of = date.fromisoformat(run.tags.get("dagster/partition", str(created)))
     events = [entry.dagster_event for entry in instance.all_logs(run.run_id) if entry.dagster_event]
-    if run.is_success:
-        published = dg.AssetKey([slug(project.name), "published_forecast"])
-        if any(event.is_step_materialization and event.asset_key == published for event in events):
+    made = [event.asset_key for event in events if event.is_step_materialization]
+    for name in project.named_outputs:
+        if dg.AssetKey([slug(project.name), "outputs", name]) in made:
+            clear_output_alarm(file, name)
+    failures = [event for event in events if event.is_step_failure]
+    of_outputs = [event for event in failures if failed_output(event)]
+    for event in of_outputs:
+        raise_alarm(file, as_of, str(failure_of([event])), failed_output(event))
+    if run.is_success or (failures and failures == of_outputs):
+        if dg.AssetKey([slug(project.name), "published_forecast"]) in made:
             clear_alarm(file, as_of)
     elif LIVE_TAG in run.tags or as_of >= created:
-        raise_alarm(file, as_of, str(failure_of(events)))
+        raise_alarm(file, as_of, str(failure_of([event for event in events if event not in of_outputs])))

@@ -26,7 +26,7 @@ def nightly_schedule(project: Project, job_name: str) -> dg.ScheduleDefinition:
     )
     def nightly() -> dg.RunRequest:
         """Runs the whole graph for today. After downtime, Dagster makes up only the last missed tick."""
-        return _todays_run(project)
+        return todays_run(project)
 
     return nightly
 
@@ -45,12 +45,12 @@ def files_sensor(file: ProjectFile, job_name: str) -> dg.SensorDefinition:
         context.update_cursor(json.dumps([state, state if state and state == seen else started]))
         if state and (state == started or (state == ingested_state(file) and not _awaits_a_run(Store.of(file)))):
             return dg.SkipReason("No file has changed.")
-        return _todays_run(file.project) if state and state == seen else dg.SkipReason("The files are still arriving.")
+        return todays_run(file.project) if state and state == seen else dg.SkipReason("The files are still arriving.")
 
     return on_new_files
 
 
-def _todays_run(project: Project) -> dg.RunRequest:
+def todays_run(project: Project) -> dg.RunRequest:
     """Request today's run, ahead of any backfill in the queue."""
     tags = {"dagster/priority": "1", LIVE_TAG: "true"}
     return dg.RunRequest(partition_key=clock.today(project).isoformat(), tags=tags)

@@ -51,7 +51,8 @@ def _with_flags(command: Callable[..., None]) -> Callable[..., None]:
 def init(data: tuple[str, ...], output: str, force: bool, **flags: Any) -> None:
     """Read data, and write a commented project file for it.
 
-    DATA is files, folders, globs or a postgresql:// address. For Amazon Forecast's data sets, add their JSON schemas.
+    DATA is files, folders, globs, or the address of a bucket or a database.
+    For Amazon Forecast's data sets, add their JSON schemas.
     """
     from .. import api
 

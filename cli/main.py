@@ -168,10 +168,25 @@ def query(project: str, sql: str) -> None:
 
 @main.command()
 @click.argument("project", type=click.Path())
-@click.argument("view")
-@click.argument("file", type=click.Path(dir_okay=False))
-def export(project: str, view: str, file: str) -> None:
-    """Write a view, or an export of Amazon Forecast's, as .csv, .parquet or .xlsx."""
+@click.argument("view", metavar="VIEW_OR_SQL")
+@click.argument("destination")
+@click.option("--table", help="The table to write, if the destination is a database's address.")
+@click.option("--password-env", metavar="NAME", help="The variable that holds the database's password.")
+def export(project: str, view: str, destination: str, table: str | None, password_env: str | None) -> None:
+    """Write a view, a query or an export of Amazon Forecast's to a file, a folder, a bucket or a database.
+
+    A file's name ends with .csv, .parquet or .xlsx, and a folder's with a slash.
+    """
     from .. import api
 
-    api.export(project, view, file)
+    api.export(project, view, destination, table=table, password_env=password_env)
+
+
+@main.command("write-outputs")
+@project_argument
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+def write_outputs(project: str, names: tuple[str, ...]) -> None:
+    """Write the project's outputs again, or only the named ones, from what is published."""
+    from .. import api
+
+    api.write_outputs(project, *names)

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..pipeline.core.errors import NightcastError
 from ..pipeline.core.executors import ClusterLostError, CrashError, Result, Task
+from ..pipeline.core.extras import missing_extra
 from ..pipeline.core.progress import with_progress
 from ..pipeline.store.manifest import library_versions
 from ..pipeline.store.store import Store
@@ -62,7 +63,7 @@ def cluster_executor(address: str, store: Store) -> Iterator[Executor]:
     try:
         from distributed import Client
     except ImportError:
-        raise NightcastError("The `dask` setting needs the `dask` extra: pip install '.[dask]'") from None
+        raise missing_extra("The `dask` setting", "dask") from None
     try:
         client = Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError):

@@ -3,8 +3,10 @@ from pathlib import Path
 
 # Test processes run side by side, and idle math threads would spin against each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 import pytest
+from servers import PASSWORD, MariaDB, PostgreSQL, SeaweedFS
 from webhook import Webhook
 from workspace import Workspace
 
@@ -21,6 +23,41 @@ def webhook(monkeypatch):
         monkeypatch.setenv("HOOK", messages.address)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield messages
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with PostgreSQL.serving() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    with MariaDB.serving() as server:
+        yield server
+
+
+@pytest.fixture(params=["postgresql", "mariadb"])
+def database(request, monkeypatch):
+    """Each kind of database in turn. Its password is in $WAREHOUSE."""
+    monkeypatch.setenv("WAREHOUSE", PASSWORD)
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def seaweedfs():
+    with SeaweedFS.serving() as server:
+        yield server
+
+
+@pytest.fixture
+def s3(seaweedfs, monkeypatch):
+    """An S3 server with the bucket `shop`, to which the environment leads."""
+    for name, value in seaweedfs.environment.items():
+        monkeypatch.setenv(name, value)
+    for name in ("AWS_PROFILE", "AWS_SESSION_TOKEN"):
+        monkeypatch.delenv(name, raising=False)
+    return seaweedfs
 
 
 @pytest.fixture

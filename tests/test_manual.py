@@ -12,6 +12,7 @@ from workspace import daily_sales
 
 from nightcast.cli.main import main
 from nightcast.pipeline.config.cleaning import CleaningSettings
+from nightcast.pipeline.config.destination import OutputSpec
 from nightcast.pipeline.config.planning import Replenishment
 from nightcast.pipeline.config.project import Project, ScreeningSettings
 from nightcast.pipeline.config.source import Source
@@ -38,6 +39,7 @@ def commands(page):
         ("Screening", ScreeningSettings),
         ("Cleaning", CleaningSettings),
         ("Replenishment", Replenishment),
+        ("Outputs", OutputSpec),
     ],
 )
 def test_the_settings_page_has_every_key_with_its_default(heading, settings):

@@ -19,6 +19,7 @@ from ..core.settings import Settings
 from ..models.registry import ModelSpec
 from .checks import CHECKS, Severity, allowed_severities, severity_of
 from .cleaning import Bounds, CleaningSettings, Span
+from .destination import OutputSpec
 from .planning import PlanningTable, Replenishment, refuse_short_horizon
 from .source import FillRules, Names, Source, Zone
 
@@ -28,7 +29,7 @@ MAX_COVARIATES = 500
 LEAST_MEMORY = 2 * 10**9
 # These say where and when the work is done, so no fingerprint covers them.
 OPERATING_SETTINGS = {"name", "store", "keep_runs", "explain", "watch_files", "webhook", "retrain_every", "time_limit"}
-OPERATING_SETTINGS |= {"schedule", "device", "memory", "cores", "dask", "checks"}
+OPERATING_SETTINGS |= {"schedule", "device", "memory", "cores", "dask", "checks", "outputs"}
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Role = Literal["target", "known", "past", "static"]
@@ -90,6 +91,7 @@ class Project(Settings):
     time_limit: timedelta = Field(timedelta(hours=2), gt=timedelta(0))
     webhook: str | None = Field(None, pattern=r"^(https?://|\$)", repr=False)
     keep_runs: int = Field(3, ge=1)
+    outputs: tuple[OutputSpec, ...] = ()
 
     _folder: Path | None = PrivateAttr(None)
 
@@ -139,6 +141,15 @@ class Project(Settings):
     def planning_tables(self) -> list[PlanningTable]:
         stock = (self.replenishment.stock, self.replenishment.open_orders) if self.replenishment else ()
         return [table for table in (self.overrides, *stock) if table]
+
+    @property
+    def named_outputs(self) -> dict[str, OutputSpec]:
+        """Return the outputs by name. Those that would share one are numbered by their place in the list."""
+        stems = [output.stem for output in self.outputs]
+        return {
+            output.stem if stems.count(output.stem) == 1 else f"{output.stem}_{number}": output
+            for number, output in enumerate(self.outputs, 1)
+        }
 
     def severity(self, check: str) -> Severity:
         return severity_of(check, self.checks)
@@ -274,6 +285,13 @@ class Project(Settings):
         for name in (name for role in ROLES for name in self.columns(role)):
             if names.count(name.casefold()) > 1:
                 raise ValueError(f"column '{name}' has different roles or spellings in different sources.")
+        return self
+
+    @model_validator(mode="after")
+    def _outputs_are_apart(self) -> Self:
+        places = [(output.file(output.stem), output.table) for output in self.outputs]
+        if len(set(places)) < len(places) or len(self.named_outputs) < len(places):
+            raise ValueError("two outputs have the same name or destination. Give each its own.")
         return self
 
     @model_validator(mode="after")

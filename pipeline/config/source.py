@@ -1,7 +1,6 @@
 """Define one entry of `sources`, which says where a table is and gives each column its role."""
 
 import codecs
-import re
 from typing import Annotated, Literal, Self
 from zoneinfo import available_timezones
 
@@ -9,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from ..core.errors import suggestion
 from ..core.settings import Settings
+from .place import NEEDS_TABLE, Place
 
 
 def _existing_zone(name: str) -> str:
@@ -40,13 +40,10 @@ class CalendarTable(Settings):
     time: str
 
 
-class Source(Settings):
-    path: str = Field(min_length=1)
+class Source(Place):
     name: str | None = None
     sheet: str | None = None
-    table: str | None = None
     query: str | None = None
-    password_env: str | None = Field(None, pattern=r"^[A-Z_][A-Z0-9_]*$")
     id: Names = ()
     time: str | None = None
     time_parts: Names = ()
@@ -80,15 +77,12 @@ class Source(Settings):
     ignore_rows: dict[str, Names] = Field(default_factory=dict)
     file_id: str | None = None
     sheet_id: str | None = None
+    deps: Names = Field((), exclude=True)  # They change no row, so no snapshot or fingerprint has them.
 
     @property
     def label(self) -> str:
         """Return the name that identifies the source in the store and in messages."""
         return self.name or ":".join(filter(None, [self.path, self.table or self.sheet]))
-
-    @property
-    def is_on_server(self) -> bool:
-        return self.path.startswith(("postgresql://", "postgres://"))
 
     @property
     def covariates(self) -> tuple[str, ...]:
@@ -120,16 +114,6 @@ class Source(Settings):
 
     def rules(self, column: str) -> FillRules | None:
         return rules if isinstance(rules := self.fill.get(column), FillRules) else None
-
-    @field_validator("path")
-    @classmethod
-    def _no_password(cls, path: str) -> str:
-        """Refuse an unknown kind of address, or one with a password, which would show in logs and the UI."""
-        if re.search(r"://([^/@]*:.*@|.*password=)", path):
-            raise ValueError("take the password out of the address. Put it in PGPASSWORD, or see `password_env`.")
-        if "://" in path and not path.startswith(("postgresql://", "postgres://")):
-            raise ValueError("an address must begin with postgresql://. Anything else is a path on this machine.")
-        return path
 
     @field_validator("encoding")
     @classmethod
@@ -173,7 +157,9 @@ class Source(Settings):
     @model_validator(mode="after")
     def _layout_makes_sense(self) -> Self:
         if (self.table and self.query) or (self.is_on_server and not (self.table or self.query)):
-            raise ValueError("a database needs either `table` or `query`.")
+            raise ValueError(f"a database needs either `table` or `query`. {NEEDS_TABLE}")
+        if self.is_in_bucket and (self.table or self.query):
+            raise ValueError("`table` and `query` are for a database, and one in a bucket cannot be opened.")
         if self.wide and (self.wide not in (*self.id, self.time, *self.time_parts) or len(self.target) != 1):
             raise ValueError("`wide` names the id or time that the headers give, and needs one `target` for the cells.")
         if self.calendar and not self.time:

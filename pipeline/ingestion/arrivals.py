@@ -7,17 +7,21 @@ from ..config.file import ProjectFile
 from ..core.errors import NightcastError
 from ..core.fingerprint import fingerprint
 from ..store.store import Store
+from .buckets import list_objects
 from .files import find_files
 
 INGESTED_STATE = "ingested-files.txt"
 
 
 def state_of_files(file: ProjectFile) -> str | None:
-    """Fingerprint the names, sizes and times of the local source files, or return None if one is missing."""
+    """Fingerprint the names, sizes and times of the source files, or return None if one is missing."""
     with suppress(NightcastError, FileNotFoundError):  # A file may be gone while it is replaced.
-        local = (source for source in (*file.project.sources, *file.project.planning_tables) if not source.is_on_server)
+        sources = (*file.project.sources, *file.project.planning_tables)
+        local = (source for source in sources if source.is_local)
         found = [each for source in local for each in find_files(source.path, file.folder, file.store_root)]
-        return fingerprint([(each.name, each.path.stat().st_size, each.path.stat().st_mtime_ns) for each in found])
+        stats = [(each.name, each.path.stat().st_size, each.path.stat().st_mtime_ns) for each in found]
+        buckets = (source for source in sources if source.is_in_bucket)
+        return fingerprint([*stats, *(each.version for source in buckets for each in list_objects(source.path))])
     return None
 
 

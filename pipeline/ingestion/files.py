@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
 from urllib.parse import unquote
 
 from ..core.errors import NightcastError, suggestion
@@ -97,12 +97,11 @@ def _matches(pattern: str, folder: Path) -> list[Path]:
     return [folder / expanded] if (folder / expanded).exists() else [folder / name for name in found]
 
 
+def is_data_file(inside: PurePath) -> bool:
+    """Judge a file by its path inside a folder. Writers mark temporary ones with a leading `.`, `_` or `~$`."""
+    is_temporary = any(part.startswith((".", "_", "~$")) for part in inside.parts)
+    return inside.suffix.lower() in DATA_SUFFIXES and not is_temporary
+
+
 def _data_files_in(folder: Path) -> list[Path]:
-    """List a folder's data files, but not the temporary ones that writers mark with a leading `.`, `_` or `~$`."""
-    return [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.is_file()
-        and path.suffix.lower() in DATA_SUFFIXES
-        and not any(part.startswith((".", "_", "~$")) for part in path.relative_to(folder).parts)
-    ]
+    return [path for path in sorted(folder.rglob("*")) if path.is_file() and is_data_file(path.relative_to(folder))]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from ..config import clock
@@ -35,6 +36,7 @@ from .changes import RepeatedKeyError, stage_changes, write_changes, write_empty
 from .copies import without_copies
 from .databases import source_files
 from .delivery import Delivery, calendar_source
+from .downloads import download, prune_downloads
 from .file_manifest import build_file_manifest, delivery_number
 from .files import DataFile
 from .overlaps import refuse_repeats, refuse_shrinking
@@ -57,12 +59,15 @@ def ingest(file: ProjectFile, allow_removal: bool = False, store: Store | None =
     prepare_store(store)
     with recording_state(file, store), store.scratch() as folder:
         ingestion = _Ingestion(file, store, folder, allow_removal)
+        downloaded = {source.path: download(source.path, store) for source in project.sources if source.is_in_bucket}
+        prune_downloads(store, list(chain(*downloaded.values())))
         for source in sorted(project.sources, key=lambda source: source != project.lead):
             with store.scratch() as scratch:
                 find = partial(
                     source_files, folder=file.folder, store_root=file.store_root, scratch=scratch, zone=project.timezone
                 )
-                ingestion.add(source, find(source), find(calendar_source(source)) if source.calendar else [])
+                files = downloaded[source.path] if source.is_in_bucket else find(source)
+                ingestion.add(source, files, find(calendar_source(source)) if source.calendar else [])
         snapshot, previous = ingestion.snapshot(), ingestion.previous
         if previous and not allow_removal:
             refuse_stranded_rows(previous, snapshot)
@@ -79,7 +84,8 @@ def ingest(file: ProjectFile, allow_removal: bool = False, store: Store | None =
 
 def _structure(snapshot: Snapshot) -> object:
     """Return what, apart from its rows, makes a snapshot differ from the one before."""
-    return snapshot.frequency, snapshot.calendar, [(table.source, table.zone) for table in snapshot.tables.values()]
+    sources = [(table.source.model_dump(), table.zone) for table in snapshot.tables.values()]
+    return snapshot.frequency, snapshot.calendar, sources
 
 
 class _Ingestion:

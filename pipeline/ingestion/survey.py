@@ -11,12 +11,16 @@ from typing import Any
 import pyarrow.parquet as pq
 from pydantic import ValidationError
 
+from ..config.place import is_bucket
 from ..config.source import Source
 from ..core.errors import NightcastError
 from ..core.settings import first_problem
+from ..store.store import Store
+from .buckets import list_objects
 from .cells import as_text, on_one_line
 from .copies import without_copies
 from .databases import source_files, table_names
+from .downloads import download
 from .files import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, DataFile, find_files
 from .formats import lines_of, reading_parquet
 from .headers import HEADER_LINES, Grid, split_lines
@@ -62,7 +66,7 @@ def survey(
     """Return the tables in `data`. The last three arguments are what the user has said about them, if anything."""
     alike: dict[str, list[DetectedTable]] = {}
     for argument in data:
-        if "://" in argument or argument.lower().endswith(DATABASE_SUFFIXES):
+        if not is_bucket(argument) and ("://" in argument or argument.lower().endswith(DATABASE_SUFFIXES)):
             found = _tables_in_database(argument, store, scratch, reading or {}, time, database_tables)
         else:
             found = _tables_in_files(argument, store, scratch, reading or {}, time)
@@ -76,11 +80,14 @@ def _tables_in_files(
 ) -> Iterator[DetectedTable]:
     sheet = reading.get("sheet")
     reading = {key: value for key, value in reading.items() if key not in ("query", "password_env", "sheet")}
-    for file in find_files(pattern, Path.cwd(), store):
+    remote = is_bucket(pattern)
+    for file in download(pattern, Store(scratch / "objects")) if remote else find_files(pattern, Path.cwd(), store):
         source = source_without_roles(path=pattern, **reading)
         for settings, grid in _grids(file.unpacked(scratch)[0], source, sheet):
             layout = find_layout(grid, source, time)
-            yield DetectedTable((os.path.normpath(file.path),), (file,), reading | settings, layout)
+            yield DetectedTable(
+                (file.name if remote else os.path.normpath(file.path),), (file,), reading | settings, layout
+            )
 
 
 def _tables_in_database(
@@ -127,7 +134,11 @@ def _together(tables: Sequence[DetectedTable], data: Sequence[str], store: Path)
     if len(files) > 1:
         by_folders = source_without_roles(path=paths[0]).model_copy(update={"id": tables[0].layout.names})
         files = tuple(without_copies(list(files), by_folders))
-    if not files[0].is_copy:
+    if is_bucket(paths[0]):
+        for pattern in filter(is_bucket, data):
+            if {each.address for each in list_objects(pattern)} == set(paths):
+                return replace(tables[0], paths=(pattern,), files=files)
+    elif not files[0].is_copy:
         first, prefix = Path(paths[0]), os.path.commonprefix([Path(path).name for path in paths])  # noqa: RUF071 (names)
         beside = Path(
             glob.escape(str(first.parent)), f"{glob.escape(prefix.rstrip(string.digits + '-_'))}*{first.suffix}"

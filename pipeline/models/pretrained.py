@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from ..core.errors import NightcastError
 from ..core.executors import thread_limit
+from ..core.extras import missing_extra
 from ..core.history import Covariate, Floats, Future, History
 from ..core.prediction import DECILES, LEVEL_WEIGHTS, LEVELS, Prediction, interpolate_quantiles
 from ..core.progress import with_progress
@@ -82,7 +82,7 @@ def _load(name: str, device: torch.device) -> Any:
         from chronos import BaseChronosPipeline
         from transformers.utils.logging import disable_progress_bar
     except ImportError:
-        raise NightcastError("it needs the `pretrained` extra: pip install '.[pretrained]'") from None
+        raise missing_extra("it", "pretrained") from None
     disable_progress_bar()  # It would draw over the run's own progress.
     logger.info("Loading %s", name)
     return BaseChronosPipeline.from_pretrained(name, device_map=str(device))

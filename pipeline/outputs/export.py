@@ -3,16 +3,21 @@
 import re
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import polars as pl
+from fsspec.utils import glob_translate
 
+from ..config.destination import Destination
 from ..config.file import ProjectFile
+from ..config.project import Project
 from ..core.errors import NightcastError
 from ..core.zones import with_zones_as_text
 from ..ingestion.files import would_find
 from .workbook import write_workbook
+
+Writer = Callable[[pl.LazyFrame, Path], None]
 
 # A spreadsheet runs a CSV cell that starts like this as a formula, unless it is a plain number.
 FORMULA = r"^[=+\-@\t\r]"
@@ -29,27 +34,48 @@ def refuse_own_file(project: ProjectFile, path: Path) -> None:
             raise NightcastError(f"Cannot write {path}: the source '{source.label}' reads it. Export to another place.")
 
 
-def write_table(table: pl.LazyFrame, path: Path) -> None:
+def refuse_own_source(project: Project, destination: Destination, path: str) -> None:
+    """Refuse a table or an object that one of the project's sources reads."""
+    for source in project.sources:
+        if source.is_in_bucket:
+            pattern = source.path.rstrip("/")
+            reads_it = any(re.match(glob_translate(each), path) for each in (pattern, f"{pattern}/**"))
+        else:
+            reads_it = bool(source.table) and (source.path, source.table) == (path, destination.table)
+        if reads_it:
+            raise NightcastError(f"Cannot write {path}: the source '{source.label}' reads it. Export to another place.")
+
+
+def writer_for(path: str) -> Writer:
+    if (write := WRITERS.get(Path(path).suffix.lower())) is None:
+        raise NightcastError(
+            f"Cannot tell the format of {path}. End its name with {', '.join(WRITERS)}, or with / for a folder."
+        )
+    return write
+
+
+def write_table(table: pl.LazyFrame, path: Path, make_folder: bool = False) -> None:
     """Write a table in the format of the file's suffix."""
-    if (write := WRITERS.get(path.suffix.lower())) is None:
-        raise NightcastError(f"Cannot tell the format of {path}. End its name with {', '.join(WRITERS)}.")
-    with replacing(path) as staged:
+    write = writer_for(str(path))
+    with replacing(path, make_folder) as staged:
         write(table, staged)
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, make_folder: bool = False) -> Iterator[Path]:
     """Give a path to write to, so that an existing file is replaced only by a whole new one."""
-    if not path.parent.is_dir():
+    if not (make_folder or path.parent.is_dir()):
         raise NightcastError(f"Cannot write {path}: there is no folder {path.parent}.")
     staged = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         yield staged
         staged.replace(path)
     except OSError as error:
         raise NightcastError(f"Cannot write {path}: {error.strerror or error}.") from None
     finally:
-        staged.unlink(missing_ok=True)
+        with suppress(OSError):  # It is gone once it has been renamed, or if it could not be made.
+            staged.unlink()
 
 
 def _write_csv(table: pl.LazyFrame, path: Path) -> None:
@@ -60,7 +86,7 @@ def _write_csv(table: pl.LazyFrame, path: Path) -> None:
     table.sink_csv(path, datetime_format="%Y-%m-%d %H:%M:%S")
 
 
-WRITERS: dict[str, Callable[[pl.LazyFrame, Path], None]] = {
+WRITERS: dict[str, Writer] = {
     ".csv": _write_csv,
     ".parquet": lambda table, path: table.sink_parquet(path),
     ".xlsx": write_workbook,

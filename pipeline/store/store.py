@@ -112,6 +112,10 @@ class Store:
         return self.root / "cache"
 
     @property
+    def downloads(self) -> Path:
+        return self.root / "downloads"
+
+    @property
     def dates(self) -> Path:
         return self.root / "dates"
 

@@ -8,17 +8,13 @@ from pathlib import Path
 import pytest
 from browser import needs_chromium, new_page
 from playwright.sync_api import expect
+from servers import is_listening
 from workspace import sales_with_a_unit_error
 
 from nightcast.pipeline.core.errors import BlockedError
 
 TODAY = datetime.now(UTC).date()  # the UI plots only the newest dates, by the real clock
 YESTERDAY = TODAY - timedelta(1)
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @pytest.fixture

@@ -55,7 +55,7 @@ def _own_snapshot(file: ProjectFile) -> Snapshot | None:
 
 def _places(file: ProjectFile) -> set[str | Path]:
     return {
-        source.path if source.is_on_server else (file.folder / Path(source.path).expanduser()).resolve()
+        (file.folder / Path(source.path).expanduser()).resolve() if source.is_local else source.path
         for source in file.project.sources
     }
 
