@@ -62,7 +62,7 @@ def build_sums(
         return sums
     joint = sums.joint(panel, blending, candidate)
     logger.info("Drawing %s sample paths", f"{joint.paths:,}")
-    stored = max(STORED_VALUES // candidate.points, FEWEST_PATHS) if project.store_paths else 0
+    stored = max(STORED_VALUES // max(candidate.points, 1), FEWEST_PATHS) if project.store_paths else 0
     with run.store.scratch() as scratch:
         totals = [t for each in spans for t in Totals.at_levels(panel, each, sums.levels, candidate.quantiles, scratch)]
         Sampling(panel, candidate, joint, totals, folder, overrides, stock, project.replenishment, stored).run(run)

@@ -90,7 +90,8 @@ def test_a_backfill_publishes_a_date_whose_live_run_had_nothing_new(workspace):
 
 def test_a_candidate_that_fails_its_check_leaves_the_last_forecast_published(workspace, monkeypatch):
     next_night(workspace, 10)
-    monkeypatch.setattr(Predictor, "__call__", lambda *_: Prediction.normal(np.full((2, 7), np.nan), np.ones((2, 7))))
+    blank = Prediction.blank(2, 7)
+    monkeypatch.setattr(Predictor, "__call__", lambda _, origin, chunk: origin.constrained(blank))
     with pytest.raises(api.NightcastError, match="not sound: 14 rows with a value that is not finite"):
         next_night(workspace, 11)
     with pytest.raises(api.NightcastError, match="not published"):
