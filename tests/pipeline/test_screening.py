@@ -72,6 +72,17 @@ def test_noise_a_copy_and_a_weaker_twin_are_dropped_with_reasons(workspace):
     ) == pytest.approx(30, abs=2)
 
 
+def test_a_covariate_is_judged_again_if_the_one_that_it_repeats_is_dropped(workspace):
+    table = daily_sales(shops=SHOPS)
+    table = table.with_columns(planned=noise(table, 1)).with_columns(paid=pl.col("planned") + 0.5 * noise(table, 2))
+    table = table.with_columns(copy="paid")
+    decisions = decide(workspace, table, known=["promo", "planned"], past=["paid", "copy"])
+    assert [decision.reason.split(":")[0] for decision in decisions.values()] == ["Relevant", *["Irrelevant"] * 3]
+    publish_anyway(workspace)
+    counts = workspace.query("SELECT covariate, count(*) FROM screening_regressions GROUP BY ALL")
+    assert dict(counts.rows()) == dict.fromkeys(decisions, len(SHOPS))
+
+
 def test_a_known_covariate_never_gives_way_to_a_past_one(workspace):
     table = daily_sales(shops=SHOPS).with_columns(visits=pl.col("sales") * 2)
     decisions = decide(workspace, table, known="promo", past="visits")

@@ -21,7 +21,11 @@ class Decision(BaseModel, frozen=True):
 
 
 def find_redundant(
-    names: Sequence[str], known: Collection[str], statistics: Correlations, settings: ScreeningSettings
+    names: Sequence[str],
+    known: Collection[str],
+    dropped: Collection[str],
+    statistics: Correlations,
+    settings: ScreeningSettings,
 ) -> dict[str, Decision]:
     """Take the covariates from the most deserving down, and flag each that repeats one already taken."""
 
@@ -31,7 +35,7 @@ def find_redundant(
         return names[index] not in known, names[index] not in settings.keep, -round(strength, 5)
 
     flagged, taken, shares = {}, list[int](), statistics.share
-    for index in sorted(range(len(names)), key=rank):
+    for index in sorted((index for index, name in enumerate(names) if name not in dropped), key=rank):
         name = names[index]
         collinear_with = max(taken, key=lambda other: shares[index, other], default=None)
         if (

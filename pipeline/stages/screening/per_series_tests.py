@@ -1,6 +1,6 @@
 """The sufficient statistics that one chunk of series gives the tests of redundancy and relevance."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,8 +67,10 @@ def sum_correlations(file: CleanFile, back: int, covariates: Sequence[Covariate]
     return sum(sums[1:], sums[0])
 
 
-def write_regressions(file: CleanFile, back: int, blocks: Sequence[Sequence[Covariate]], folder: Path) -> None:
-    """Write one regression for each series and block, as rows of the `screening_regressions` view."""
+def write_regressions(
+    file: CleanFile, back: int, blocks: Sequence[Sequence[Covariate]], judged: Collection[str], stem: Path
+) -> None:
+    """Fit one regression for each series and block, and write the `judged` covariates' `screening_regressions`."""
     chunk = file.load()
     history, frames = chunk.origin(back).model_history, []
     for block in blocks:
@@ -77,7 +79,7 @@ def write_regressions(file: CleanFile, back: int, blocks: Sequence[Sequence[Cova
         results = [regress(moments(batch), groups) for batch in column_batches(history, block)]
         coefficients, p_values = (np.concatenate(parts) for parts in zip(*results, strict=True))
         coefficients[:, [width(covariate) > 1 for covariate in block]] = np.nan  # a category has several
-        rows, columns = np.nonzero(~np.isnan(p_values))
+        rows, columns = np.nonzero(~np.isnan(p_values) & [covariate.name in judged for covariate in block])
         frames.append(
             chunk.keys[rows].with_columns(
                 covariate=pl.Series([covariate.name for covariate in block])[columns],
@@ -86,4 +88,4 @@ def write_regressions(file: CleanFile, back: int, blocks: Sequence[Sequence[Cova
             )
         )
     empty = chunk.keys.clear().with_columns(covariate=pl.lit(""), coefficient=0.0, p_value=0.0)
-    pl.concat([empty, *frames]).write_parquet(folder / f"regressions-{file.name}.parquet")
+    pl.concat([empty, *frames]).write_parquet(f"{stem}-{file.name}.parquet")

@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial, reduce
 from itertools import combinations
 from operator import add
@@ -16,7 +16,7 @@ from ...store.run import Run
 from ..cleaning.output import CleanPanel
 from ..warm_start import WarmStart
 from .decisions import Decision, find_redundant, judge_relevance
-from .per_series_tests import sum_correlations, width, write_regressions
+from .per_series_tests import Correlations, sum_correlations, width, write_regressions
 from .pooled_test import FEWEST_STEPS, confirmed, sum_spectra
 from .statistics import FEWEST_RESIDUAL_DEGREES
 
@@ -31,6 +31,7 @@ class Screening(Output):
     """The decision on each covariate. The folder holds the results of the tests."""
 
     name = "screening"
+    version = 2
 
     decisions: tuple[Decision, ...]
 
@@ -58,14 +59,28 @@ def _test(run: Run, panel: CleanPanel, folder: Path) -> Screening:
     layout, settings = panel.layout, run.project.screening
     covariates = layout.known + layout.past
     candidates = covariates if settings.enabled else ()
-    decisions = _test_redundancy(run, panel, [c for c in candidates if width(c) == 1], folder)
-    decisions |= _test_relevance(run, panel, [c for c in candidates if c.name not in decisions], folder)
-    decisions |= _test_pooled(run, panel, decisions)
+    numbers = [covariate for covariate in candidates if width(covariate) == 1]
+    names, known = [covariate.name for covariate in numbers], [covariate.name for covariate in layout.known]
+    correlations = _correlate(run, panel, numbers, folder)
+    decisions: dict[str, Decision] = {}
+    pending, attempt = {covariate.name for covariate in candidates}, 0
+    while True:
+        dropped = {name for name, decision in decisions.items() if not decision.kept} - pending
+        redundant = find_redundant(names, known, dropped, correlations, settings)
+        redundant = {name: decision for name, decision in redundant.items() if name in pending}
+        regressors = [c for c in candidates if c.name not in dropped and c.name not in redundant]
+        decisions |= redundant | _test_relevance(run, panel, regressors, pending, folder, attempt)
+        decisions |= _test_pooled(run, panel, decisions, pending)
+        # To repeat a covariate that was then dropped itself is no reason to be dropped.
+        pending = {name for name, each in redundant.items() if not decisions[each.collinear_with or name].kept}
+        if not pending:
+            break
+        attempt += 1
     untested = (Decision(covariate=c.name, kept=True, flagged=False, reason="Screening is off.") for c in covariates)
     return Screening(decisions=tuple(decisions.get(default.covariate, default) for default in untested))
 
 
-def _test_redundancy(run: Run, panel: CleanPanel, covariates: Sequence[Covariate], folder: Path) -> dict[str, Decision]:
+def _correlate(run: Run, panel: CleanPanel, covariates: Sequence[Covariate], folder: Path) -> Correlations:
     settings, names = run.project.screening, [covariate.name for covariate in covariates]
     count = partial(sum_correlations, back=panel.held_out, covariates=covariates, threshold=settings.correlation)
     statistics = reduce(add, run.executor.map(count, panel.chunk_files()))
@@ -75,14 +90,17 @@ def _test_redundancy(run: Run, panel: CleanPanel, covariates: Sequence[Covariate
         for a, b in combinations(range(len(names)), 2)
     ]
     pl.DataFrame(pairs, CORRELATIONS, orient="row").write_parquet(folder / CORRELATION_FILE)
-    return find_redundant(names, [covariate.name for covariate in panel.layout.known], statistics, settings)
+    return statistics
 
 
-def _test_relevance(run: Run, panel: CleanPanel, covariates: Sequence[Covariate], folder: Path) -> dict[str, Decision]:
+def _test_relevance(
+    run: Run, panel: CleanPanel, covariates: Sequence[Covariate], judged: Collection[str], folder: Path, attempt: int
+) -> dict[str, Decision]:
+    """Regress on all the covariates, and decide on those that are `judged`."""
     settings = run.project.screening
     rows = max(panel.typical_length - panel.held_out, 0)
-    blocks = fit_into_blocks(covariates, rows)
-    write = partial(write_regressions, back=panel.held_out, blocks=blocks, folder=folder)
+    blocks, stem = fit_into_blocks(covariates, rows), folder / f"regressions-{attempt}"
+    write = partial(write_regressions, back=panel.held_out, blocks=blocks, judged=judged, stem=stem)
     list(run.executor.map(write, panel.chunk_files()))
     significant = (pl.col("p_value") < settings.significance).sum()
     votes = scan_parts(folder, REGRESSION_PARTS).group_by("covariate").agg(significant, pl.len()).collect()
@@ -93,20 +111,21 @@ def _test_relevance(run: Run, panel: CleanPanel, covariates: Sequence[Covariate]
             covariate.name, *counts.get(covariate.name, (0, 0)), covariate.name in tested, settings
         )
         for covariate in covariates
+        if covariate.name in judged
     }
 
 
-def _test_pooled(run: Run, panel: CleanPanel, decisions: dict[str, Decision]) -> dict[str, Decision]:
+def _test_pooled(
+    run: Run, panel: CleanPanel, decisions: dict[str, Decision], judged: Collection[str]
+) -> dict[str, Decision]:
     by_name = {covariate.name: covariate for covariate in panel.layout.known + panel.layout.past}
-    flagged = [by_name[name] for name, decision in decisions.items() if decision.flagged]
+    flagged = [by_name[name] for name, decision in decisions.items() if decision.flagged and name in judged]
     steps = panel.steps - panel.held_out
     if not flagged or steps < FEWEST_STEPS:
         return {}
     kept = [by_name[name] for name, decision in decisions.items() if decision.kept]
     controls = next(iter(fit_into_blocks(kept, panel.typical_length - panel.held_out - 2)), [])
-    collinear = {
-        name: by_name[decision.collinear_with] for name, decision in decisions.items() if decision.collinear_with
-    }
+    collinear = {c.name: by_name[twin] for c in flagged if (twin := decisions[c.name].collinear_with)}
     spectra = partial(sum_spectra, back=panel.held_out, flagged=flagged, controls=controls, collinear=collinear)
     scores = confirmed(reduce(add, run.executor.map(spectra, panel.chunk_files())), flagged, steps)
     reasons = {collinear[name].name: f"it matters together with {name}" for name in scores if name in collinear}
