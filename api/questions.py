@@ -106,7 +106,8 @@ def report(project: ProjectPath, file: ProjectPath | None = None) -> Path:
         explain(project)
     with newest_publication(project) as published, replacing(path) as staged:
         explanations = cached_output(published.run, Explanations, published.publication)
-        staged.write_text(render(content(published, explanations, status(project).attention)), "utf-8")
+        health = status(project)
+        staged.write_text(render(content(published, explanations, health.overrides + health.attention)), "utf-8")
     return path
 
 

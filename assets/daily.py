@@ -135,8 +135,16 @@ def published_forecast(outputs: Outputs) -> Metadata:
 
 def live_accuracy(outputs: Outputs) -> Metadata:
     """How earlier forecasts did on the newest periods, against seasonal naive and their own backtest scores."""
-    by_step = outputs[LiveAccuracy].scan(BY_STEP)
-    return describe(by_step) | {"by step": table(by_step.collect())} | outputs[LiveAccuracy].overall
+    made = outputs[LiveAccuracy]
+    by_step = made.scan(BY_STEP)
+    if made.overall:
+        return describe(by_step) | {"by step": table(by_step.collect())} | made.overall
+    as_of, kind = outputs.run.as_of, outputs[Plan].kind
+    return describe(by_step) | {
+        "why it is empty": f"It scores the {kind} forecasts of earlier dates on the newest periods known on {as_of}, "
+        "and none of them covers those periods. This date's own forecast is scored in the view, as its actuals arrive.",
+        "own scores": f"SELECT * FROM live_accuracy WHERE as_of = '{as_of}' AND kind = '{kind}' ORDER BY step",
+    }
 
 
 def explanations(outputs: Outputs) -> Metadata:

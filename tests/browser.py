@@ -16,8 +16,8 @@ needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 
 
 @contextmanager
-def new_page(width=1600, height=1200):
+def new_page(width=1600, height=1200, **options):
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page(
-            viewport={"width": width, "height": height}
+            viewport={"width": width, "height": height}, **options
         )

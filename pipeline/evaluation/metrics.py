@@ -97,7 +97,6 @@ def metric_table(sums: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def leaderboard(sums: pl.LazyFrame) -> pl.DataFrame:
-    """Return each model's overall metrics, averaged over the windows, best first."""
-    overall = sums.group_by("model", "backtest_window", maintain_order=True).agg(metrics()).drop("backtest_window")
-    ranked = overall.group_by("model", maintain_order=True).mean()
+    """Return each model's metrics, pooled over all series and windows, best first."""
+    ranked = sums.group_by("model", maintain_order=True).agg(metrics())
     return ranked.sort("sql", "wql", "mae", nulls_last=True, maintain_order=True).collect()

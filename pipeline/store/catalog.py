@@ -25,7 +25,7 @@ from .snapshots import (
 from .store import Store
 from .versions import FORECASTS, shown_versions
 
-CATALOG_VERSION = 2  # Raise it when the views change, so that older catalogs are rebuilt.
+CATALOG_VERSION = 3  # Raise it when the views change, so that older catalogs are rebuilt.
 
 Views = dict[str, str]
 Types = dict[tuple[str, ...], str]
@@ -101,9 +101,7 @@ def _views(database: Database, store: Store) -> Views:
     if not (publications := list(shown_publications(store).values())):
         return views
     if snapshot and SCORING_BASELINES in store.record_views:
-        sources = [table.source for table in snapshot.tables.values()]
-        ended = snapshot.calendar.last_ended(snapshot.committed_at, UTC)
-        points = scored_points(store, snapshot.calendar, sources, partial(_current_rows, store, snapshot), ended)
+        points = live_points(store, snapshot)
         views["live_accuracy"] = f"SELECT as_of, kind, step, {ACCURACY} FROM {points} GROUP BY ALL"
         if OVERRIDE_CHANGES in store.record_views:
             views["override_accuracy"] = override_accuracy(store, points)
@@ -127,6 +125,13 @@ def _views(database: Database, store: Store) -> Views:
             views["latest_forecast"] = _shown(store, view, _columns(newest), newest_only=True)
             views["forecast_versions"] = f"SELECT {_columns(every)} FROM {files} AS records"
     return views
+
+
+def live_points(store: Store, snapshot: Snapshot) -> str:
+    """Return SQL for each published point that has an actual by now."""
+    sources = [table.source for table in snapshot.tables.values()]
+    ended = snapshot.calendar.last_ended(snapshot.committed_at, UTC)
+    return scored_points(store, snapshot.calendar, sources, partial(_current_rows, store, snapshot), ended)
 
 
 def _types(database: Database, files: str) -> Types:

@@ -38,7 +38,8 @@ ACCURACY = f"""
     count(*) AS points, {scaled_loss()} AS loss, {scaled_loss("naive_")} AS naive_loss,
     avg(promised_loss) AS promised_loss, avg(promised_naive_loss) AS promised_naive_loss,
     sum(mean - actual) / nullif(sum(abs(actual)), 0) AS bias,
-    {COVERAGE} AS coverage80, avg(promised_coverage80) AS promised_coverage80
+    {COVERAGE} AS coverage80, avg(promised_coverage80) AS promised_coverage80,
+    sum(abs(p50 - actual)) / nullif(sum(abs(actual)), 0) AS wape
 """
 
 

@@ -34,12 +34,12 @@ def test_the_page_works_offline_at_any_width_and_users_text_stays_text(workspace
         page.on("request", lambda request: request.url.startswith("file:") or trouble.append(request.url))
         page.goto(path.resolve().as_uri())
         assert page.evaluate("document.documentElement.scrollWidth") == 390
-        assert page.locator(".js-plotly-plot").count() == 6
-        assert page.locator("#effects-chart .legendtext").text_content() == COVARIATE
+        assert page.locator(".js-plotly-plot").count() == 5
+        assert page.locator("#effects-legend").text_content() == COVARIATE
         for shop in IDS:
             page.fill("#search", shop)
             assert page.text_content("#series-title") == f"shop {shop}"
-        assert page.locator("main img, main a, main b, header i").count() == 0
+        assert page.locator("main img, main a, #series b, #matches b, header i").count() == 0
     assert trouble == []
 
 
@@ -50,8 +50,9 @@ def test_a_large_project_shows_its_largest_and_worst_series_and_the_total_of_all
     workspace.write(table := table.with_columns(sales=pl.when(turns).then(50).otherwise("sales")))
     workspace.stages()
     data = json.loads(data_of(api.report(workspace.path)))
-    assert ([series["title"][-1] for series in data["series"]], data["series_count"]) == ([*"8761"], 8)
-    assert data["totals"][0]["actual"][-1] == table.filter(date=date(2024, 3, 9))["sales"].sum()
+    (target,) = data["targets"]
+    assert ([series["title"][-1] for series in target["series"]], data["series_count"]) == ([*"8761"], 8)
+    assert target["total"]["recorded"][-1] == table.filter(date=date(2024, 3, 9))["sales"].sum()
 
 
 def test_a_moved_store_is_reported_with_its_first_target_first_and_its_gaps_counted(workspace):
@@ -61,5 +62,5 @@ def test_a_moved_store_is_reported_with_its_first_target_first_and_its_gaps_coun
     workspace.store.root.rename(workspace.folder / "moved")
     workspace.configure({"target": ["sales", "cost"]}, backtest_windows=0, store="moved")
     data = json.loads(data_of(api.report(workspace.path)))
-    assert [(total["title"], total["with_gaps"]) for total in data["totals"]] == [("sales", 0), ("cost", 1)]
+    assert [(each["name"], each["comparison"]["left_out"]) for each in data["targets"]] == [("sales", 0), ("cost", 1)]
     assert data["unit"] == "day"

@@ -75,6 +75,7 @@ def test_every_asset_reports_a_schema_and_a_row_count(workspace):
     assert all({"dagster/column_schema", "dagster/row_count"} <= set(entries) for entries in metadata.values())
     assert metadata["published_forecast"]["dagster/row_count"].value == 14
     assert "seasonal_naive" in [record.data["model"] for record in metadata["backtest"]["leaderboard"].records]
+    assert "none of them covers those periods" in metadata["live_accuracy"]["why it is empty"].value
 
 
 def test_after_a_killed_run_the_next_succeeds_and_marks_it_failed(workspace, webhook):

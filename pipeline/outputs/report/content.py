@@ -1,146 +1,168 @@
-"""What the report says, as data for its page."""
+"""What the report says, as data for its page. Nearly all of it is said for each target."""
 
-from collections import defaultdict
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from ...core.calendar import Calendar
 from ...core.frequency import DAY, WEEK
-from ...core.history import Floats
 from ...core.prediction import DECILES, quantile_name
 from ...evaluation.metrics import leaderboard, metrics
-from ...stages.candidate.fans import shown_steps
 from ...stages.candidate.stage import STATUS_PARTS
+from ...stages.cleaning.reasons import FIRST_UNSCORED, Reason
 from ...stages.explanations import EFFECT_PARTS, Explanations
+from ...stages.panel.labels import label
 from ...stages.publish.publication import PublishedRun
 from ...stages.sums.stage import grand_totals
 from ...stages.training.selection import REFERENCE
-from ...store.catalog import open_catalog
-from .series import BANDS, histories, times, title, with_forecasts
+from ...store.scoring import scoring_key
+from .attention import old_data, with_stakes
+from .recent import read_recent
+from .series import at_every_step, histories, shown_periods, times, title, with_forecasts
+from .track_record import MOST_EARLIER, TrackRecord
 
 MOST_NUMBERS = 600_000  # in the series' charts; about 4 MB
-MOST_SERIES, MOST_UNUSUAL = 2000, 200
+MOST_SERIES, MOST_UNUSUAL, MOST_URGENT = 2000, 200, 20
 WORST_SHARE = 0.25
+FAN = ("mean", "p10", "p90")  # The line is the mean, since only means add up to the total.
 UNITS = {
-    "second": {60: "minute", 3600: "hour", DAY: "day", WEEK: "week"},
+    "second": {1: "second", 60: "minute", 3600: "hour", DAY: "day", WEEK: "week"},
     "business_day": {1: "business day"},
     "month": {1: "month", 3: "quarter", 12: "year"},
 }
 Content = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class _Recent:
-    """One chunk's history of one variable."""
-
-    total: Floats
-    with_gaps: int  # series that lack a value in the stretch that the forecast is compared with
-
-
 def content(published: PublishedRun, explanations: Explanations | None, attention: list[str]) -> Content:
     """Gather the page's data. `attention` is what the project's status has to say."""
-    panel, (past, future), sums = published.panel, times(published), defaultdict[str, list[_Recent]](list)
-    series = _series(published, explanations, sums)
+    panel, (past, future), recent = published.panel, times(published), read_recent(published.panel)
+    with TrackRecord.open(published) as record:
+        series = with_stakes(_with_figures(published, recent.series), record)
+        charts = _charts(published, explanations, record, _choose(published, series))
+        by_date, lately = record.by_date(), record.lately()
+    by_step, over_horizon = _grand_totals(published)
+    lines = recent.totals.join(at_every_step(panel, by_step.lazy(), ["variable"], FAN), on="variable", how="left")
+    targets = [
+        {
+            "name": name,
+            "total": _only(lines, name),
+            "sum": _only(over_horizon.select("variable", *FAN), name),
+            "comparison": _comparison(series.filter(variable=name)),
+            "series": charts.filter(variable=name).drop("variable").to_dicts(),
+            "concerned": (series.filter(variable=name)["stake"] > 0).sum(),
+            "lately": _only(lately, name),
+            "live": by_date.filter(variable=name).to_dicts(),
+            "unusual": _unusual(published, name),
+            "backtest": _backtest(published, name) if panel.windows else None,
+        }
+        for name in panel.layout.variables
+    ]
     return {
         "name": published.run.project.name,
         "as_of": str(published.publication.as_of),
-        "numbered": published.panel.calendar.numbered,
-        "unit": _unit(published.panel.calendar),
+        "numbered": panel.calendar.numbered,
+        "within_days": panel.calendar.within_days,
+        "zone": panel.calendar.zone,
+        "unit": _unit(panel.calendar),
+        "season": panel.layout.season,
         "past": past,
         "future": future,
-        "totals": _totals(published, sums),
-        "attention": attention,
-        "notes": published.panel.notes,
-        "series": series,
-        "series_count": panel.rows,
-        "live": _live_accuracy(published),
+        "reasons": {int(each): {"name": each.name.lower(), "masked": each >= FIRST_UNSCORED} for each in Reason},
+        "targets": targets,
+        "attention": attention + old_data(published),
+        "notes": panel.notes,
+        "series_count": panel.series,
         "covariates": (explanations or Explanations()).verdicts(published.screening).to_dicts(),
         "explained": explanations is not None,
-        "unusual": _unusual(published),
-        "backtest": _backtest(published) if panel.windows else None,
     }
 
 
+def _only(rows: pl.DataFrame, variable: str) -> Content | None:
+    return next(rows.filter(variable=variable).iter_rows(named=True), None)
+
+
 def _unit(calendar: Calendar) -> str:
-    return UNITS[calendar.unit].get(calendar.step, "period")
+    """Name a period, such as "week" or "30-minute period"."""
+    size, name = max((size, name) for size, name in UNITS[calendar.unit].items() if calendar.step % size == 0)
+    return name if size == calendar.step else f"{calendar.step // size}-{name} period"
 
 
-def _series(
-    published: PublishedRun, explanations: Explanations | None, sums: dict[str, list[_Recent]]
-) -> list[Content]:
-    """Choose the largest and the worst series. On the way, `sums` gets each chunk's history of each variable."""
-    keys = published.panel.key_columns
-    layout = published.panel.layout.keeping(published.screening.kept)
-    numbers = shown_steps(layout) + layout.horizon * (len(BANDS) + len(layout.known))
-    most, errors = min(max(MOST_NUMBERS // numbers, 4), MOST_SERIES), _errors(published)
-    worst = errors.drop_nulls("loss").top_k(int(WORST_SHARE * most), by="loss").select(*keys, worst=pl.lit(True))
+def _grand_totals(published: PublishedRun) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return the total of all series by step, and over the horizon."""
+    if not published.candidate.points:  # Every series has ended.
+        return (nothing := published.candidate.rows().collect()), nothing
+    return grand_totals(published.run, published.panel, published.blending, published.candidate, published.sums)
 
-    def narrow(rows: pl.DataFrame) -> pl.DataFrame:
-        for (variable,), own in rows.group_by("variable"):
-            actual = own["actual"].to_numpy()
-            with_gaps = np.isnan(actual[:, layout.gap - layout.horizon :]).any(axis=1).sum()
-            sums[str(variable)].append(_Recent(_sum_of_present(actual), int(with_gaps)))
-        return rows.join(worst, on=keys, how="left").top_k(most, by=["worst", "size"])
 
-    chosen = histories(published, narrow).top_k(most, by=["worst", "size"]).sort("size", descending=True)
-    chosen = with_forecasts(published, chosen).join(errors, on=keys, how="left", maintain_order="left")
+def _with_figures(published: PublishedRun, series: pl.DataFrame) -> pl.DataFrame:
+    """Add each series' `key`, the sum of its forecast `ahead`, and its `wape` in the backtest."""
+    panel, keys = published.panel, published.panel.key_columns
+    ahead = published.candidate.rows().group_by(keys).agg(ahead=pl.col("mean").cast(pl.Float64).sum())
+    series = series.join(ahead.collect(), on=keys, how="left").with_columns(scoring_key(panel.ids))
+    if not panel.windows:
+        return series.with_columns(wape=pl.lit(None, pl.Float64))
+    errors = published.blending.sums().filter(model=published.blending.tested_as).group_by(keys).agg(metrics())
+    return series.join(errors.select(*keys, "wape").collect(), on=keys, how="left")
+
+
+def _comparison(series: pl.DataFrame) -> Content:
+    """Set the forecast beside as many periods before it, for the series that have them all."""
+    whole = series.filter(~pl.col("has_gap"))
+    return {"ahead": whole["ahead"].sum(), "before": whole["before"].sum(), "left_out": len(series) - len(whole)}
+
+
+def _choose(published: PublishedRun, series: pl.DataFrame) -> pl.DataFrame:
+    """Fill each target's share of the page: first those that need attention, then the worst, then the largest."""
+    layout, (past, future) = published.panel.layout.keeping(published.screening.kept), shown_periods(published.panel)
+    numbers = len(past) + len(future) * (len(FAN) + len(layout.known) + MOST_EARLIER)
+    most = max(min(MOST_NUMBERS // numbers, MOST_SERIES) // len(layout.variables), 4)
+
+    def is_among_top(name: str, count: int) -> pl.Expr:
+        rank = pl.col(name).rank("ordinal", descending=True).over("variable")
+        return ((rank <= count) & (pl.col(name) > 0)).fill_null(False)
+
+    urgent, worst = is_among_top("stake", min(MOST_URGENT, most // 2)), is_among_top("wape", int(WORST_SHARE * most))
+    ranked = series.sort("key").with_columns(urgent=urgent, first=urgent | worst)
+    return ranked.sort("first", "size", descending=True, maintain_order=True).group_by("variable").head(most)
+
+
+def _charts(
+    published: PublishedRun, explanations: Explanations | None, record: TrackRecord, chosen: pl.DataFrame
+) -> pl.DataFrame:
+    panel, keys = published.panel, published.panel.key_columns
+    chosen = with_forecasts(published, histories(published, lambda rows: rows.drop("size").join(chosen, on=keys)))
+    chosen = chosen.join(record.earlier(chosen.select("key")), on="key", how="left")
     effects = pl.lit(None).alias("effects")
     if explanations and explanations.has(EFFECT_PARTS):
         rows = explanations.scan(EFFECT_PARTS).join(chosen.lazy().select(keys), on=keys, how="semi")
-        lists = rows.group_by(*keys, "covariate").agg(pl.col("effect").sort_by("timestamp").round_sig_figs(3))
-        each = lists.sort("covariate").group_by(keys).agg(effects=pl.struct("covariate", "effect")).collect()
-        chosen, effects = chosen.join(each, on=keys, how="left", maintain_order="left"), pl.col("effects")
-    values = (pl.col(name).cast(pl.List(pl.Float64)).list.eval(_rounded(pl.element())) for name in ("actual", *BANDS))
-    return chosen.select("title", *values, _rounded(pl.col("loss", "wape")), effects).to_dicts()
+        rounded = rows.with_columns(pl.col("effect").cast(pl.Float64).round_sig_figs(3))
+        lists = at_every_step(panel, rounded, [*keys, "covariate"], ["effect"])
+        each = lists.sort("covariate").group_by(keys).agg(effects=pl.struct("covariate", "effect"))
+        chosen, effects = chosen.join(each, on=keys, how="left"), pl.col("effects")
+    names = [name for name in published.run.project.columns("static") if label(name) in chosen.columns]
+    categories = [pl.lit(f"{name} ") + pl.col(label(name)) for name in names]
+    return chosen.sort("size", "title", descending=[True, False]).select(
+        *("variable", "title", "recorded", "earlier", "wape", "urgent", "stake", "concerns", "bias", "now", "previous"),
+        pl.col(FAN).cast(pl.List(pl.Float64)).list.eval(pl.element().round_sig_figs(7)),
+        effects,
+        reasons=pl.when(pl.col("reasons").arr.max() > 0).then(pl.col("reasons").arr.to_list()),
+        categories=pl.concat_str(categories or pl.lit(""), separator=", ", ignore_nulls=True),
+    )
 
 
-def _sum_of_present(rows: Floats) -> Floats:
-    """Add up each step, which is missing where every row is."""
-    return np.where(np.isnan(rows).all(axis=0), np.nan, np.nansum(rows, axis=0))
-
-
-def _rounded(values: pl.Expr) -> pl.Expr:
-    return values.fill_nan(None).round_sig_figs(5)
-
-
-def _errors(published: PublishedRun) -> pl.DataFrame:
-    """Return each series' scaled loss and relative error in the backtest."""
-    keys, errors = published.panel.key_columns, {"loss": pl.lit(None, pl.Float64), "wape": pl.lit(None, pl.Float64)}
-    if not published.panel.windows:
-        return published.candidate.scan(STATUS_PARTS).select(*keys, **errors).clear().collect()
-    sums = published.blending.sums().filter(model=published.blending.tested_as)
-    return sums.group_by(keys).agg(metrics()).select(*keys, "wape", loss="sql").collect()
-
-
-def _totals(published: PublishedRun, sums: dict[str, list[_Recent]]) -> list[Content]:
-    outputs, result = (published.panel, published.blending, published.candidate, published.sums), {}
-    by_step, over_horizon = grand_totals(published.run, *outputs)
-    for whole in over_horizon.select("variable", "mean", *BANDS).to_dicts():
-        name, parts = whole["variable"], sums[whole["variable"]]
-        result[name] = by_step.filter(variable=name).select(BANDS).to_dict(as_series=False) | {
-            "title": name,
-            "sum": whole,
-            "actual": pl.Series(_sum_of_present(np.array([part.total for part in parts])), nan_to_null=True).to_list(),
-            "with_gaps": sum(part.with_gaps for part in parts),
-        }
-    return [result[name] for name in published.panel.layout.variables if name in result]
-
-
-def _backtest(published: PublishedRun) -> Content:
-    ranking, weights = leaderboard(published.blending.sums()), published.predictor.blend.weights
+def _backtest(published: PublishedRun, variable: str) -> Content:
+    ranking = leaderboard(published.blending.sums().filter(variable=variable))
+    weights = published.predictor.blend.weights
     return {
         "own": published.blending.tested_as,
         "reference": REFERENCE,
         "models": [row | {"weight": weights.get(row["model"])} for row in ranking.fill_nan(None).to_dicts()],
         "levels": DECILES,
-        "shares": _shares_below(published),
+        "shares": _shares_below(published.blending.tested_points(published.panel).filter(variable=variable)),
     }
 
 
-def _shares_below(published: PublishedRun) -> list[float]:
+def _shares_below(points: pl.LazyFrame) -> list[float]:
     """Return the share of actuals below each decile, where the forecast had a range at all.
 
     An actual that equals the decile counts on the side that fits.
@@ -150,27 +172,11 @@ def _shares_below(published: PublishedRun) -> list[float]:
         quantile = pl.col(quantile_name(level))
         below, up_to = (actual < quantile).mean(), (actual <= quantile).mean()
         shares.append(pl.max_horizontal(below, pl.min_horizontal(up_to, level)).alias(quantile_name(level)))
-    return list(
-        published.blending.tested_points(published.panel)
-        .filter(pl.col("p90") > pl.col("p10"))
-        .select(shares)
-        .collect()
-        .row(0)
-    )
+    return list(points.filter(pl.col("p90") > pl.col("p10")).select(shares).collect().row(0))
 
 
-def _live_accuracy(published: PublishedRun) -> list[Content]:
-    means = (f"sum({name} * points) / sum(points) AS {name}" for name in ("loss", "naive_loss", "promised_loss"))
-    with open_catalog(published.run.store) as database:
-        rows = database.sql(f"""
-            SELECT as_of::VARCHAR AS as_of, {", ".join(means)} FROM live_accuracy
-            SEMI JOIN (SELECT DISTINCT as_of, kind FROM forecasts) USING (as_of, kind) GROUP BY as_of ORDER BY 1
-        """)
-        return rows.pl().fill_nan(None).to_dicts()
-
-
-def _unusual(published: PublishedRun) -> Content:
-    rows = published.candidate.scan(STATUS_PARTS).filter(pl.col("status") != "forecast")
-    counts = {name: count for name, count in published.candidate.statuses.items() if name != "forecast"}
+def _unusual(published: PublishedRun, variable: str) -> Content:
+    rows = published.candidate.scan(STATUS_PARTS).filter(pl.col("status") != "forecast", variable=variable)
+    counts = dict(rows.group_by("status").len().sort("status").collect().iter_rows())
     some = rows.group_by("status", maintain_order=True).head(MOST_UNUSUAL // max(len(counts), 1))
     return {"counts": counts, "rows": some.select(title(published.panel), "status", "detail").collect().to_dicts()}

@@ -8,11 +8,12 @@ from pydantic_core import to_json
 
 from .content import Content
 
+PARTS = ("page.html", "page.css", "words.js", "charts.js", "search.js", "page.js")
+
 
 def render(content: Content) -> str:
     """Fill in the page. Users' text is only in the data, where no `<` is left to end its element."""
-    page, style, script = (
-        files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
-    )
+    folder = files(__package__)
+    page, style, *scripts = (folder.joinpath(name).read_text("utf-8") for name in PARTS)
     data = to_json(content, inf_nan_mode="null").decode().replace("<", "\\u003c")
-    return Template(page).substitute(style=style, library=get_plotlyjs(), data=data, script=script)
+    return Template(page).substitute(style=style, library=get_plotlyjs(), data=data, script="\n".join(scripts))

@@ -1,144 +1,133 @@
-"use strict";
-const data = JSON.parse(document.getElementById("data").textContent);
-const BLUE = "#2563c9", PALE_BLUE = "#8fb3f0", BAND = "rgba(37, 99, 201, 0.18)", GREY = "#8a93a5", MOST_MATCHES = 100, DAY = 864e5;
-const element = (id) => document.getElementById(id);
-const say = (id, text) => { element(id).textContent = text; };
-const make = (tag, text) => Object.assign(document.createElement(tag), { textContent: text ?? "" });
-const format = (options) => (value) => (value === null || value === undefined ? "–" : value.toLocaleString("en", options));
-const amount = (value) => format({ notation: Math.abs(value) < 1e6 ? "standard" : "compact", maximumSignificantDigits: 4 })(value);
-const percent = format({ style: "percent", maximumFractionDigits: 1 });
-const count = format({}), loss = format({ maximumSignificantDigits: 3 });
-// Plotly reads some tags in its labels.
-const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll("%{", "%&#123;");
-const span = data.future.length === 1 ? data.unit : `${data.future.length} ${data.unit}s`;
-const timeAxis = { type: data.numbered ? "linear" : "date" };
-
-function chart(id, traces, { xaxis, yaxis, ...layout } = {}) {
-  const axis = { fixedrange: true, automargin: true, gridcolor: "#eef1f6", zerolinecolor: "#c8cfdb" };
-  const usual = { margin: { t: 30, r: 8, b: 30, l: 40 }, legend: { orientation: "h", y: 1, yanchor: "bottom", traceorder: "normal" }, hovermode: "x unified" };
-  const font = { family: "system-ui, sans-serif", size: 12 };
-  Plotly.react(id, traces, { ...usual, font, xaxis: { ...axis, ...xaxis }, yaxis: { ...axis, ...yaxis }, ...layout }, { responsive: true, displayModeBar: false });
-}
+// Filling in each part of the page for the chosen target.
+const MOST_MATCHES = 100, MOST_SPANS = 4, steps = data.future.length;
+const chosenTarget = () => data.targets[element("variable").selectedIndex];
+const items = (sentences) => sentences.map((text) => make("li", ...withCode(text)));
+const swatch = (colour) => Object.assign(make("span"), { className: "swatch", style: `background: ${colour}` });
 
 function table(id, header, rows) {
-  const line = (tag, cells) => { const row = make("tr"); row.append(...cells.map((cell) => make(tag, cell))); return row; };
-  const whole = make("table");
-  whole.append(line("th", header), ...rows.map((cells) => line("td", cells)));
-  element(id).replaceChildren(...(rows.length ? [whole] : []));
+  const line = (tag, cells) => make("tr", ...cells.map((cell) => make(tag, ...[cell].flat())));
+  say(id, ...(rows.length ? [make("table", line("th", header), ...rows.map((cells) => line("td", cells)))] : []));
 }
 
-function fan(id, series) {
-  const edge = { x: data.future, mode: "lines", line: { width: 0, color: BAND } };
-  const forecast = { x: data.future, y: series.p50 ?? [], name: "forecast", mode: "lines", line: { color: BLUE, width: 2 } };
-  const band = [
-    { ...edge, y: series.p10 ?? [], name: "low", showlegend: false },
-    { ...edge, y: series.p90 ?? [], name: "80% range", fill: "tonexty", fillcolor: BAND, hovertemplate: "high : %{y}<extra></extra>" },
-  ];
-  // One step has no width to fill, so its range is a bar.
-  const bar = series.p50 && { array: [series.p90[0] - series.p50[0]], arrayminus: [series.p50[0] - series.p10[0]], symmetric: false, color: BLUE };
-  chart(id, [
-    { x: data.past, y: series.actual, name: "actual", mode: "lines+markers", marker: { size: 3 }, line: { color: "#222", width: 1.3 } },
-    ...(data.future.length > 1 ? [...band, forecast] : [{ ...forecast, name: "forecast, 80% range", mode: "markers", error_y: bar ?? {} }]),
-  ], { xaxis: timeAxis });
+function showTotal({ name, total, sum, comparison: { ahead, before, left_out } }) {
+  const change = ahead / before - 1, apart = left_out ? `, leaving out ${count(left_out)} series with gaps or masked values` : "";
+  const compared = before > 0 && data.past.length >= steps ? ` That is ${percent(Math.abs(change))} ${change < 0 ? "less" : "more"} than in the last ${periods(steps).replace(/^one /, "")} of data${apart}.` : "";
+  say("total", sum ? amount(sum.mean) : "None");
+  say("total-text", sum ? `${name} over ${periods(steps)}, 80% likely between ${amount(sum.p10)} and ${amount(sum.p90)}.${compared}` : `No series of ${name} has a forecast.`);
+  say("total-title", `Total ${name}, by ${data.unit}`);
+  const estimated = total.masked.some(Boolean) ? ["Where a value was masked, the total counts that series' usual value instead."] : [];
+  say("notes", ...items([...estimated, ...data.notes]));
+  totalChart(total);
 }
 
-function showTotal() {
-  const total = data.totals[element("variable").selectedIndex], steps = data.future.length, before = total.actual.slice(-steps);
-  const earlier = before.length === steps && !before.includes(null) ? before.reduce((sum, value) => sum + value) : 0;
-  const change = total.sum.mean / earlier - 1;
-  const gaps = total.with_gaps ? `, where ${count(total.with_gaps)} series had gaps` : "";
-  say("total", amount(total.sum.mean));
-  say("total-text", `${total.title} over ${steps === 1 ? "one " : ""}${span}, 80% likely between ${amount(total.sum.p10)} and ${amount(total.sum.p90)}.`
-    + (earlier > 0 ? ` That is ${percent(Math.abs(change))} ${change < 0 ? "less" : "more"} than was recorded in the last ${span} of data${gaps}.` : ""));
-  say("total-title", `Total ${total.title}, by ${data.unit}`);
-  fan("total-chart", total);
-}
-
-function showTrust() {
-  const backtest = data.backtest;
+function showTrust({ backtest, lately }) {
+  const [own, naive] = [backtest?.own, backtest?.reference].map((name) => backtest?.models.find((row) => row.model === name) ?? {});
+  const held = (scores) => `The 80% ranges held ${percent(scores.coverage80)} of the actuals.`;
+  const repeating = `Repeating the value of ${periods(data.season)} before`, error = (lately ?? own).wape ?? null;
+  const tested = backtest ? `${repeating} had ${percent(naive.wape)}.` : "";
+  say("trust", error === null ? "Unknown" : `${percent(error)} error`);
+  say("trust-text", !lately && !backtest ? "There was no backtest, so nothing is known about its accuracy yet."
+    : error === null ? "The actuals were all zero or missing, so the error has no percentage."
+    : lately ? `for one series in one ${data.unit}, in ${counted(lately.forecasts, "earlier forecast")} of the last ${periods(lately.periods).replace(/^one /, "")}. In sum that was ${leaning(lately.bias)}. ${held(lately)}`
+    : `for one series in one ${data.unit}, when tried on the recent past. ${tested} ${held(own)}`);
+  say("trust-backtest", ...(lately && backtest ? [quiet("span", `Tried on the recent past, the current model had ${percent(own.wape)}. ${tested}`)] : []));
   element("backtest").hidden = !backtest;
-  say("trust", "Unknown");
-  if (!backtest) return say("trust-text", "There was no backtest, so nothing is known about its accuracy yet.");
-  const [own, naive] = [backtest.own, backtest.reference].map((name) => backtest.models.find((row) => row.model === name) ?? {});
-  say("trust", `${percent(own.wape)} error`);
-  say("trust-text", `for one series in one ${data.unit}, when tried on the recent past. Repeating the last season had ${percent(naive.wape)}. The 80% ranges held ${percent(own.coverage80)} of the actuals.`);
+  if (!backtest) return;
+  say("season", `The yardstick, ${backtest.reference}, repeats the last season. A season is the stretch after which the pattern repeats: here, ${periods(data.season)}.`);
   table("leaderboard", ["Model", "Loss", "Error", "In 80% range", "Weight"],
-    backtest.models.map((row) => [row.model, loss(row.sql), percent(row.wape), percent(row.coverage80), percent(row.weight)]));
-  chart("calibration-chart", [
-    { x: [0, 1], y: [0, 1], mode: "lines", line: { color: GREY, dash: "dot" }, hoverinfo: "skip" },
-    { x: backtest.levels, y: backtest.shares, name: "actuals below", line: { color: BLUE } },
-  ], { showlegend: false, xaxis: { tickformat: ".0%", title: { text: "quantile" } }, yaxis: { tickformat: ".0%" } });
+    backtest.models.map((row) => [row.model, short(row.sql), percent(row.wape), percent(row.coverage80), percent(row.weight)]));
+  calibrationChart(backtest);
 }
 
-function showAttention() {
-  const unusual = Object.entries(data.unusual.counts).map(([status, series]) => `${status.replaceAll("_", " ")} (${count(series)})`).join(", ");
-  const items = [...data.attention, ...(unusual ? [`Some series were not forecast normally: ${unusual}.`] : [])];
-  element("attention").append(...(items.length ? items : ["Nothing. Every check passed."]).map((text) => make("li", text)));
-  element("notes").append(...data.notes.map((text) => make("li", text)));
-  const all = Object.values(data.unusual.counts).reduce((sum, series) => sum + series, 0), listed = data.unusual.rows.length;
+function showAttention({ unusual, concerned }) {
+  const statuses = Object.entries(unusual.counts).map(([status, series]) => `${status.replaceAll("_", " ")} (${count(series)})`).join(", ");
+  const sentences = [...data.attention, statuses && `Some series were not forecast normally: ${statuses}.`, concerned && "Look at the series that are listed under the chart."].filter(Boolean);
+  say("attention", ...items(sentences.length ? sentences : ["Nothing. Every check passed."]));
+  const all = Object.values(unusual.counts).reduce((sum, series) => sum + series, 0), listed = unusual.rows.length;
   say("unusual-text", !all ? "None." : listed < all ? `${count(listed)} of ${count(all)}. The view series_status has them all.` : "");
-  table("unusual", ["Series", "Status", "Why"], data.unusual.rows.map((row) => [row.title, row.status.replaceAll("_", " "), row.detail]));
+  table("unusual", ["Series", "Status", "Why"], unusual.rows.map((row) => [row.title, row.status.replaceAll("_", " "), withCode(row.detail)]));
+}
+
+function showUrgent({ name, series, concerned }) {
+  const urgent = series.filter((each) => each.urgent).sort((a, b) => b.stake - a.stake);
+  element("urgent").hidden = !urgent.length;
+  say("urgent-text", `Ranked by the ${name} at stake${urgent.length < concerned ? `: the first ${count(urgent.length)} of ${count(concerned)} series` : ""}. Choose one to see its chart.`);
+  say("urgent-list", ...urgent.map((each) => {
+    const button = make("button", make("span", make("b", each.title), " ", concerns(each)), make("span", amount(each.stake)));
+    button.onclick = () => { showSeries(each); element("series").scrollIntoView(); };
+    return make("li", button);
+  }));
+}
+
+function describeMark(series, { masked, colour, meaning, spans }) {
+  const one = (span) => between(times[span[0]], times[span.at(-1)]) + (masked && span.length === 1 && series.recorded[span[0]] !== null ? ` (recorded ${exact(series.recorded[span[0]])})` : "");
+  const more = spans.length > MOST_SPANS ? `, and ${count(spans.length - MOST_SPANS)} earlier` : "";
+  return make("li", swatch(colour), `${meaning}: ${spans.slice(-MOST_SPANS).map(one).join(", ")}${more}.`);
 }
 
 function showSeries(series, button) {
   element("matches").querySelector(".chosen")?.classList.remove("chosen");
-  button.classList.add("chosen");
+  button?.classList.add("chosen");
+  element("series").hidden = !series;
+  if (!series) return;
   say("series-title", series.title);
-  say("series-text", !series.p50 ? "It was not forecast." : series.wape === null ? "" : `Its error in the backtest was ${percent(series.wape)}.`);
-  fan("series-chart", series);
-  const moves = series.effects?.some((each) => each.effect.some(Boolean));
-  element("effects").hidden = !moves;
-  if (!moves) return;
-  const bars = series.effects.map((each) => ({ type: "bar", x: data.future, y: each.effect, name: plain(each.covariate) }));
-  chart("effects-chart", bars, { barmode: "relative", showlegend: true, xaxis: data.future.length > 1 ? timeAxis : { type: "category" } });
+  say("series-text", [
+    series.categories && `${series.categories}.`, !series.mean && "It has no forecast.",
+    series.wape !== null && `Its error in the backtest was ${percent(series.wape)}.`, concerns(series),
+  ].filter(Boolean).join(" "));
+  say("marks", ...marksOf(series).map((mark) => describeMark(series, mark)));
+  seriesChart(series);
+  element("effects").hidden = !series.effects?.some((each) => each.effect.some(Boolean));
+  if (element("effects").hidden) return;
+  // Plotly's own legend cannot wrap a long name.
+  say("effects-legend", ...series.effects.map((each, index) => make("span", swatch(PALETTE[index % PALETTE.length]), each.covariate)));
+  effectsChart(series.effects);
 }
 
 function showMatches() {
-  const text = element("search").value.toLowerCase().trim(), words = text.split(/\s+/);
-  const found = data.series.filter((series) => words.every((word) => series.title.toLowerCase().includes(word)));
-  if (element("order").value === "loss") found.sort((a, b) => (b.loss ?? -1) - (a.loss ?? -1));
-  const isExact = (series) => Number(words.every((word) => series.title.toLowerCase().split(/[\s,]+/).includes(word)));
-  found.sort((a, b) => isExact(b) - isExact(a));
+  const all = chosenTarget().series, byError = element("order").value === "error", isPartial = all.length < data.series_count;
+  const { found, isExact } = search(byError ? [...all].sort((a, b) => (b.wape ?? -1) - (a.wape ?? -1)) : all, element("search").value);
+  const holds = `This page holds ${count(all.length)} of the ${count(data.series_count)} series`;
+  say("series-scope", isPartial ? `${holds}: the largest, those that most need attention, and the worst in the backtest.` : "");
   const buttons = found.slice(0, MOST_MATCHES).map((series) => {
-    const button = make("button", series.title);
+    const button = make("button", make("span", series.title), quiet("span", byError ? percent(series.wape) : ""));
     button.onclick = () => showSeries(series, button);
     return button;
   });
-  const rest = found.length > MOST_MATCHES ? `${count(found.length - MOST_MATCHES)} more; search to find them.` : found.length ? "" : "No series matches.";
-  element("matches").replaceChildren(...buttons, Object.assign(make("p", rest), { className: "quiet" }));
-  buttons[0]?.click();
+  // The series that was meant may not be on the page, so a near match must not pass for it.
+  const mayBeAbsent = isPartial && !isExact;
+  const why = mayBeAbsent ? `No exact match. ${holds}, and the view \`latest_forecast\` has the rest.` : found.length ? "" : "No series matches.";
+  const rest = found.length > MOST_MATCHES ? `${count(found.length - MOST_MATCHES)} more; search to find them.` : "";
+  say("matches", ...(why ? [quiet("p", ...withCode(why))] : []), ...buttons, quiet("p", rest));
+  why ? showSeries(null) : buttons[0].click();
 }
 
-function showLive() {
-  if (!data.live.length) return say("live-text", "No earlier forecast has actuals yet.");
-  say("live-text", "The loss of each date's forecast on the actuals that came later. Lower is better.");
-  const line = (key, name, style) => ({ x: data.live.map((row) => row.as_of), y: data.live.map((row) => row[key]), name, mode: "lines+markers", line: style });
-  // Left to itself, Plotly puts several ticks within one day.
-  const days = (Date.parse(data.live.at(-1).as_of) - Date.parse(data.live[0].as_of)) / DAY;
-  chart("live-chart", [
-    line("loss", "forecast", { color: BLUE }), line("promised_loss", "its backtest", { color: PALE_BLUE, dash: "dot" }), line("naive_loss", "last season", { color: GREY }),
-  ], { height: 280, xaxis: { type: "date", tick0: data.live[0].as_of, dtick: DAY * Math.max(Math.ceil(days / 4), 1), tickformat: "%b %-d<br>%Y" }, yaxis: { rangemode: "tozero" } });
+function showLive({ live }) {
+  say("live-text", live.length ? "How each date's forecast did on the actuals that came later. A bias above zero means that it was too high." : "No earlier forecast has actuals yet.");
+  element("live-chart").hidden = !live.length;
+  if (live.length) liveChart(live);
 }
 
 function showCovariates() {
-  const measured = data.covariates.filter((row) => row.improvement !== null).reverse();
-  say("covariates-text", !data.covariates.length ? "The project has none that change over time."
-    : measured.length ? "How much of the backtest's loss each one removes, beside screening's verdict."
+  const largest = Math.max(...data.covariates.map((row) => row.improvement ?? 0)), isMeasured = data.covariates.some((row) => row.improvement !== null);
+  const bar = ({ improvement }) => [percent(improvement), Object.assign(make("div"), { className: "bar", style: `width: ${improvement > 0 ? (100 * improvement) / largest : 0}%` })];
+  say("covariates-text", ...withCode(!data.covariates.length ? "The project has none that change over time."
+    : isMeasured ? `How much of the backtest's loss each one removes${data.targets.length > 1 ? ", over all targets together" : ""}, and whether screening kept it.`
     : data.explained ? "Screening's verdicts."
-    : "Screening's verdicts. Run nightcast explain to see what each covariate does.");
-  table("verdicts", ["Covariate", "Kept", "Why"], data.covariates.map((row) => [row.covariate, row.kept ? "yes" : "no", row.reason]));
-  element("importance-chart").hidden = !measured.length;
-  if (!measured.length) return;
-  chart("importance-chart", [{ type: "bar", orientation: "h", x: measured.map((row) => row.improvement), y: measured.map((row) => plain(row.covariate)), marker: { color: BLUE } }],
-    { height: 70 + 28 * measured.length, hovermode: "closest", xaxis: { tickformat: ".1~%" }, yaxis: { type: "category", ticksuffix: " " } });
+    : "Screening's verdicts. Run `nightcast explain` to see what each covariate does."));
+  table("verdicts", ["Covariate", "Loss removed", "Kept", "Why"], data.covariates.map((row) => [row.covariate, bar(row), row.kept ? "yes" : "no", withCode(row.reason)]));
+}
+
+function showTarget() {
+  for (const show of [showTotal, showTrust, showAttention, showUrgent, showMatches, showLive]) show(chosenTarget());
 }
 
 document.title = `${data.name}: forecast of ${data.as_of}`;
 say("name", data.name);
-say("scope", `Forecast of ${data.as_of}, for ${count(data.series_count)} series. It covers ${data.future.length > 1 ? `${data.future[0]} to ` : ""}${data.future.at(-1)}.`);
-say("series-scope", data.series.length < data.series_count ? `This page holds ${count(data.series.length)} of the ${count(data.series_count)} series: the largest, and the worst in the backtest.` : "");
-element("variable").append(...data.totals.map((total) => make("option", total.title)));
-element("variable").hidden = data.totals.length < 2;
-element("variable").onchange = showTotal;
+say("scope", `Forecast of ${data.as_of}, for ${count(data.series_count)} series. It covers ${periods(steps)}: ${between(data.future[0], data.future.at(-1))}${data.within_days ? `, in ${clock}` : ""}.`);
+say("variable", ...data.targets.map((target) => make("option", target.name)));
+element("targets").hidden = data.targets.length < 2;
+element("variable").onchange = showTarget;
 element("search").oninput = element("order").onchange = showMatches;
-for (const show of [showTotal, showTrust, showAttention, showMatches, showLive, showCovariates]) show();
+showTarget();
+showCovariates();

@@ -1,6 +1,6 @@
 """The recent history and the forecast of the series that a chart shows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import polars as pl
@@ -12,21 +12,23 @@ from ...stages.cleaning.output import CleanPanel
 from ...stages.panel.labels import labelled
 from ...stages.publish.publication import PublishedRun
 
-BANDS = ("p10", "p50", "p90")
+FORECAST = ("mean", "p10", "p50", "p90")
+
+
+def shown_periods(panel: CleanPanel) -> tuple[range, range]:
+    """Return the periods of the history that is shown, and of the forecast."""
+    start, layout = panel.cutoff + 1, panel.layout
+    return range(start - min(shown_steps(layout), panel.steps), start), range(
+        start + layout.gap, start + layout.horizon
+    )
 
 
 def times(published: PublishedRun) -> tuple[list[str], list[str]]:
-    """Return the labels of the history that is shown, and of the forecast, on the local clock."""
-    panel, cutoff = published.panel, published.panel.cutoff
-    before = np.arange(cutoff - min(shown_steps(panel.layout), panel.steps), cutoff) + 1
-    labels = (
-        wall_clock(published.panel.calendar.labels(p))
-        for p in (before, cutoff + 1 + np.arange(panel.layout.gap, panel.layout.horizon))
-    )
-    clock = "%Y-%m-%d %H:%M:%S" if panel.calendar.within_days else "%Y-%m-%d"
-    past, future = (
-        each.cast(str) if published.panel.calendar.numbered else each.dt.to_string(clock) for each in labels
-    )
+    """Return the labels of `shown_periods`, on the local clock."""
+    calendar = published.panel.calendar
+    clock = "" if not calendar.within_days else " %H:%M:%S" if calendar.step % 60 else " %H:%M"
+    labels = (wall_clock(calendar.labels(periods)) for periods in shown_periods(published.panel))
+    past, future = (each.cast(str) if calendar.numbered else each.dt.to_string(f"%Y-%m-%d{clock}") for each in labels)
     return past.to_list(), future.to_list()
 
 
@@ -38,18 +40,32 @@ def title(panel: CleanPanel) -> pl.Expr:
 
 
 def histories(published: PublishedRun, narrow: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
-    """Read each series' keys, labels, `actual` and `size`. `narrow` cuts each chunk down, which bounds memory."""
+    """Read each series' keys, labels, history and `size`. `narrow` cuts each chunk down, which bounds memory."""
     return pl.concat(narrow(_recent(file.load())) for file in published.panel.chunk_files(kept=()))
 
 
 def _recent(chunk: CleanChunk) -> pl.DataFrame:
-    recent = chunk.believed[:, -shown_steps(chunk.layout) :]
-    return labelled(chunk).with_columns(actual=recent, size=np.nansum(np.abs(recent), axis=1))
+    """`actual` is `recorded` without what was masked. `reasons` goes on through the forecast."""
+    shown = slice(-shown_steps(chunk.layout), None)
+    actual, (past, future) = chunk.believed[:, shown], np.split(chunk.reasons_at(), [chunk.steps], axis=1)
+    return labelled(chunk).with_columns(
+        actual=actual,
+        recorded=chunk.own[:, shown],
+        reasons=np.hstack([past[:, shown], future[:, chunk.layout.gap :]]),
+        size=np.nansum(np.abs(actual), axis=1),
+    )
+
+
+def at_every_step(panel: CleanPanel, rows: pl.LazyFrame, keys: list[str], columns: Sequence[str]) -> pl.DataFrame:
+    """Gather each column into a list over the forecast's steps, with a null where there is no row."""
+    steps = panel.calendar.labels(shown_periods(panel)[1]).to_frame().lazy()
+    grid = rows.select(keys).unique().join(steps, how="cross").join(rows, on=[*keys, "timestamp"], how="left")
+    return grid.group_by(keys).agg(pl.col(columns).sort_by("timestamp")).collect()
 
 
 def with_forecasts(published: PublishedRun, series: pl.DataFrame) -> pl.DataFrame:
-    """Add the `title`, and a list for each of `BANDS`. They are null for a series that was not forecast."""
+    """Add the `title`, and a list for each of `FORECAST`. They are null for a series that has no rows at all."""
     keys = published.panel.key_columns
     rows = published.candidate.rows().join(series.lazy().select(keys), on=keys, how="semi")
-    bands = rows.group_by(keys).agg(pl.col(BANDS).sort_by("timestamp")).collect()
-    return series.join(bands, on=keys, how="left", maintain_order="left").with_columns(title(published.panel))
+    lists = at_every_step(published.panel, rows, keys, FORECAST)
+    return series.join(lists, on=keys, how="left", maintain_order="left").with_columns(title(published.panel))
