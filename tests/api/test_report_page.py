@@ -160,7 +160,7 @@ def test_every_number_on_the_first_screen_is_a_query_for_the_chosen_target_and_l
     """).row(0)
     assert numbers(page, "#trust") + numbers(page, "#trust-text") == as_shown(live)
     own, naive = (backtest_error(shops, f"{newest} AND model = '{name}'") for name in ("ridge", "seasonal_naive"))
-    assert numbers(page, "#trust-backtest") == as_shown([own, 7, naive])
+    assert numbers(page, "#trust-backtest") == as_shown([own, naive])
     ended = shops.value(f"SELECT count(*) FROM series_status WHERE status = 'ended' AND {newest}")
     assert f"ended ({ended})" in page.inner_text("#attention")
     assert all(text.strip().endswith(target) for text in page.locator("#matches button").all_inner_texts())

@@ -23,8 +23,8 @@ function showTotal({ name, total, sum, comparison: { ahead, before, left_out } }
 function showTrust({ backtest, lately }) {
   const [own, naive] = [backtest?.own, backtest?.reference].map((name) => backtest?.models.find((row) => row.model === name) ?? {});
   const held = (scores) => `The 80% ranges held ${percent(scores.coverage80)} of the actuals.`;
-  const repeating = `Repeating the value of ${periods(data.season)} before`, error = (lately ?? own).wape ?? null;
-  const tested = backtest ? `${repeating} had ${percent(naive.wape)}.` : "";
+  const error = (lately ?? own).wape ?? null;
+  const tested = backtest ? `Simply repeating earlier values had ${percent(naive.wape)}.` : "";
   say("trust", error === null ? "Unknown" : `${percent(error)} error`);
   say("trust-text", !lately && !backtest ? "There was no backtest, so nothing is known about its accuracy yet."
     : error === null ? "The actuals were all zero or missing, so the error has no percentage."
@@ -33,7 +33,7 @@ function showTrust({ backtest, lately }) {
   say("trust-backtest", ...(lately && backtest ? [quiet("span", `Tried on the recent past, the current model had ${percent(own.wape)}. ${tested}`)] : []));
   element("backtest").hidden = !backtest;
   if (!backtest) return;
-  say("season", `The yardstick, ${backtest.reference}, repeats the last season. A season is the stretch after which the pattern repeats: here, ${periods(data.season)}.`);
+  say("season", `The yardstick, ${backtest.reference}, repeats the last season. A season is the stretch after which the pattern repeats: here, ${periods(data.season)}. With less history than that, it repeats the last value.`);
   table("leaderboard", ["Model", "Loss", "Error", "In 80% range", "Weight"],
     backtest.models.map((row) => [row.model, short(row.sql), percent(row.wape), percent(row.coverage80), percent(row.weight)]));
   calibrationChart(backtest);

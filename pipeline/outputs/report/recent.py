@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from ...core.history import Floats, mean_of_present
+from ...stages.cleaning.arrays import row_quantiles
 from ...stages.cleaning.chunk import CleanChunk
 from ...stages.cleaning.output import CleanPanel
 from ...stages.cleaning.reasons import FIRST_MASKED, FIRST_UNSCORED, Reason
@@ -33,8 +34,8 @@ def _summarise(chunk: CleanChunk, shown: int, span: int) -> tuple[pl.DataFrame, 
     recorded, missing = chunk.own[:, -shown:], chunk.missing[:, -shown:]
     reasons = np.where(chunk.inherited, Reason.NONE, chunk.reasons_at()[:, : chunk.steps])[:, -shown:]
     is_masked, trading = reasons >= FIRST_UNSCORED, np.where(reasons < FIRST_MASKED, recorded, np.nan)
-    seasonal = _seasonal_means(trading, chunk.layout.season)
-    usual = np.where(np.isnan(seasonal), mean_of_present(trading)[:, None], seasonal)
+    seasonal = _seasonal_medians(trading, chunk.layout.season)
+    usual = np.where(np.isnan(seasonal), row_quantiles(trading, 0.5)[0], seasonal)
     # A total would dip where a value is masked, unless something stood in for it.
     actual = np.where(is_masked, usual, recorded)
     off_by, newest = np.abs(np.nan_to_num(actual) - np.nan_to_num(recorded)), slice(-max(span, FEWEST_PERIODS), None)
@@ -60,12 +61,12 @@ def _summarise(chunk: CleanChunk, shown: int, span: int) -> tuple[pl.DataFrame, 
     return series, _add_up(cells)
 
 
-def _seasonal_means(values: Floats, season: int) -> Floats:
-    """Return for each step its row's mean at that point of the season."""
-    means = np.empty_like(values)
+def _seasonal_medians(values: Floats, season: int) -> Floats:
+    """Return for each step its row's median at that point of the season."""
+    medians = np.empty_like(values)
     for point in range(min(season, values.shape[1])):
-        means[:, point::season] = mean_of_present(values[:, point::season])[:, None]
-    return means
+        medians[:, point::season] = row_quantiles(values[:, point::season], 0.5)[0]
+    return medians
 
 
 def _add_up(cells: pl.DataFrame) -> pl.DataFrame:
