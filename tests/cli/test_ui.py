@@ -54,4 +54,4 @@ def test_runs_from_the_command_line_show_with_their_lineage_chart_checks_and_acc
         expect(page.get_by_text("Has the unit changed?").first).to_be_visible()
         page.goto(f"{address}/assets/test/live_accuracy")
         page.get_by_role("button", name="Plots").click()
-        expect(page.locator("canvas")).to_have_count(10)  # the row count, and eight measures of accuracy
+        expect(page.locator("canvas")).to_have_count(10)  # the row count, and nine measures of accuracy

@@ -116,8 +116,11 @@ class DataChecks:
     def _doubts(self) -> dict[str, Floats]:
         tally, day = self._tally, self._timeline.day
         shares = {name: self._share(getattr(tally, name), day) for name in ("lacking", "outliers", "larger", "smaller")}
+        # A fall has lasted if it holds over the whole span, and did on the span's first day.
+        lasting = self._timeline.lasting
+        at_first = np.pad(shares["lacking"], (lasting - day, 0))[: self._panel.steps]
         return shares | {
-            "fallen": self._share(tally.lacking, self._timeline.lasting),
+            "fallen": np.minimum(self._share(tally.lacking, lasting), at_first),
             "outlier_size": self._share(tally.outlier_size, day, whole=tally.size),
         }
 
