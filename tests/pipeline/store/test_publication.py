@@ -3,7 +3,6 @@ import shutil
 from datetime import date, datetime
 
 import duckdb
-import numpy as np
 import polars as pl
 import pytest
 from workspace import SALES, TINY_DEEPAR, daily_sales
