@@ -125,6 +125,11 @@ def mean_of_present(values: Floats, axis: int | None = 1) -> Floats:
         return np.sum(values, axis, np.float64, where=present) / present.sum(axis)
 
 
+def is_whole(values: Floats) -> Flags:
+    """Return, for each row, whether all its values present are whole numbers."""
+    return ~np.any(values % 1 > 0, axis=1)
+
+
 def last_present(values: Floats) -> tuple[Floats, Integers]:
     """Return the last value along axis 1 that is not NaN, and how many positions lie after it."""
     age = (~np.isnan(values[:, ::-1])).argmax(axis=1)

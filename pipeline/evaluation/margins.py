@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from ..core.history import Flags, Floats, Integers
+from ..core.history import Flags, Floats, Integers, is_whole
 from ..core.prediction import LEVELS, MEDIAN, Prediction, interpolate_quantiles
 
 TAIL_STRETCH = (-0.5, 1.0)  # To meet the mean, the upper tail may become half or twice as long.
@@ -30,7 +30,7 @@ class Margins:
         quantiles, bounds = (
             np.where(present[..., None], each, 0) for each in (prediction.quantiles, prediction.bounds)
         )
-        has_fractions = np.any(history % 1 > 0, axis=1)
+        has_fractions = ~is_whole(history)
         has_fractions[np.isnan(history).all(axis=1)] = has_fractions.any()  # A new series is like its neighbours.
         return cls(np.where(present, prediction.mean, 0), quantiles, bounds, present, ~has_fractions)
 

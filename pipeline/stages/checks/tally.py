@@ -11,6 +11,7 @@ from ..cleaning.expectation import SEASONS, Expectation
 from ..cleaning.outliers import FAR, GROSS
 from ..cleaning.reasons import FIRST_MASKED, Reason
 from ..cleaning.timeline import Timeline
+from ..panel.gaps import has_begun
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def tally_chunk(file: CleanFile, timeline: Timeline, new: int) -> Tally:
     """Tally one chunk, of which the last `new` steps have not been published."""
     chunk = file.load()
     reasons, sizes, given = chunk.reasons_at()[:, : chunk.steps], np.abs(np.nan_to_num(chunk.own)), chunk.given
-    started, is_outlier = np.logical_or.accumulate(given, axis=1), reasons == Reason.OUTLIER
+    started, is_outlier = has_begun(given), reasons == Reason.OUTLIER
     # An end that the user has declared is no surprise, and nor is one from before the last publication.
     was_selling = np.any(sizes[:, -new - timeline.lasting :] > 0, axis=1) & ~chunk.has_known_end
     is_lacking = np.isin(reasons, (Reason.LATE, Reason.INCOMPLETE)) | ((reasons == Reason.ENDED) & was_selling[:, None])

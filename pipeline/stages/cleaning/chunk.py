@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ...core.history import Flags, Floats, History, Integers
+from ...core.history import Flags, Floats, History, Integers, is_whole
 from ...core.prediction import Prediction, Status
 from ..panel.chunk import Chunk, ChunkFile
 from .origin import Origin
@@ -66,7 +66,7 @@ class CleanChunk(Chunk):
         reasons = self.reasons_at()[:, self.steps :]
         zeros, blanks = (flags.sum(axis=1, keepdims=True) for flags in (self.target == 0, self.missing))
         # A price or a reading has no value while a shop is shut, but a count is zero.
-        can_be_zero = (zeros > 0) | ~np.any(self.target % 1 > 0, axis=1, keepdims=True)
+        can_be_zero = (zeros > 0) | is_whole(self.target)[:, None]
         is_absent = np.isin(reasons, (Reason.NOT_LAUNCHED, Reason.ENDED)) & (zeros <= blanks)
         is_absent |= (reasons == Reason.CLOSED) & ~can_be_zero
         return (~is_absent | self.means_zero[:, None]) & (prediction.status != Status.NOT_FORECAST)[:, None]

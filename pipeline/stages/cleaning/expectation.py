@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.history import Flags, Floats, mean_of_present
+from ...core.history import Flags, Floats, is_whole, mean_of_present
 from ...models.bounds import is_signed
 from .arrays import at_steps, median_of, row_quantiles
 from .timeline import Timeline
@@ -22,7 +22,7 @@ class Expectation:
         self.values, self._known, self._timeline = values, known, timeline
         self._season = timeline.season(values.shape[1])
         (self.typical,) = row_quantiles(np.abs(np.where(values == 0, np.nan, values)), 0.5)
-        self.is_count = ~(values % 1 > 0).any(axis=1, keepdims=True)
+        self.is_count = is_whole(values)[:, None]
         self.allowance = np.maximum(np.float32(COUNT_ALLOWANCE) * self.is_count, SIZE_ALLOWANCE * self.typical)
         self.is_signed = is_signed(values)[:, None]  # Ratios mean nothing for such a series.
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...core.history import Flags, Floats, Future, History, Integers
+from ...core.history import Flags, Floats, Future, History, Integers, is_whole
 from ...core.prediction import LEVELS, NORMAL_SCORES, Prediction
 from ...models.bounds import bounded, natural_bounds
 from ...models.postprocessing import postprocess, refuse_misshapen
@@ -106,7 +106,7 @@ class Origin:
 
     @cached_property
     def _is_count(self) -> Flags:
-        return ~np.any(self.history.target % 1 > 0, axis=1, keepdims=True)
+        return is_whole(self.history.target)[:, None]
 
     @property
     def _clocks_are_steady(self) -> bool:
