@@ -10,8 +10,9 @@ from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
+from in_process import todays_run
 from tasks import FEV_TASKS, TASKS, task_spec, write_task
-from workbench import Result, cached, print_table, todays_run
+from workbench import Result, cached, print_table
 
 from nightcast.pipeline.stages.checks.stage import Checks
 from nightcast.pipeline.stages.graph import run_stages

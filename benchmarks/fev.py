@@ -16,8 +16,9 @@ from pathlib import Path
 from statistics import geometric_mean, mean
 
 import polars as pl
+from in_process import todays_run
 from tasks import score, task_spec, write_task
-from workbench import Result, cached, print_table, todays_run
+from workbench import Result, cached, print_table
 
 from nightcast import api
 from nightcast.pipeline.stages.graph import run_stages

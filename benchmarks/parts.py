@@ -16,7 +16,8 @@ import polars as pl
 import statsmodels.api as sm
 import torch
 from held_out import read_rossmann
-from workbench import Result, cached, print_table, todays_run, write_project
+from in_process import todays_run
+from workbench import Result, cached, print_table, write_project
 
 from nightcast.pipeline.models.features.sampler import Sampler
 from nightcast.pipeline.models.features.shape import Shape

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,9 @@ REQUIREMENTS = {
 
 
 def environment(peer: str) -> Path:
-    """Its interpreter, with the release of torch that Nightcast runs on."""
+    """Its interpreter, with the release of torch that Nightcast runs on. A GPU host may have the peer already."""
+    if find_spec(peer):
+        return Path(sys.executable)
     folder = ROOT / "benchmarks/.work/peers" / peer
     python, torch = folder / "bin/python", f"torch=={version('torch').partition('+')[0]}"
     if not (folder / "installed").exists():

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from workbench import todays_run
+from in_process import todays_run
 
 from nightcast.api.published import newest_publication
 from nightcast.pipeline.core.prediction import Prediction

@@ -15,7 +15,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import yaml
-from workbench import DATA, ROOT, Result, cached, print_table, todays_run, write_project
+from in_process import todays_run
+from workbench import DATA, ROOT, Result, cached, print_table, write_project
 
 from nightcast.pipeline.stages.graph import run_stages
 from nightcast.pipeline.stages.sums.stage import Sums

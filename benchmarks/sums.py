@@ -13,8 +13,9 @@ import numpy as np
 import polars as pl
 import replenishment as vn2
 import yaml
+from in_process import todays_run
 from tasks import task_folder, write_task
-from workbench import Result, cached, print_table, todays_run, write_project
+from workbench import Result, cached, print_table, write_project
 
 from nightcast.pipeline.stages.graph import run_stages
 from nightcast.pipeline.stages.sums.stage import Sums

@@ -16,13 +16,6 @@ from typing import Any
 import psutil
 import yaml
 
-from nightcast.api.running import ingest_now
-from nightcast.pipeline.config import clock
-from nightcast.pipeline.config.file import ProjectFile
-from nightcast.pipeline.core.executors import InlineExecutor
-from nightcast.pipeline.store.run import Run
-from nightcast.pipeline.store.store import Store
-
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ["NIGHTCAST_DATA"]).resolve()
 SOURCE = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(ROOT.glob("pipeline/**/*.py"))))
@@ -46,12 +39,6 @@ def cached(name: str, work: Callable[[Path], Result]) -> Result:
 def write_project(folder: Path, **settings: Any) -> Path:
     (path := folder / "nightcast.yaml").write_text(yaml.safe_dump({"name": "benchmark"} | settings, sort_keys=False))
     return path
-
-
-def todays_run(project: Path) -> Run:
-    """Ingest the sources, and return a run with which stages can be called in this process."""
-    ingest_now(file := ProjectFile(project))
-    return Run(file.project, Store.of(file), clock.today(file.project), InlineExecutor())
 
 
 def measure(command: Sequence[str | Path], folder: Path, check: bool = True) -> Result:
