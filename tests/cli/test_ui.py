@@ -39,7 +39,7 @@ def address(workspace):
 
 
 @needs_chromium
-def test_runs_from_the_command_line_show_with_their_lineage_chart_checks_and_accuracy(address):
+def test_runs_from_the_command_line_show_with_their_lineage_chart_checks_and_accuracy(workspace, address):
     expect.set_options(timeout=60_000)
     with new_page() as page:
         page.goto(f"{address}/locations/nightcast/jobs/test_forecast/runs")
@@ -55,3 +55,20 @@ def test_runs_from_the_command_line_show_with_their_lineage_chart_checks_and_acc
         page.goto(f"{address}/assets/test/live_accuracy")
         page.get_by_role("button", name="Plots").click()
         expect(page.locator("canvas")).to_have_count(10)  # the row count, and nine measures of accuracy
+        assert_backfilled_dates_have_scores_or_a_reason(page, workspace, address)
+
+
+def assert_backfilled_dates_have_scores_or_a_reason(page, workspace, address):
+    """The first date has no earlier forecast to score. The second scores the first, one step ahead."""
+
+    def metadata(name):
+        return page.get_by_role("row").filter(has=page.get_by_text(name, exact=True)).get_by_role("cell").nth(-2)
+
+    partition = f"{address}/assets/test/live_accuracy?view=partitions&partition="
+    page.goto(f"{partition}{YESTERDAY - timedelta(1)}")
+    expect(metadata("why it is empty")).to_contain_text("none of them covers those periods")
+    own = workspace.query(metadata("own scores").inner_text()).row(0, named=True)
+    assert (own["as_of"], own["kind"], own["step"]) == (YESTERDAY - timedelta(1), "backfill", 1)
+    page.goto(f"{partition}{YESTERDAY}")
+    for name in ("points", "loss", "wape", "bias", "coverage80"):
+        assert float(metadata(name).inner_text()) == pytest.approx(own[name], abs=1e-3)

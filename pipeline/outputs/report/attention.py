@@ -3,8 +3,8 @@
 import polars as pl
 
 from ...stages.publish.publication import PublishedRun
+from .periods import shown_periods
 from .recent import DOUBTS
-from .series import shown_periods
 from .track_record import TrackRecord
 
 LARGE_BIAS, LARGE_CHANGE = 0.2, 0.25

@@ -1,6 +1,6 @@
 // Drawing charts with Plotly.
-const BLUE = "#2563c9", PALE_BLUE = "#7fa3e0", BAND = "rgba(37, 99, 201, 0.18)", GREY = "#8a93a5", ORANGE = "#e08a00", DAY = 864e5;
-const PALETTE = [BLUE, ORANGE, "#2e8b57", "#d33333", "#8e5bd0", "#9c6b4e", "#d6609a", GREY, "#a89f68", "#4f9aa8"];
+const BLUE = "#2563c9", PALE_BLUE = "#7fa3e0", BAND = "rgba(37, 99, 201, 0.18)", GREY = "#8a93a5", ORANGE = "#e08a00", GREEN = "#2e8b57", DAY = 864e5;
+const PALETTE = [BLUE, ORANGE, GREEN, "#d33333", "#8e5bd0", "#9c6b4e", "#d6609a", GREY, "#a89f68", "#4f9aa8"];
 const TEXT_ONLY = "%{text}<extra></extra>";
 // Plotly reads some tags in its labels.
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll("%{", "%&#123;");
@@ -78,8 +78,12 @@ function seriesChart(series) {
       mode: "lines+markers", marker: { size: 3 }, line: { color: PALE_BLUE, width: 1.3, dash: "dot" }, hovertemplate: TEXT_ONLY,
     };
   });
+  const overridden = series.final ? [{
+    x: data.future, y: series.final, text: series.final.map((value) => `overridden to ${amount(value)}`), name: "overrides",
+    mode: "lines+markers", marker: { symbol: "diamond", size: 8 }, line: { color: GREEN, width: 2 }, hovertemplate: TEXT_ONLY,
+  }] : [];
   const foot = { yaxis: { domain: [0.07, 1] }, yaxis2: { domain: [0, 0.06], visible: false, fixedrange: true }, hoversubplots: "axis", xaxis: { ...timeAxis("series-chart", times), anchor: "y2" } };
-  fan("series-chart", actual, series, [...earlier, ...marks], marks.length ? foot : {});
+  fan("series-chart", actual, series, [...earlier, ...overridden, ...marks], marks.length ? foot : {});
 }
 
 function effectsChart(effects) {

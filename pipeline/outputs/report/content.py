@@ -4,8 +4,6 @@ from typing import Any
 
 import polars as pl
 
-from ...core.calendar import Calendar
-from ...core.frequency import DAY, WEEK
 from ...core.prediction import DECILES, quantile_name
 from ...evaluation.metrics import leaderboard, metrics
 from ...stages.candidate.stage import STATUS_PARTS
@@ -13,32 +11,36 @@ from ...stages.cleaning.reasons import FIRST_UNSCORED, Reason
 from ...stages.explanations import EFFECT_PARTS, Explanations
 from ...stages.panel.labels import label
 from ...stages.publish.publication import PublishedRun
-from ...stages.sums.stage import grand_totals
+from ...stages.sums.stage import ORDERS, grand_totals
 from ...stages.training.selection import REFERENCE
+from ...store.records import records_of
 from ...store.scoring import scoring_key
 from .attention import old_data, with_stakes
+from .orders import order_list
+from .overrides import OVERRIDE_MARKS, AppliedOverrides
+from .periods import shown_periods, times, unit_name
 from .recent import read_recent
-from .series import at_every_step, histories, shown_periods, times, title, with_forecasts
+from .series import at_every_step, histories, title, with_forecasts
+from .totals import total_tables
 from .track_record import MOST_EARLIER, TrackRecord
 
 MOST_NUMBERS = 600_000  # in the series' charts; about 4 MB
 MOST_SERIES, MOST_UNUSUAL, MOST_URGENT = 2000, 200, 20
 WORST_SHARE = 0.25
 FAN = ("mean", "p10", "p90")  # The line is the mean, since only means add up to the total.
-UNITS = {
-    "second": {1: "second", 60: "minute", 3600: "hour", DAY: "day", WEEK: "week"},
-    "business_day": {1: "business day"},
-    "month": {1: "month", 3: "quarter", 12: "year"},
-}
 Content = dict[str, Any]
 
 
 def content(published: PublishedRun, explanations: Explanations | None, attention: list[str]) -> Content:
     """Gather the page's data. `attention` is what the project's status has to say."""
-    panel, (past, future), recent = published.panel, times(published), read_recent(published.panel)
+    panel, (past, future), recent = published.panel, times(published.panel), read_recent(published.panel)
+    store = published.run.store
+    views = {view: each.rows() for view, each in records_of(store, published.publication.record(store)).items()}
+    overrides = AppliedOverrides.of(panel, views)
     with TrackRecord.open(published) as record:
         series = with_stakes(_with_figures(published, recent.series), record)
-        charts = _charts(published, explanations, record, _choose(published, series))
+        charts = _charts(published, explanations, record, overrides, _choose(published, series, overrides))
+        results = {name: record.override_results(name) for name in panel.layout.variables}
         by_date, lately = record.by_date(), record.lately()
     by_step, over_horizon = _grand_totals(published)
     lines = recent.totals.join(at_every_step(panel, by_step.lazy(), ["variable"], FAN), on="variable", how="left")
@@ -52,6 +54,10 @@ def content(published: PublishedRun, explanations: Explanations | None, attentio
             "concerned": (series.filter(variable=name)["stake"] > 0).sum(),
             "lately": _only(lately, name),
             "live": by_date.filter(variable=name).to_dicts(),
+            "totals": total_tables(panel, views, name),
+            "orders": order_list(panel, views[ORDERS], name) if ORDERS in views else None,
+            "overrides": overrides.summary(name) if overrides else None,
+            "override_results": results[name],
             "unusual": _unusual(published, name),
             "backtest": _backtest(published, name) if panel.windows else None,
         }
@@ -63,7 +69,7 @@ def content(published: PublishedRun, explanations: Explanations | None, attentio
         "numbered": panel.calendar.numbered,
         "within_days": panel.calendar.within_days,
         "zone": panel.calendar.zone,
-        "unit": _unit(panel.calendar),
+        "unit": unit_name(panel.calendar),
         "season": panel.layout.season,
         "past": past,
         "future": future,
@@ -79,12 +85,6 @@ def content(published: PublishedRun, explanations: Explanations | None, attentio
 
 def _only(rows: pl.DataFrame, variable: str) -> Content | None:
     return next(rows.filter(variable=variable).iter_rows(named=True), None)
-
-
-def _unit(calendar: Calendar) -> str:
-    """Name a period, such as "week" or "30-minute period"."""
-    size, name = max((size, name) for size, name in UNITS[calendar.unit].items() if calendar.step % size == 0)
-    return name if size == calendar.step else f"{calendar.step // size}-{name} period"
 
 
 def _grand_totals(published: PublishedRun) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -111,8 +111,8 @@ def _comparison(series: pl.DataFrame) -> Content:
     return {"ahead": whole["ahead"].sum(), "before": whole["before"].sum(), "left_out": len(series) - len(whole)}
 
 
-def _choose(published: PublishedRun, series: pl.DataFrame) -> pl.DataFrame:
-    """Fill each target's share of the page: first those that need attention, then the worst, then the largest."""
+def _choose(published: PublishedRun, series: pl.DataFrame, overrides: AppliedOverrides | None) -> pl.DataFrame:
+    """Fill each target's share of the page: those that need attention, the worst, the overridden, the largest."""
     layout, (past, future) = published.panel.layout.keeping(published.screening.kept), shown_periods(published.panel)
     numbers = len(past) + len(future) * (len(FAN) + len(layout.known) + MOST_EARLIER)
     most = max(min(MOST_NUMBERS // numbers, MOST_SERIES) // len(layout.variables), 4)
@@ -123,15 +123,27 @@ def _choose(published: PublishedRun, series: pl.DataFrame) -> pl.DataFrame:
 
     urgent, worst = is_among_top("stake", min(MOST_URGENT, most // 2)), is_among_top("wape", int(WORST_SHARE * most))
     ranked = series.sort("key").with_columns(urgent=urgent, first=urgent | worst)
-    return ranked.sort("first", "size", descending=True, maintain_order=True).group_by("variable").head(most)
+    overridden = overrides.overridden_keys() if overrides else series.select("key").clear()
+    ranked = ranked.join(overridden.with_columns(second=True), on="key", how="left", maintain_order="left")
+    return (
+        ranked.sort("first", "second", "size", nulls_last=True, descending=True, maintain_order=True)
+        .group_by("variable")
+        .head(most)
+    )
 
 
 def _charts(
-    published: PublishedRun, explanations: Explanations | None, record: TrackRecord, chosen: pl.DataFrame
+    published: PublishedRun,
+    explanations: Explanations | None,
+    record: TrackRecord,
+    overrides: AppliedOverrides | None,
+    chosen: pl.DataFrame,
 ) -> pl.DataFrame:
     panel, keys = published.panel, published.panel.key_columns
     chosen = with_forecasts(published, histories(published, lambda rows: rows.drop("size").join(chosen, on=keys)))
     chosen = chosen.join(record.earlier(chosen.select("key")), on="key", how="left")
+    if overrides:
+        chosen = chosen.join(overrides.marks(chosen), on=keys, how="left")
     effects = pl.lit(None).alias("effects")
     if explanations and explanations.has(EFFECT_PARTS):
         rows = explanations.scan(EFFECT_PARTS).join(chosen.lazy().select(keys), on=keys, how="semi")
@@ -145,6 +157,7 @@ def _charts(
         *("variable", "title", "recorded", "earlier", "wape", "urgent", "stake", "concerns", "bias", "now", "previous"),
         pl.col(FAN).cast(pl.List(pl.Float64)).list.eval(pl.element().round_sig_figs(7)),
         effects,
+        *(OVERRIDE_MARKS if overrides else ()),
         reasons=pl.when(pl.col("reasons").arr.max() > 0).then(pl.col("reasons").arr.to_list()),
         categories=pl.concat_str(categories or pl.lit(""), separator=", ", ignore_nulls=True),
     )

@@ -10,7 +10,8 @@ from ...core.errors import NightcastError, suggestion
 from ...core.prediction import quantile_name
 from ...stages.publish.publication import PublishedRun
 from ..what_if.edits import Where, selection
-from .series import histories, times, with_forecasts
+from .periods import times
+from .series import histories, with_forecasts
 
 Values = Sequence[object]
 BLUE, BAND = "#2563c9", "rgba(37, 99, 201, 0.18)"
@@ -27,7 +28,7 @@ def fan_figure(published: PublishedRun, where: Where, variable: str | None) -> g
     )
     if found.is_empty():
         raise NightcastError(f"No series matches {dict(where)}.")
-    series, (past, future) = with_forecasts(published, found).row(0, named=True), times(published)
+    series, (past, future) = with_forecasts(published, found).row(0, named=True), times(published.panel)
     quantiles = {0.1: series["p10"], 0.9: series["p90"]}
     return draw_fan(series["title"], (past, series["actual"]), future, ("median", series["p50"]), quantiles)
 

@@ -8,7 +8,7 @@ from pydantic_core import to_json
 
 from .content import Content
 
-PARTS = ("page.html", "page.css", "words.js", "charts.js", "search.js", "page.js")
+PARTS = ("page.html", "page.css", "words.js", "charts.js", "search.js", "planning.js", "page.js")
 
 
 def render(content: Content) -> str:

@@ -9,11 +9,13 @@ function table(id, header, rows) {
   say(id, ...(rows.length ? [make("table", line("th", header), ...rows.map((cells) => line("td", cells)))] : []));
 }
 
-function showTotal({ name, total, sum, comparison: { ahead, before, left_out } }) {
+function showTotal(target) {
+  const { name, total, sum, overrides, comparison: { ahead, before, left_out } } = target;
   const change = ahead / before - 1, apart = left_out ? `, leaving out ${count(left_out)} series with gaps or masked values` : "";
   const compared = before > 0 && data.past.length >= steps ? ` That is ${percent(Math.abs(change))} ${change < 0 ? "less" : "more"} than in the last ${periods(steps).replace(/^one /, "")} of data${apart}.` : "";
   say("total", sum ? amount(sum.mean) : "None");
   say("total-text", sum ? `${name} over ${periods(steps)}, 80% likely between ${amount(sum.p10)} and ${amount(sum.p90)}.${compared}` : `No series of ${name} has a forecast.`);
+  say("total-overrides", hasOverrides(target) ? `That is the models' own forecast. With the overrides, it is ${amount(overrides.total)}.` : "");
   say("total-title", `Total ${name}, by ${data.unit}`);
   const estimated = total.masked.some(Boolean) ? ["Where a value was masked, the total counts that series' usual value instead."] : [];
   say("notes", ...items([...estimated, ...data.notes]));
@@ -39,9 +41,12 @@ function showTrust({ backtest, lately }) {
   calibrationChart(backtest);
 }
 
-function showAttention({ unusual, concerned }) {
+function showAttention({ unusual, concerned, orders }) {
   const statuses = Object.entries(unusual.counts).map(([status, series]) => `${status.replaceAll("_", " ")} (${count(series)})`).join(", ");
-  const sentences = [...data.attention, statuses && `Some series were not forecast normally: ${statuses}.`, concerned && "Look at the series that are listed under the chart."].filter(Boolean);
+  const sentences = [
+    ...data.attention, statuses && `Some series were not forecast normally: ${statuses}.`,
+    orders?.notes.length && "No order could be worked out for some series.", concerned && "Look at the series that are listed under the chart.",
+  ].filter(Boolean);
   say("attention", ...items(sentences.length ? sentences : ["Nothing. Every check passed."]));
   const all = Object.values(unusual.counts).reduce((sum, series) => sum + series, 0), listed = unusual.rows.length;
   say("unusual-text", !all ? "None." : listed < all ? `${count(listed)} of ${count(all)}. The view series_status has them all.` : "");
@@ -75,7 +80,7 @@ function showSeries(series, button) {
     series.categories && `${series.categories}.`, !series.mean && "It has no forecast.",
     series.wape !== null && `Its error in the backtest was ${percent(series.wape)}.`, concerns(series),
   ].filter(Boolean).join(" "));
-  say("marks", ...marksOf(series).map((mark) => describeMark(series, mark)));
+  say("marks", ...describeOverrides(series), ...marksOf(series).map((mark) => describeMark(series, mark)));
   seriesChart(series);
   element("effects").hidden = !series.effects?.some((each) => each.effect.some(Boolean));
   if (element("effects").hidden) return;
@@ -88,7 +93,7 @@ function showMatches() {
   const all = chosenTarget().series, byError = element("order").value === "error", isPartial = all.length < data.series_count;
   const { found, isExact } = search(byError ? [...all].sort((a, b) => (b.wape ?? -1) - (a.wape ?? -1)) : all, element("search").value);
   const holds = `This page holds ${count(all.length)} of the ${count(data.series_count)} series`;
-  say("series-scope", isPartial ? `${holds}: the largest, those that most need attention, and the worst in the backtest.` : "");
+  say("series-scope", isPartial ? `${holds}: the largest, those that most need attention or have overrides, and the worst in the backtest.` : "");
   const buttons = found.slice(0, MOST_MATCHES).map((series) => {
     const button = make("button", make("span", series.title), quiet("span", byError ? percent(series.wape) : ""));
     button.onclick = () => showSeries(series, button);
@@ -119,7 +124,7 @@ function showCovariates() {
 }
 
 function showTarget() {
-  for (const show of [showTotal, showTrust, showAttention, showUrgent, showMatches, showLive]) show(chosenTarget());
+  for (const show of [showTotal, showTrust, showAttention, showUrgent, showMatches, showTotals, showOrders, showOverrides, showLive]) show(chosenTarget());
 }
 
 document.title = `${data.name}: forecast of ${data.as_of}`;
@@ -129,5 +134,6 @@ say("variable", ...data.targets.map((target) => make("option", target.name)));
 element("targets").hidden = data.targets.length < 2;
 element("variable").onchange = showTarget;
 element("search").oninput = element("order").onchange = showMatches;
+element("level").onchange = element("by").onchange = () => showTotals(chosenTarget());
 showTarget();
 showCovariates();

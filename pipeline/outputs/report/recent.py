@@ -11,7 +11,7 @@ from ...stages.cleaning.chunk import CleanChunk
 from ...stages.cleaning.output import CleanPanel
 from ...stages.cleaning.reasons import FIRST_MASKED, FIRST_UNSCORED, Reason
 from ...stages.live_accuracy import FEWEST_PERIODS
-from .series import shown_periods
+from .periods import shown_periods
 
 DOUBTS = (Reason.LATE, Reason.INCOMPLETE, Reason.OUTLIER)
 

@@ -5,31 +5,14 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
-from ...core.zones import wall_clock
 from ...stages.candidate.fans import shown_steps
 from ...stages.cleaning.chunk import CleanChunk
 from ...stages.cleaning.output import CleanPanel
 from ...stages.panel.labels import labelled
 from ...stages.publish.publication import PublishedRun
+from .periods import shown_periods
 
 FORECAST = ("mean", "p10", "p50", "p90")
-
-
-def shown_periods(panel: CleanPanel) -> tuple[range, range]:
-    """Return the periods of the history that is shown, and of the forecast."""
-    start, layout = panel.cutoff + 1, panel.layout
-    return range(start - min(shown_steps(layout), panel.steps), start), range(
-        start + layout.gap, start + layout.horizon
-    )
-
-
-def times(published: PublishedRun) -> tuple[list[str], list[str]]:
-    """Return the labels of `shown_periods`, on the local clock."""
-    calendar = published.panel.calendar
-    clock = "" if not calendar.within_days else " %H:%M:%S" if calendar.step % 60 else " %H:%M"
-    labels = (wall_clock(calendar.labels(periods)) for periods in shown_periods(published.panel))
-    past, future = (each.cast(str) if calendar.numbered else each.dt.to_string(f"%Y-%m-%d{clock}") for each in labels)
-    return past.to_list(), future.to_list()
 
 
 def title(panel: CleanPanel) -> pl.Expr:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -12,10 +12,10 @@ from ...core.sql import Database, connect, literal, read_parquet
 from ...stages.live_accuracy import FEWEST_PERIODS
 from ...stages.publish.publication import PublishedRun
 from ...store.catalog import live_points
-from ...store.scoring import ACCURACY, SCORING_BASELINES, grid_name
+from ...store.scoring import ACCURACY, OVERRIDE_CHANGES, SCORING_BASELINES, grid_name, override_accuracy
 from ...store.snapshots import newest_snapshot
 from ...store.versions import shown_versions
-from .series import shown_periods
+from .periods import shown_periods
 
 MOST_EARLIER = 3  # A chart shows this many earlier forecasts.
 STANDARD_ERRORS = 3  # A mean error of this many is not chance.
@@ -73,6 +73,21 @@ class TrackRecord:
             WHERE newer.as_of = {as_of} AND older.as_of = (SELECT max(as_of) FROM said WHERE as_of < {as_of})
             GROUP BY key
         """).pl()
+
+    def override_results(self, variable: str) -> list[dict[str, Any]]:
+        """Pool a target's overrides by their reason, newest first, since each night's forecast repeats them."""
+        if OVERRIDE_CHANGES not in (store := self.published.run.store).record_views:
+            return []
+        return (
+            self.database.sql(f"""
+            SELECT reason, count(DISTINCT as_of) AS forecasts,
+                sum(error_before * periods) / sum(periods) AS before, sum(error_after * periods) / sum(periods) AS after
+            FROM ({override_accuracy(store, f"(FROM scored WHERE variable = {literal(variable)})")})
+            GROUP BY reason ORDER BY max(as_of) DESC, reason
+        """)
+            .pl()
+            .to_dicts()
+        )
 
     def earlier(self, keys: pl.DataFrame) -> pl.DataFrame:
         """Return a few forecasts of these series, from the previous one back to the oldest that the chart reaches."""

@@ -26,6 +26,7 @@ from ..plan import Plan
 from .override_file import load_overrides, override_rows
 from .tables import PlanningOutput, all_series, opened
 
+FINAL_FORECAST = "final_forecast"
 CHANGES, FINAL_PARTS = "changes.parquet", "final-*.parquet"
 CHANGE_TYPES = {"index": pl.Int64, "step": pl.Int64, "before": pl.Float64, "after": pl.Float64}
 CHANGE_TYPES |= {"override": pl.Int64}

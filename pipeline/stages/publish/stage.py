@@ -21,7 +21,7 @@ from ..checks.stage import Checks
 from ..cleaning.output import CleanPanel
 from ..ensemble.stage import Ensemble
 from ..plan import Plan
-from ..planning.overrides import FINAL_PARTS, Overrides
+from ..planning.overrides import FINAL_FORECAST, FINAL_PARTS, Overrides
 from ..screening.stage import CORRELATION_FILE, REGRESSION_PARTS, Screening
 from ..sums.stage import Sums
 from ..training.stage import Training
@@ -90,7 +90,7 @@ def publish(
     ).save(store, version)
     views = dict(_views(run, panel, windows, screening, blending, candidate)) | sums.views()
     if overrides.digest:
-        views |= {"final_forecast": overrides.scan(FINAL_PARTS), OVERRIDE_CHANGES: overrides.scored_changes()}
+        views |= {FINAL_FORECAST: overrides.scan(FINAL_PARTS), OVERRIDE_CHANGES: overrides.scored_changes()}
     record = add_records(store, run.as_of, plan.kind, version, manifest, views)
     _settle(run, checks)
     size = counted(record.scan().select(pl.len()).collect().item(), "row")
