@@ -19,7 +19,7 @@ from nightcast.pipeline.config.source import Source
 from nightcast.pipeline.models.registry import MODEL_TYPES, ModelSpec
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
@@ -43,9 +43,8 @@ def commands(page):
     ],
 )
 def test_the_settings_page_has_every_key_with_its_default(heading, settings):
-    section = re.search(rf"^## {heading}\n(.*?)^#", (ROOT / "docs/settings.md").read_text(), re.DOTALL | re.MULTILINE)[
-        1
-    ]
+    page = (ROOT / "docs/settings.md").read_text()
+    section = re.search(rf"^## {heading}\n(.*?)^## ", page, re.DOTALL | re.MULTILINE)[1]
     rows = dict(re.findall(r"^\| `(\w+)` \|(.*?)\|", section, re.MULTILINE))
     assert rows.keys() == settings.model_fields.keys()
     for key, field in settings.model_fields.items():
@@ -62,6 +61,11 @@ def test_the_models_page_names_every_type_and_setting():
     assert {
         key for name in MODEL_TYPES for key in (name, *ModelSpec(type=name).create().settings_type.model_fields)
     } <= named
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"^\|.*\]\(docs/([\w-]+\.md)\)", (ROOT / "README.md").read_text(), re.MULTILINE)
+    assert sorted(listed) == sorted(page.name for page in (ROOT / "docs").glob("*.md"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
