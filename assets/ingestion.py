@@ -3,8 +3,7 @@
 import dagster as dg
 import polars as pl
 
-from ..pipeline.config.project import ROLES
-from ..pipeline.config.source import Source
+from ..pipeline.config.source import ROLES, Source
 from ..pipeline.ingestion.ingest import ingest
 from .graph import Graph, deps_of, slug
 from .metadata import schema, table

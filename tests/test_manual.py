@@ -14,7 +14,8 @@ from nightcast.cli.main import main
 from nightcast.pipeline.config.cleaning import CleaningSettings
 from nightcast.pipeline.config.destination import OutputSpec
 from nightcast.pipeline.config.planning import Replenishment
-from nightcast.pipeline.config.project import Project, ScreeningSettings
+from nightcast.pipeline.config.project import Project
+from nightcast.pipeline.config.screening import ScreeningSettings
 from nightcast.pipeline.config.source import Source
 from nightcast.pipeline.models.registry import MODEL_TYPES, ModelSpec
 

@@ -19,6 +19,8 @@ def _existing_zone(name: str) -> str:
 
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
 Zone = Annotated[str, AfterValidator(_existing_zone)]
+Role = Literal["target", "known", "past", "static"]
+ROLES: tuple[Role, ...] = ("target", "known", "past", "static")
 
 
 Rule = float | Literal["unknown", "mean", "median", "min", "max"]

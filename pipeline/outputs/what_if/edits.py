@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from ...config.project import refuse_unknown_label
+from ...config.consistency import refuse_unknown_label
 from ...config.source import Source
 from ...core.booleans import FLAG_WORDS
 from ...core.date_limits import between

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import polars as pl
 
-from ...config.project import Project, Role
-from ...config.source import Source
+from ...config.project import Project
+from ...config.source import Role, Source
 from ...core.booleans import FLAG_WORDS
 from ...core.errors import NightcastError
 from ...core.history import Covariate

@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
-from ...config.project import ScreeningSettings
+from ...config.screening import ScreeningSettings
 from .per_series_tests import Correlations
 
 
