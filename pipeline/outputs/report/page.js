@@ -35,7 +35,7 @@ function showTrust({ backtest, lately }) {
   say("trust-backtest", ...(lately && backtest ? [quiet("span", `Tried on the recent past, the current model had ${percent(own.wape)}. ${tested}`)] : []));
   element("backtest").hidden = !backtest;
   if (!backtest) return;
-  say("season", `The yardstick, ${backtest.reference}, repeats the last season. A season is the stretch after which the pattern repeats: here, ${periods(data.season)}. With less history than that, it repeats the last value.`);
+  say("season", `The baseline, ${backtest.reference}, repeats the last season. A season is the stretch after which the pattern repeats: here, ${periods(data.season)}. With less history than that, it repeats the last value.`);
   table("leaderboard", ["Model", "Loss", "Error", "In 80% range", "Weight"],
     backtest.models.map((row) => [row.model, short(row.sql), percent(row.wape), percent(row.coverage80), percent(row.weight)]));
   calibrationChart(backtest);

@@ -11,7 +11,7 @@ const withCode = (text) => text.split(/`([^`]*)`/).map((part, index) => (index %
 const format = (options) => (value) => (value === null || value === undefined ? "–" : value.toLocaleString("en", options));
 const count = format({ maximumFractionDigits: 0 }), exact = format({ maximumSignificantDigits: 15 }), short = format({ maximumSignificantDigits: 3 });
 const amount = (value) => (Math.abs(value) < 100 ? short : count)(value);
-const percent = format({ style: "percent", maximumFractionDigits: 1 });
+const percent = format({ style: "percent", maximumFractionDigits: 1, signDisplay: "negative" });
 const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const periods = (number) => (number === 1 ? `one ${data.unit}` : data.unit.includes("-") ? `${count(number)} periods of ${data.unit.replace("-", " ").replace(" period", "s")}` : counted(number, data.unit));
 const leaning = (bias) => `${percent(Math.abs(bias))} too ${bias < 0 ? "low" : "high"}`;
