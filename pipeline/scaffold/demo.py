@@ -38,6 +38,8 @@ PROJECT = f"""{HEADING}
 name: demo
 frequency: D
 horizon: {HORIZON}
+totals: [all, shop, category]
+rollups: [W, MS]
 sources:
   - path: sales.csv
     id: [shop, product]
