@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from ..pipeline.config.file import ProjectFile
 from ..pipeline.core.errors import NightcastError
 from ..pipeline.core.executors import InlineExecutor
+from ..pipeline.store.records import list_records
 from ..pipeline.store.run import Run
 from ..pipeline.store.store import Store
 from ..pipeline.store.upkeep import prepare_store
@@ -23,7 +24,7 @@ def newest_publication(project: ProjectPath) -> Iterator["PublishedRun"]:
 
     file = ProjectFile(project)
     store = Store.of(file)
-    if not store.record_files("forecasts"):
+    if not list_records(store, "forecasts"):
         raise NightcastError("Nothing has been published. Run the project first.")
     with store.locked():
         prepare_store(store)

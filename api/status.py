@@ -8,7 +8,7 @@ from ..pipeline.config.checks import AFTER_PUBLICATION, BLOCKING, WARNINGS
 from ..pipeline.config.file import ProjectFile
 from ..pipeline.outputs.alarm import output_alarms, standing_alarm
 from ..pipeline.store.activity import was_killed
-from ..pipeline.store.catalog import refresh_catalog
+from ..pipeline.store.catalog import repair_catalog
 from ..pipeline.store.check_report import CheckReport
 from ..pipeline.store.overrides import describe_overrides
 from ..pipeline.store.records import list_records
@@ -36,7 +36,7 @@ def status(project: ProjectPath) -> Status:
         project: The project file, or its folder.
     """
     file = ProjectFile(project)
-    refresh_catalog(store := Store.of(file))
+    repair_catalog(store := Store.of(file))
     report, newest = next(CheckReport.live(store), None), list_records(store, "forecasts")[-1:]
     published, overrides = (newest[0].as_of, describe_overrides(newest[0].manifest)) if newest else (None, [])
     attention, checks = [] if published else ["Nothing has been published."], dict[str, str]()

@@ -17,7 +17,7 @@ from ..pipeline.config.fallback import last_valid
 from ..pipeline.config.file import ProjectFile
 from ..pipeline.config.project import Project
 from ..pipeline.core.errors import NightcastError
-from ..pipeline.store.catalog import refresh_catalog
+from ..pipeline.store.catalog import repair_catalog
 from ..pipeline.store.snapshots import newest_snapshot
 from ..pipeline.store.store import Store
 from .instance import LOCATION, dagster_home
@@ -43,7 +43,7 @@ def ui(project: ProjectPath, host: str = "127.0.0.1", port: int = 3000) -> None:
     file = last_valid(project)  # After a reboot, a typo must not keep the schedule and the alarm from starting.
     if not newest_snapshot(Store.of(file)):
         ingest_now(file)  # the data decides which dates can be backfilled
-    refresh_catalog(Store.of(file))
+    repair_catalog(Store.of(file))
     home = dagster_home(file)
     location = {"module_name": "nightcast.assets.location", "location_name": LOCATION}
     (home / "workspace.yaml").write_text(yaml.safe_dump({"load_from": [{"python_module": location}]}), "utf-8")

@@ -13,8 +13,9 @@ from ..pipeline.config.file import ProjectFile
 from ..pipeline.core.errors import NightcastError
 from ..pipeline.core.read_only import require_read_only
 from ..pipeline.core.settings import first_problem
+from ..pipeline.core.sql import Database
 from ..pipeline.core.zones import safe_for_polars
-from ..pipeline.outputs.queries import open_views, view_rows
+from ..pipeline.outputs.queries import read_views, view_rows
 from ..pipeline.outputs.writing import is_amazon_export, output_rows, write_rows
 from .frames import Frame, to_polars
 from .published import newest_publication
@@ -30,10 +31,13 @@ def query(project: ProjectPath, sql: str) -> pl.DataFrame:
         project: The project file, or its folder.
         sql: The query, in DuckDB's SQL. It may only read.
     """
-    with open_views(ProjectFile(project)) as database:
+
+    def read(database: Database) -> pl.DataFrame:
         require_read_only(database, sql)
         result = database.sql(sql)
         return pl.DataFrame() if result is None else safe_for_polars(result.pl())
+
+    return read_views(ProjectFile(project), read)
 
 
 def read_view(project: ProjectPath, view: str) -> pl.DataFrame:
@@ -43,8 +47,7 @@ def read_view(project: ProjectPath, view: str) -> pl.DataFrame:
         project: The project file, or its folder.
         view: Its name, such as `latest_forecast`.
     """
-    with open_views(ProjectFile(project)) as database:
-        return safe_for_polars(view_rows(database, view).pl())
+    return read_views(ProjectFile(project), lambda database: safe_for_polars(view_rows(database, view).pl()))
 
 
 def export(

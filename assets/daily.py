@@ -21,9 +21,9 @@ from ..pipeline.stages.screening.stage import Screening
 from ..pipeline.stages.training.stage import Training
 from ..pipeline.stages.warm_start import WarmStart
 from ..pipeline.stages.windows import Windows
-from ..pipeline.store.catalog import window_columns
 from ..pipeline.store.overrides import describe_overrides
 from ..pipeline.store.records import has_outputs
+from ..pipeline.store.views import window_columns
 from .graph import Graph
 from .metadata import Metadata, describe, picture, schema, table
 

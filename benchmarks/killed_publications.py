@@ -22,6 +22,8 @@ from nightcast.pipeline.core.executors import InlineExecutor
 from nightcast.pipeline.stages.checks.stage import Checks
 from nightcast.pipeline.stages.graph import STAGE_OF, Outputs, run_stages
 from nightcast.pipeline.stages.publish.publication import Publication
+from nightcast.pipeline.store.catalog import update_catalog
+from nightcast.pipeline.store.records import list_records
 from nightcast.pipeline.store.run import Run
 from nightcast.pipeline.store.store import Store
 
@@ -86,6 +88,7 @@ def main(kills: int, folder: Path) -> None:
     (project := folder / "nightcast.yaml").write_text(PROJECT)
     prepare_candidate(project, seed=0)
     _, seconds = attempt(project, None)
+    update_catalog(run_of(project).store)
     store, chance, killed, published = run_of(project).store, random.Random(0), 0, list[set[tuple[int, ...]]]()
     with duckdb.connect(store.catalog, read_only=True) as client:
         while True:
@@ -99,7 +102,7 @@ def main(kills: int, folder: Path) -> None:
                 prepare_candidate(project, seed=len(published))
             killed += attempt(project, chance.uniform(0, seconds))[0]
             seconds *= 1.1
-    unfinished = len(store.record_files("windows")) - len(store.record_files("forecasts"))
+    unfinished = len(list_records(store, "windows")) - len(list_records(store, "forecasts"))
     print(f"{killed} kills, {unfinished} half-written publications, {len(published)} versions seen, all views agreed.")
 
 

@@ -42,8 +42,9 @@ def path_literal(path: Path, pattern: str = "") -> str:
     return literal(Path(glob.escape(str(path)), pattern))
 
 
-def read_parquet(path: Path, pattern: str = "") -> str:
-    return f"read_parquet({path_literal(path, pattern)}, union_by_name = true, hive_partitioning = false)"
+def read_parquet(path: Path | list[Path], pattern: str = "") -> str:
+    files = path_literal(path, pattern) if isinstance(path, Path) else f"[{', '.join(map(path_literal, path))}]"
+    return f"read_parquet({files}, union_by_name = true, hive_partitioning = false)"
 
 
 def count(database: Database, rows: str) -> int:

@@ -16,8 +16,8 @@ from ..core.errors import counted
 from ..core.fingerprint import fingerprint
 from ..core.sql import Database, connect, count
 from ..store.catalog import update_catalog
+from ..store.snapshot_files import MANIFEST, compact, first_file, snapshot_folder
 from ..store.snapshots import (
-    MANIFEST,
     InferredFormats,
     ManifestEntry,
     Snapshot,
@@ -25,7 +25,6 @@ from ..store.snapshots import (
     key_columns,
     newest_snapshot,
     reading_zone,
-    snapshot_folder,
     table_rows,
 )
 from ..store.store import Store
@@ -71,21 +70,17 @@ def ingest(file: ProjectFile, allow_removal: bool = False, store: Store | None =
         snapshot, previous = ingestion.snapshot(), ingestion.previous
         if previous and not allow_removal:
             refuse_stranded_rows(previous, snapshot)
-        if previous and not ingestion.changed_rows and _structure(previous) == _structure(snapshot):
+        if previous and not ingestion.changed_rows and previous.structure == snapshot.structure:
             logger.info("No source has changed since snapshot %d", previous.number)
             return Ingested(previous, 0)
         (folder / MANIFEST).write_text(snapshot.model_dump_json(indent=1), "utf-8")
         with store.committing(snapshot_folder(store, snapshot.number)) as staged:
             folder.rename(staged)
     update_catalog(store)
+    for table in snapshot.tables.values():
+        compact(store, table.key, project.budget)
     logger.info("Snapshot %d has %s new or changed", snapshot.number, counted(ingestion.changed_rows, "row"))
     return Ingested(snapshot, ingestion.changed_rows)
-
-
-def _structure(snapshot: Snapshot) -> object:
-    """Return what, apart from its rows, makes a snapshot differ from the one before."""
-    sources = [(table.source.model_dump(), table.zone) for table in snapshot.tables.values()]
-    return snapshot.frequency, snapshot.calendar, sources
 
 
 class _Ingestion:
@@ -186,9 +181,7 @@ class _Ingestion:
             delivery = Delivery(database, source, files, formats, scratch, self._calendar_files)
             calendar = stage_rows(delivery, self._project, calendar, whole=not unread, stored=span)
             key = _table_key(source, calendar)
-            stored = (
-                table_rows(self._store, key, source) if any(self._store.snapshots.glob(f"*/{key}.parquet")) else None
-            )
+            stored = table_rows(self._store, key, source) if first_file(self._store, key) else None
             if source.mode != "full" and source.aggregate and source.time:
                 self._meet_earlier_rows(delivery, stored if keeps_stored else None, calendar)
             self.changed_rows += stage_changes(

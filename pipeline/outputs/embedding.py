@@ -11,7 +11,7 @@ from ..core.history import Floats
 from ..stages.cleaning.chunk import CleanChunk
 from ..stages.publish.publication import PublishedRun
 from ..stages.windows import complete_windows
-from ..store.catalog import window_columns
+from ..store.views import window_columns
 
 MOST_VALUES = 1_000_000_000
 

@@ -12,11 +12,12 @@ from ..config.file import ProjectFile
 from ..core.errors import NightcastError
 from ..core.executors import InlineExecutor
 from ..core.read_only import require_read_only
+from ..core.sql import Database
 from ..ingestion.buckets import upload
 from ..store.run import Run
 from ..store.store import Store
 from .export import refuse_own_file, refuse_own_source, write_table, writer_for
-from .queries import open_views, view_rows
+from .queries import read_views, view_rows
 
 
 def is_amazon_export(output: OutputSpec) -> bool:
@@ -29,10 +30,7 @@ def output_rows(file: ProjectFile, output: OutputSpec) -> Iterator[pl.LazyFrame]
     """Give the rows from a temporary file, so that a query runs once, and has ended before any write begins."""
     with tempfile.TemporaryDirectory() as folder:
         staged = Path(folder, "rows.parquet")
-        try:
-            _stage(file, output, staged)
-        except pl.exceptions.PolarsError as error:  # Polars wraps what DuckDB raises while the rows stream.
-            raise NightcastError(str(error)) from None
+        _stage(file, output, staged)
         yield pl.scan_parquet(staged, glob=False)
 
 
@@ -45,13 +43,16 @@ def _stage(file: ProjectFile, output: OutputSpec, staged: Path) -> None:
         published = PublishedRun.open(Run(file.project, store, publication.as_of, InlineExecutor()), publication)
         amazon_table(published, str(output.view)).sink_parquet(staged)
         return
-    with open_views(file) as database:
+
+    def write(database: Database) -> None:
         if output.query:
             require_read_only(database, output.query)
         rows = database.sql(output.query) if output.query else view_rows(database, str(output.view))
         if rows is None:
             raise NightcastError("The query gives no table. End it with a SELECT.")
         rows.pl(lazy=True).sink_parquet(staged)
+
+    read_views(file, write)
 
 
 def write_rows(file: ProjectFile, rows: pl.LazyFrame, destination: Destination, stem: str, base: Path) -> None:

@@ -69,7 +69,7 @@ def explain(run: Run, folder: Path, publication: Publication) -> Explanations:
     explanations = Explanations(importance=_importance(published))
     views["covariate_importance"] = explanations.table().lazy()
     add_records(run.store, publication.as_of, publication.kind, publication.number, publication.manifest, views)
-    update_catalog(run.store)
+    update_catalog(run.store, just_written=True)
     return explanations
 
 

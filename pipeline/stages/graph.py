@@ -89,7 +89,7 @@ class Outputs:
             return Publication.shown(run.store, through=run.as_of)
         made_from = stage.made_from(run.project, [self[kind] for kind in stage.inputs])
         pointer = run.read_pointer(stage.output.name)
-        if pointer and pointer.made_from == made_from and stage.output.exists(run.store.cache, pointer.key):
+        if pointer and pointer.made_from == made_from and stage.output.exists(run.store, pointer.key):
             return stage.output.open(run.store.cache, pointer.key)
         if run.publish_anyway:  # An ordinary run would stop at the checks again, so this one makes what it lacks.
             return self.execute(stage)
@@ -107,7 +107,7 @@ def run_stages(run: Run, through: type[Output] = NIGHTLY[-1].output) -> Outputs:
 def cached_output(run: Run, kind: type[AnyOutput], *inputs: Output) -> AnyOutput | None:
     """Return what a stage has made from these inputs, if it has been run on them."""
     key = key_of(kind, STAGE_OF[kind].fingerprint(run.project, inputs))
-    return kind.open(run.store.cache, key) if kind.exists(run.store.cache, key) else None
+    return kind.open(run.store.cache, key) if kind.exists(run.store, key) else None
 
 
 def upstream_assets(asset: str) -> set[str]:

@@ -8,6 +8,7 @@ from ..core.sql import connect, literal
 from ..store.cache import Output
 from ..store.check_report import CheckReport
 from ..store.point_in_time import PointInTime
+from ..store.record_index import RecordIndex
 from ..store.run import Run
 from ..store.scoring import ACCURACY, scored_points
 from .cleaning.output import CleanPanel
@@ -45,8 +46,9 @@ def track_accuracy(run: Run, folder: Path, plan: Plan, panel: CleanPanel, _: Pub
     def newest_rows(source: Source) -> str:
         return f"(FROM {point.rows(run.store, source)} WHERE period >= {recent[0]})"
 
-    points = scored_points(run.store, plan.calendar, run.project.sources, newest_rows, plan.cutoff)
     with run.store.scratch() as scratch, connect(scratch, run.project.budget) as database:
+        index, _damaged = RecordIndex.read(run.store).updated(database, just_written=True)
+        points = scored_points(index, plan.calendar, run.project.sources, newest_rows, plan.cutoff, recent[0])
         database.execute(f"""
             CREATE TABLE points AS FROM {points}
             WHERE period BETWEEN {recent[0]} AND {recent[-1]}

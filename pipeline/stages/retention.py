@@ -52,5 +52,5 @@ def prune_store(run: Run, publication: Publication) -> Retention:
     records = {record for forecast in versions for record in records_of(store, forecast).values()}
     for view in PRUNED_VIEWS:
         prune_records(store, view, records)
-    update_catalog(store)
+    update_catalog(store, just_written=True)
     return Retention(kept=tuple(sorted(kept)))

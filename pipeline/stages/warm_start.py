@@ -6,7 +6,7 @@ from datetime import date
 from pydantic import Field
 
 from ..core.fingerprint import fingerprint
-from ..store.cache import Output
+from ..store.cache import Output, has_key
 from ..store.records import has_outputs, standing_publications
 from ..store.run import Run
 from ..store.warm_start import WarmStartState, parent_state
@@ -50,9 +50,10 @@ def choose_warm_start(run: Run, plan: Plan, panel: CleanPanel) -> WarmStart:
     structure = _structure(run, panel)
     # A run on the data of the last publication starts as that one did, and so finds all its training done.
     for record in standing_publications(run.store, run.as_of, plan.kind):
-        if has_outputs(run.store, record.manifest):
-            earlier = WarmStart.open(run.store.cache, record.manifest.outputs[WarmStart.name])
-            if (earlier.structure, earlier.panel) == (structure, panel.digest):
+        if (key := record.manifest.outputs.get(WarmStart.name)) and WarmStart.exists(run.store, key):
+            earlier = WarmStart.open(run.store.cache, key)
+            is_same = (earlier.structure, earlier.panel) == (structure, panel.digest)
+            if is_same and has_outputs(run.store, record.manifest):
                 return earlier
 
     parent = parent_state(run.store, run.as_of, plan.snapshot)
@@ -76,11 +77,11 @@ def _kept_weights(run: Run, parent: WarmStartState) -> dict[str, str]:
 
 
 def _can_continue(run: Run, plan: Plan, panel: CleanPanel, parent: WarmStartState) -> bool:
-    cached = {folder.name for folder in run.store.cache.glob("*/*")}
+    needed = [parent.screening, *parent.weights.values(), *_kept_weights(run, parent).values()]
     interval = run.project.retrain_every
     return (
         (interval == "never" or (run.as_of - parent.afresh_on).days < interval)
         and parent.snapshot <= plan.snapshot
         and parent.trained_through <= panel.cutoff - panel.held_out
-        and cached.issuperset([parent.screening, *parent.weights.values(), *_kept_weights(run, parent).values()])
+        and all(has_key(run.store, key) for key in needed)
     )

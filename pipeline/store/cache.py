@@ -1,7 +1,8 @@
 """The outputs of the stages, kept by fingerprint so that no work is done twice."""
 
-import zlib
+import logging
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import ClassVar, Self, TypeVar
 
@@ -9,13 +10,14 @@ import polars as pl
 from pydantic import BaseModel, Field
 
 from ..core.fingerprint import fingerprint
+from .checksums import checksum
 from .manifest import Manifest
 from .store import Store
 
 SUMMARY, MANIFEST = "summary.json", "manifest.json"
-BLOCK_BYTES = 2**20
 
 AnyOutput = TypeVar("AnyOutput", bound="Output")
+logger = logging.getLogger(__name__)
 
 
 class Output(BaseModel):
@@ -33,8 +35,8 @@ class Output(BaseModel):
         return cls.model_validate_json((folder / SUMMARY).read_bytes()).model_copy(update={"folder": folder})
 
     @classmethod
-    def exists(cls, cache: Path, key: str) -> bool:
-        return (cache / cls.name / key).exists()
+    def exists(cls, store: Store, key: str) -> bool:
+        return is_whole(store, cls.name, key)
 
     @property
     def key(self) -> str:
@@ -76,18 +78,48 @@ class OutputManifest(Manifest):
     checksums: dict[str, int] = Field(default_factory=dict)
 
 
-def checksums(folder: Path) -> dict[str, int]:
-    """Return the CRC-32 of each file in an output's folder but the manifest, by its relative path."""
+def is_whole(store: Store, name: str, key: str) -> bool:
+    """Whether the cache holds an output and those that it uses, undamaged. If not, a run will make it again."""
+    if not (manifest := _verified_manifest(store, store.cache / name / key)):
+        return False
+    if all((folder := _folder_of(store, used)) and _verified_manifest(store, folder) for used in manifest.uses):
+        return True
+    store.discard(store.cache / name / key)
+    return False
+
+
+def has_key(store: Store, key: str) -> bool:
+    """Whether the cache holds the output with this key whole, whatever its type."""
+    folder = _folder_of(store, key)
+    return folder is not None and is_whole(store, folder.parent.name, key)
+
+
+def _folder_of(store: Store, key: str) -> Path | None:
+    return next(store.cache.glob(f"*/{key}"), None)
+
+
+def _verified_manifest(store: Store, folder: Path) -> OutputManifest | None:
+    """Return None for an output that is missing, or that was damaged and is now removed."""
+    if not folder.exists():
+        return None
+    with suppress(FileNotFoundError):
+        manifest = _read_manifest(folder)
+        if manifest and all(checksum(folder / name) == crc for name, crc in manifest.checksums.items()):
+            return manifest
+    logger.warning("Warning: %s is damaged. It is removed from the cache, and a run makes it again.", folder)
+    store.discard(folder)
+    return None
+
+
+def _read_manifest(folder: Path) -> OutputManifest | None:
+    with suppress(FileNotFoundError, ValueError):
+        return OutputManifest.model_validate_json((folder / MANIFEST).read_bytes())
+    return None
+
+
+def _checksums(folder: Path) -> dict[str, int]:
     files = (path for path in folder.rglob("*") if path.is_file() and path != folder / MANIFEST)
-    return {path.relative_to(folder).as_posix(): _crc32(path) for path in files}
-
-
-def _crc32(path: Path) -> int:
-    checksum = 0
-    with path.open("rb") as file:
-        while block := file.read(BLOCK_BYTES):
-            checksum = zlib.crc32(block, checksum)
-    return checksum
+    return {path.relative_to(folder).as_posix(): checksum(path) for path in files}
 
 
 def scan_parts(folder: Path, pattern: str) -> pl.LazyFrame:
@@ -102,16 +134,16 @@ def key_of(kind: type[Output], inputs: object) -> str:
 def cached(store: Store, kind: type[AnyOutput], inputs: object, write: Callable[[Path], AnyOutput]) -> AnyOutput:
     """Return the output for `inputs`. Unless it exists, `write` makes it and puts its files in the given folder."""
     key = key_of(kind, inputs)
-    if kind.exists(store.cache, key):
+    if kind.exists(store, key):
         return kind.open(store.cache, key)
     with store.scratch() as folder:
         output = write(folder)
         if not output.is_reusable:  # Under another key, no later run finds it.
             key = fingerprint(key, output)
         (folder / SUMMARY).write_text(output.model_dump_json(indent=1), "utf-8")
-        manifest = OutputManifest(fingerprint=key, uses=tuple(output.uses), checksums=checksums(folder))
+        manifest = OutputManifest(fingerprint=key, uses=tuple(output.uses), checksums=_checksums(folder))
         (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1), "utf-8")
-        if not kind.exists(store.cache, key):
+        if not kind.exists(store, key):
             with store.committing(store.cache / kind.name / key) as staged:
                 folder.rename(staged)
     return kind.open(store.cache, key)
@@ -121,8 +153,8 @@ def prune_cache(store: Store, wanted: set[str]) -> None:
     """Remove every output but the `wanted` ones and those that they use."""
     folders, kept = list(store.cache.glob("*/*")), set(wanted)
     for folder in folders:
-        if folder.name in wanted:
-            kept.update(OutputManifest.model_validate_json((folder / MANIFEST).read_bytes()).uses)
+        if folder.name in wanted and (manifest := _read_manifest(folder)):
+            kept.update(manifest.uses)
     for folder in folders:
         if folder.name not in kept:
             store.discard(folder)

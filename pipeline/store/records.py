@@ -6,15 +6,17 @@ A publication is the records of one version. Its record of `forecasts` is writte
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import lru_cache
 from pathlib import Path
 
 import polars as pl
 from pydantic import Field
 
+from .cache import is_whole
 from .manifest import Manifest
 from .point_in_time import Kind
-from .store import Store, record_name
-from .versions import FORECASTS
+from .store import Store, names_in
+from .versions import FORECASTS, preference_of, record_name
 
 MANIFEST_KEY = "nightcast"
 HIDDEN_STAMPS = ("publication", "withdrawn")
@@ -66,7 +68,21 @@ def read_manifest(path: Path) -> RecordManifest:
 
 def list_records(store: Store, view: str) -> list[Record]:
     """List them in the views' order of preference, so that the last of a date is the one shown."""
-    return [Record(*record_name(path), path) for path in store.record_files(view)]
+    return list(_sorted_records(store.records / view, tuple(names_in(store.records / view))))
+
+
+@lru_cache(maxsize=16)
+def _sorted_records(folder: Path, names: tuple[str, ...]) -> list[Record]:
+    """A run asks for the same list a dozen times."""
+    files = sorted((name for name in names if name.endswith(".parquet")), key=preference_of)
+    return [Record(*record_name(name), folder / name) for name in files]
+
+
+def _records_on(store: Store, as_of: date) -> list[Record]:
+    """List a date's records of every view."""
+    prefix, folders = f"{as_of}_", store.records.glob("*")
+    paths = (folder / name for folder in folders for name in names_in(folder) if name.startswith(prefix))
+    return [Record(*record_name(path.name), path) for path in paths if path.suffix == ".parquet"]
 
 
 def shown_publications(store: Store) -> dict[date, Record]:
@@ -80,8 +96,8 @@ def records_of(store: Store, forecast: Record) -> dict[str, Record]:
     def origin(manifest: RecordManifest) -> tuple[int | None, str]:
         return manifest.publication, manifest.fingerprint  # The records of release 0.1 share only the second.
 
-    wanted, paths = origin(forecast.manifest), store.records.glob(f"*/{forecast.as_of}_{forecast.kind}_*.parquet")
-    records = sorted((Record(*record_name(path), path) for path in paths), key=lambda record: record.version)
+    wanted, records = origin(forecast.manifest), _records_on(store, forecast.as_of)
+    records = sorted((record for record in records if record.kind == forecast.kind), key=lambda record: record.version)
     return {record.path.parent.name: record for record in records if origin(record.manifest) == wanted}
 
 
@@ -99,12 +115,12 @@ def standing_publications(store: Store, as_of: date, kind: Kind) -> list[Record]
 def has_outputs(store: Store, manifest: RecordManifest) -> bool:
     """Whether the cache still holds the models and tensors behind a publication."""
     outputs = manifest.outputs
-    return bool(outputs) and all((store.cache / name / key).exists() for name, key in outputs.items())
+    return bool(outputs) and all(is_whole(store, name, key) for name, key in outputs.items())
 
 
 def next_version(store: Store, as_of: date) -> int:
     """Pass over the number of an attempt that was never committed, so that its records are never shown."""
-    return 1 + max((record_name(path)[2] for path in store.records.glob(f"*/{as_of}_*.parquet")), default=0)
+    return 1 + max((record.version for record in _records_on(store, as_of)), default=0)
 
 
 def add_records(

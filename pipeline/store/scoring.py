@@ -11,10 +11,9 @@ import polars as pl
 from ..config.source import Source
 from ..core.calendar import Calendar
 from ..core.fingerprint import fingerprint
-from ..core.sql import literal, read_parquet
+from ..core.sql import literal
+from .record_index import RecordIndex
 from .snapshots import id_column, number_column, period_columns
-from .store import Store
-from .versions import shown_versions
 
 SCORING_BASELINES = "yardsticks"  # This is their name in the store.
 UNSCORED_PERIODS = "unscored_periods"
@@ -54,11 +53,16 @@ def scoring_key(ids: Sequence[str]) -> pl.Expr:
 
 
 def scored_points(
-    store: Store, calendar: Calendar, sources: Sequence[Source], rows: Callable[[Source], str], ended: int
+    index: RecordIndex,
+    calendar: Calendar,
+    sources: Sequence[Source],
+    rows: Callable[[Source], str],
+    ended: int | str,
+    first_period: int | None = None,
 ) -> str:
     """Return SQL for the baselines of each date's last live and last backfilled publication, with their `actual`.
 
-    `ended` is the last period that is over.
+    `ended` is the last period that is over. Publications that end before `first_period` may be left out.
     """
     ids = sorted(next(source.id for source in sources if source.target))
     keys = [*map(id_column, ids), "period"]
@@ -78,8 +82,8 @@ def scored_points(
     if_absent = f"CASE WHEN key[-1] IN ({zeros}) THEN 0 END" if zeros else "NULL"
     key = ", ".join([*map(id_column, ids), "variable"])
     grid = literal(grid_name(calendar, ids))
-    baselines = read_parquet(store.records / SCORING_BASELINES, "*.parquet")
-    shown = shown_versions(store.records, SCORING_BASELINES, apart="as_of, kind")
+    baselines = index.rows(SCORING_BASELINES, first_period)
+    shown = index.shown_versions(SCORING_BASELINES, apart="as_of, kind")
     # The last period may be unfinished, unless a run has taken it for its cutoff.
     return f"""(
         WITH actuals AS (
@@ -90,15 +94,15 @@ def scored_points(
                 WHERE grid = {grid})
         SELECT *, CASE WHEN has_row THEN given ELSE {if_absent} END AS actual
         FROM baselines LEFT JOIN actuals USING (key, period)
-        WHERE actual IS NOT NULL {_is_believed(store, grid)} AND (
+        WHERE actual IS NOT NULL {_is_believed(index, grid)} AND (
             (period <= {ended} AND period < (SELECT max(period) FROM actuals WHERE given IS NOT NULL))
             OR period <= (SELECT max(cutoff) FROM baselines))
     )"""
 
 
-def override_accuracy(store: Store, points: str) -> str:
+def override_accuracy(index: RecordIndex, points: str) -> str:
     """Return SQL that scores each override on the sum of its series in each period, since that is what it changed."""
-    changes = read_parquet(store.records / OVERRIDE_CHANGES, "*.parquet")
+    changes = index.rows(OVERRIDE_CHANGES)
     return f"""
         SELECT as_of, kind, override, reason, count(*) AS periods, sum(actual) AS actual,
             sum(before) AS forecast_before, sum(after) AS forecast_after,
@@ -113,13 +117,13 @@ def override_accuracy(store: Store, points: str) -> str:
     """
 
 
-def _is_believed(store: Store, grid: str) -> str:
+def _is_believed(index: RecordIndex, grid: str) -> str:
     """Return the SQL condition that the newest publication did not mask a point as doubtful or excluded."""
-    if UNSCORED_PERIODS not in store.record_views:
+    if UNSCORED_PERIODS not in index.views:
         return ""
-    files = read_parquet(store.records / UNSCORED_PERIODS, "*.parquet")
+    files = index.rows(UNSCORED_PERIODS)
     return f"""AND NOT EXISTS (
-        FROM {shown_versions(store.records, UNSCORED_PERIODS, newest_only=True)}
+        FROM {index.shown_versions(UNSCORED_PERIODS, newest_only=True)}
         JOIN {files} AS spans USING (as_of, version)
         WHERE spans.grid = {grid} AND spans.key = baselines.key AND baselines.period BETWEEN spans.first AND spans.last)
     """

@@ -16,9 +16,9 @@ from ..config.project import Project
 from ..config.source import Source
 from ..core.calendar import Calendar
 from ..core.sql import identifier, literal, read_parquet
+from .snapshot_files import MANIFEST, first_file, snapshot_folder, snapshot_numbers, table_files
 from .store import FORMAT_VERSION, Store
 
-MANIFEST = "manifest.json"
 READING_SETTINGS = {"sheet", "table", "query", "encoding", "names", "skip_rows", "footer", "wide", "ignore"}
 READING_SETTINGS |= {"file_id", "sheet_id", "time", "time_parts", "time_format", "time_label", "timezone"}
 READING_SETTINGS |= {"known_at", "available", "aggregate", "decimal", "missing", "launch", "end", "replaces"}
@@ -148,6 +148,12 @@ class Snapshot(BaseModel):
             return self.committed_at.date()
         return self.calendar.starts([min(known)])[0].item().date()
 
+    @property
+    def structure(self) -> object:
+        """Return what, apart from its rows, makes a snapshot differ from the one before."""
+        sources = [(table.source.model_dump(), table.zone) for table in self.tables.values()]
+        return self.frequency, self.calendar, sources
+
     def serves(self, project: Project) -> bool:
         """Say whether this snapshot has the tables and columns that the project now names."""
         return self.frequency == project.frequency and all(
@@ -162,11 +168,23 @@ class Snapshot(BaseModel):
 
 def table_rows(store: Store, key: str, source: Source, number: int | None = None) -> str:
     """Return SQL for the last version of each row up to snapshot `number`, or of all snapshots."""
-    first, keys = min(store.snapshots.glob(f"*/{key}.parquet")), ", ".join(key_columns(source))
+    files = table_files(store, key)
+    return _last_versions(files[0], read_parquet(files), source, number)
+
+
+def current_rows(store: Store, key: str, source: Source) -> str:
+    """Return SQL for the last version of each row in whatever snapshots there are when it is run."""
+    first = first_file(store, key)
+    assert first
+    return _last_versions(first, read_parquet(store.snapshots, f"*/{key}.parquet"), source, None)
+
+
+def _last_versions(first: Path, every: str, source: Source, number: int | None) -> str:
+    keys = ", ".join(key_columns(source))
     # The first load is most of the rows, so only the changes after it are sorted.
     return f"""(
         WITH later AS MATERIALIZED (
-            FROM {read_parquet(store.snapshots, f"*/{key}.parquet")}
+            FROM {every}
             WHERE snapshot > {int(first.parent.name)} {"" if number is None else f"AND snapshot <= {number}"}
             QUALIFY row_number() OVER (PARTITION BY {keys} ORDER BY snapshot DESC) = 1)
         FROM {read_parquet(first)} ANTI JOIN later USING ({keys}) UNION ALL BY NAME FROM later WHERE NOT deleted
@@ -201,16 +219,12 @@ def by_period(rows: str, source: Source) -> str:
     return f"(SELECT {keys}, {', '.join(values)} FROM {rows} GROUP BY {keys})"
 
 
-def snapshot_folder(store: Store, number: int) -> Path:
-    return store.snapshots / f"{number:06}"
-
-
 def read_snapshot(store: Store, number: int) -> Snapshot:
     return Snapshot.model_validate_json((snapshot_folder(store, number) / MANIFEST).read_bytes())
 
 
 def newest_snapshot(store: Store, at: datetime | None = None) -> Snapshot | None:
     """Return the newest snapshot of all, or the newest that had been committed `at` a moment."""
-    numbers = sorted((int(path.parent.name) for path in store.snapshots.glob(f"*/{MANIFEST}")), reverse=True)
+    numbers = (n for n in reversed(snapshot_numbers(store)) if (snapshot_folder(store, n) / MANIFEST).exists())
     snapshots = (read_snapshot(store, number) for number in numbers)
     return next((snapshot for snapshot in snapshots if at is None or snapshot.committed_at <= at), None)

@@ -16,7 +16,6 @@ from pydantic import BaseModel, ValidationError
 
 from ..config.file import ProjectFile
 from ..core.errors import NightcastError
-from .versions import preference
 
 FORMAT_VERSION = 1
 Parsed = TypeVar("Parsed")
@@ -29,10 +28,11 @@ class Header(BaseModel):
     file: str | None = None  # The path to the project file is relative, so that the two can move together.
 
 
-def record_name(path: Path) -> tuple[date, str, int]:
-    """Read the date, kind and version from a record's name."""
-    as_of, kind, version = path.stem.split("_")
-    return date.fromisoformat(as_of), kind, int(version)
+def names_in(folder: Path) -> list[str]:
+    """List a folder that may be missing. For thousands of files, making a `Path` of each would cost far more."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return os.listdir(folder)  # noqa: PTH208
+    return []
 
 
 @dataclass(frozen=True)
@@ -104,6 +104,10 @@ class Store:
         return self.root / "snapshots"
 
     @property
+    def compacted(self) -> Path:
+        return self.root / "compacted"
+
+    @property
     def records(self) -> Path:
         return self.root / "records"
 
@@ -138,14 +142,6 @@ class Store:
     @property
     def _staging(self) -> Path:
         return self.root / ".staging"
-
-    def record_files(self, view: str) -> list[Path]:
-        """List a view's files so that the last of a date is the one shown."""
-        return sorted((self.records / view).glob("*.parquet"), key=lambda path: preference(*record_name(path)))
-
-    @property
-    def record_views(self) -> list[str]:
-        return sorted({path.parent.name for path in self.records.glob("*/*.parquet")})
 
     def date_folder(self, as_of: date) -> Path:
         return self.dates / as_of.isoformat()

@@ -3,46 +3,42 @@
 The choice is made among the records of `forecasts` alone. Every other view follows it.
 """
 
+from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
 
-from ..core.sql import read_parquet
+from ..core.sql import literal, path_literal
 
 FORECASTS = "forecasts"
 KINDS = ("backfill", "live")  # The later one is preferred.
 
 
-def preference(as_of: date, kind: str, version: int) -> tuple[date, int, int]:
-    """Give a sort key under which the last version of each date is the one shown."""
+def record_name(name: str) -> tuple[date, str, int]:
+    """Read the date, kind and version from the name of a record's file."""
+    as_of, kind, version = name.removesuffix(".parquet").split("_")
+    return date.fromisoformat(as_of), kind, int(version)
+
+
+def preference_of(name: str) -> tuple[date, int, int]:
+    """Give a sort key under which the last file of each date is the one shown."""
+    as_of, kind, version = record_name(name)
     return as_of, KINDS.index(kind), version
 
 
-def shown_versions(records: Path, view: str, apart: str = "as_of", newest_only: bool = False) -> str:
-    """Return SQL for the `as_of`, `kind` and `version` that a view shows, for each value of the columns `apart`.
+def shown_versions(records: Path, renumbered: Mapping[str, int], apart: str, newest_only: bool) -> str:
+    """Return SQL for the shown `as_of`, `kind` and `version`, for each value of the columns `apart`. It opens no file.
 
-    The records of release 0.1 name no `publication`, so each view shows its last one beside a forecast of that age.
+    `renumbered` gives another version to show beside some forecasts, by the name of their file.
     """
-    published = _preferred(_versions(records / FORECASTS), apart)
-    if newest_only:
-        published = f"(FROM {published} ORDER BY as_of DESC LIMIT 1)"
-    if view == FORECASTS:
-        return published
-    # A glob on the left is listed first, so the view's own glob holds the records of whatever was chosen.
-    own = f"""(
-        SELECT own.* FROM {published} AS published JOIN {_versions(records / view)} AS own
-        ON own.as_of = published.as_of AND own.kind = published.kind
-            AND own.publication IS NOT DISTINCT FROM published.publication
-    )"""
-    return _preferred(own, apart)
-
-
-def _versions(folder: Path) -> str:
+    names = f"SELECT parse_filename(file) AS name FROM glob({path_literal(records / FORECASTS, '*.parquet')})"
+    cases = " ".join(f"WHEN {literal(name)} THEN {version}" for name, version in renumbered.items())
+    version = f"CASE name {cases} ELSE published END" if cases else "published"
+    order = f"list_position({list(KINDS)}, kind) DESC, published DESC"
+    first = f"ORDER BY as_of DESC, {order} LIMIT 1" if newest_only else f"ORDER BY {order}"
     return f"""(
-        SELECT DISTINCT as_of, kind, version, publication
-        FROM (FROM {read_parquet(folder, "*.parquet")} UNION ALL BY NAME SELECT NULL::INT AS publication WHERE false)
+        SELECT {"" if newest_only else f"DISTINCT ON ({apart})"} as_of, kind, {version} AS version FROM (
+            SELECT name, split_part(name, '_', 1)::DATE AS as_of, split_part(name, '_', 2) AS kind,
+                replace(split_part(name, '_', 3), '.parquet', '')::INT AS published
+            FROM ({names}))
+        {first}
     )"""
-
-
-def _preferred(versions: str, apart: str) -> str:
-    order = f"list_position({list(KINDS)}, kind) DESC, version DESC"
-    return f"(SELECT DISTINCT ON ({apart}) * FROM {versions} ORDER BY {order})"

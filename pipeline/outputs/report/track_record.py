@@ -8,13 +8,13 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from ...core.sql import Database, connect, literal, read_parquet
+from ...core.sql import Database, connect, literal
 from ...stages.live_accuracy import FEWEST_PERIODS
 from ...stages.publish.publication import PublishedRun
-from ...store.catalog import live_points
+from ...store.record_index import RecordIndex
 from ...store.scoring import ACCURACY, OVERRIDE_CHANGES, SCORING_BASELINES, grid_name, override_accuracy
 from ...store.snapshots import newest_snapshot
-from ...store.versions import shown_versions
+from ...store.views import live_points
 from .periods import shown_periods
 
 MOST_EARLIER = 3  # A chart shows this many earlier forecasts.
@@ -31,9 +31,9 @@ class TrackRecord:
     def open(cls, published: PublishedRun) -> Iterator[Self]:
         """Set up the views `said`, of each date's forecast, and `scored`, and the table of `recent` scored points."""
         store, panel = published.run.store, published.panel
-        files = read_parquet(store.records / SCORING_BASELINES, "*.parquet")
-        shown, grid = shown_versions(store.records, SCORING_BASELINES), literal(grid_name(panel.calendar, panel.ids))
-        points = live_points(store, newest_snapshot(store) or published.plan.point.snapshot)
+        files = (index := RecordIndex.read(store)).rows(SCORING_BASELINES)
+        shown, grid = index.shown_versions(SCORING_BASELINES), literal(grid_name(panel.calendar, panel.ids))
+        points = live_points(index, newest_snapshot(store) or published.plan.point.snapshot)
         span = max(len(shown_periods(panel)[1]), FEWEST_PERIODS)
         with store.scratch() as scratch, connect(scratch, published.run.project.budget) as database:
             database.execute(f"""
@@ -76,13 +76,13 @@ class TrackRecord:
 
     def override_results(self, variable: str) -> list[dict[str, Any]]:
         """Pool a target's overrides by their reason, newest first, since each night's forecast repeats them."""
-        if OVERRIDE_CHANGES not in (store := self.published.run.store).record_views:
+        if OVERRIDE_CHANGES not in (index := RecordIndex.read(self.published.run.store)).views:
             return []
         return (
             self.database.sql(f"""
             SELECT reason, count(DISTINCT as_of) AS forecasts,
                 sum(error_before * periods) / sum(periods) AS before, sum(error_after * periods) / sum(periods) AS after
-            FROM ({override_accuracy(store, f"(FROM scored WHERE variable = {literal(variable)})")})
+            FROM ({override_accuracy(index, f"(FROM scored WHERE variable = {literal(variable)})")})
             GROUP BY reason ORDER BY max(as_of) DESC, reason
         """)
             .pl()

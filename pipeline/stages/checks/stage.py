@@ -105,9 +105,11 @@ def check_candidate(
 
 def _published_on(run: Run, plan: Plan, digest: str) -> date | None:
     for record in standing_publications(run.store, run.as_of, plan.kind):
+        manifest, is_newest = record.manifest, record == list_records(run.store, "forecasts")[-1]
+        if digest in manifest.taken_back:
+            return record.as_of
         # The report and what-ifs need the newest publication's models, so it is made again if they are gone.
-        is_whole = record != list_records(run.store, "forecasts")[-1] or has_outputs(run.store, record.manifest)
-        if digest in record.manifest.taken_back or (record.manifest.fingerprint == digest and is_whole):
+        if manifest.fingerprint == digest and (not is_newest or has_outputs(run.store, manifest)):
             return record.as_of
     return None
 

@@ -38,6 +38,6 @@ def restore(store: Store, as_of: date, version: int | str) -> Publication:
         state.save(store, number)
     views = {view: record.rows() for view, record in records_of(store, earlier).items()} | {FORECASTS: earlier.rows()}
     record = add_records(store, as_of, earlier.kind, number, earlier.manifest.model_copy(update=changes), views)
-    update_catalog(store)
+    update_catalog(store, just_written=True)
     logger.info("Published version %d of %s again, as version %d", earlier.version, as_of, number)
     return Publication.of(record, is_new=True)

@@ -8,7 +8,6 @@ import polars as pl
 
 from ...core.errors import BlockedError, NightcastError, counted
 from ...evaluation.metrics import metric_table
-from ...store.catalog import update_catalog
 from ...store.point_in_time import ingested_snapshot, look_back
 from ...store.records import RecordManifest, add_records, next_version, standing_publications
 from ...store.run import Run
@@ -59,7 +58,7 @@ def publish(
         is_repeat = checks.unchanged_since or record.manifest.outputs.get(Checks.name) == checks.key
         if is_repeat and record.manifest.stands_for(report.fingerprint):
             logger.info("Nothing new since %s, so nothing is published", record.as_of)
-            _settle(run, checks)  # An earlier run may have been killed just after it published.
+            _note_override(run, checks)  # An earlier run may have been killed just after it published.
             confirm(run, plan.point, record)
             return Publication.of(record)
 
@@ -92,7 +91,7 @@ def publish(
     if overrides.digest:
         views |= {FINAL_FORECAST: overrides.scan(FINAL_PARTS), OVERRIDE_CHANGES: overrides.scored_changes()}
     record = add_records(store, run.as_of, plan.kind, version, manifest, views)
-    _settle(run, checks)
+    _note_override(run, checks)
     size = counted(record.scan().select(pl.len()).collect().item(), "row")
     logger.info("Published %s as of %s (%s, version %d)", size, run.as_of, record.kind, record.version)
     return Publication.of(record, is_new=True)
@@ -110,11 +109,10 @@ def _refuse_if_stale(run: Run, plan: Plan) -> None:
         )
 
 
-def _settle(run: Run, checks: Checks) -> None:
-    """Bring what is derived from the publications into line with them."""
+def _note_override(run: Run, checks: Checks) -> None:
+    """Record in the date's check report that its refusal was overruled."""
     if checks.report.refusal:
         checks.report.model_copy(update={"overridden": True}).save(run.store)
-    update_catalog(run.store)
 
 
 def _views(
