@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 
 import dagster as dg
+import yaml
 from filelock import FileLock
 
 from ..assets.definitions import build_definitions, job_name
@@ -17,10 +18,12 @@ from ..pipeline.outputs.alarm import raise_alarm
 from ..pipeline.stages.training.selection import check_model_settings
 from ..pipeline.store.check_report import OVERRIDE_TAG
 from ..pipeline.store.overrides import VERSION_TAG
+from ..resources.run_history import kept_open_storage
 from .instance import LOCATION, dagster_home
 
 # The output belongs on the terminal, and the processes that would copy it each print a traceback on Ctrl-C.
 NO_CAPTURE = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
+STORAGE_SETTINGS = {"storage", "event_log_storage", "instance_class"}  # With these, the owner has chosen a storage.
 
 
 def execute(
@@ -76,7 +79,9 @@ def open_instance(file: ProjectFile) -> dg.DagsterInstance:
     home = dagster_home(file)
     with FileLock(home / ".lock"):  # two first runs would both create the instance's tables
         try:
-            return dg.DagsterInstance.local_temp(str(home), overrides={"compute_logs": NO_CAPTURE})
+            settings = yaml.safe_load((home / "dagster.yaml").read_bytes()) or {}
+            storage = {} if STORAGE_SETTINGS.intersection(settings) else kept_open_storage(home)
+            return dg.DagsterInstance.local_temp(str(home), overrides={"compute_logs": NO_CAPTURE, **storage})
         except Exception as error:  # each kind of storage has its own
             reason = " ".join(str(error).split()[:50])
             raise NightcastError(

@@ -8,6 +8,7 @@ from ..pipeline.evaluation.metrics import leaderboard, metric_table
 from ..pipeline.stages.backtest.scorer import SUMS
 from ..pipeline.stages.backtest.stage import Backtest
 from ..pipeline.stages.blend.stage import Blending
+from ..pipeline.stages.candidate.chart import importance_chart
 from ..pipeline.stages.candidate.stage import CHART, Candidate
 from ..pipeline.stages.cleaning.output import CleanPanel
 from ..pipeline.stages.ensemble.stage import Ensemble
@@ -149,8 +150,6 @@ def live_accuracy(outputs: Outputs) -> Metadata:
 
 def explanations(outputs: Outputs) -> Metadata:
     """How much each covariate improves the backtest, and what each known one does to each step of each forecast."""
-    from ..pipeline.stages.candidate.chart import importance_chart  # Matplotlib is slow to import.
-
     made = outputs[Explanations]
     rows = made.verdicts(PublishedRun.open(outputs.run, outputs[Publication]).screening)
     chart = {"chart": picture(importance_chart(rows), "Importance")} if len(rows) else {}
@@ -159,8 +158,9 @@ def explanations(outputs: Outputs) -> Metadata:
 
 def _forecast(candidate: Candidate) -> Metadata:
     statuses = {f"series: {status}": count for status, count in candidate.statuses.items()}
-    chart = picture((candidate.folder / CHART).read_bytes(), "Fan chart")
-    return describe(candidate.as_published(candidate.rows())) | {"chart": chart} | statuses
+    # The candidate of an older release has no chart of this kind.
+    chart = {"chart": picture(path.read_text("utf-8"), "Fan chart") for path in candidate.folder.glob(CHART)}
+    return describe(candidate.as_published(candidate.rows())) | chart | statuses
 
 
 def _leaderboard(sums: pl.LazyFrame) -> Metadata:

@@ -34,5 +34,5 @@ def table(rows: pl.DataFrame) -> dg.MetadataValue[Any]:
     return dg.MetadataValue.table([dg.TableRecord(row) for row in rounded.to_dicts()], dg.TableSchema(columns))
 
 
-def picture(png: bytes, name: str) -> dg.MetadataValue[Any]:
-    return dg.MetadataValue.md(f"![{name}](data:image/png;base64,{base64.b64encode(png).decode()})")
+def picture(svg: str, name: str) -> dg.MetadataValue[Any]:
+    return dg.MetadataValue.md(f"![{name}](data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()})")

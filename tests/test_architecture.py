@@ -32,7 +32,7 @@ def test_networks_load_without_the_table_libraries():
     [
         ("cli.main", {"dagster", "duckdb", "numpy", "polars", "torch"}),
         ("api", {"dagster", "scipy", "torch"}),
-        ("assets.definitions", {"matplotlib", "torch"}),
+        ("assets.definitions", {"scipy", "torch"}),
     ],
 )
 def test_entry_points_do_not_import_what_they_do_not_need(module, heavy):

@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import polars as pl
-from fsspec.utils import glob_translate
 
 from ..config.destination import Destination
 from ..config.file import ProjectFile
@@ -38,6 +37,8 @@ def refuse_own_source(project: Project, destination: Destination, path: str) -> 
     """Refuse a table or an object that one of the project's sources reads."""
     for source in project.sources:
         if source.is_in_bucket:
+            from fsspec.utils import glob_translate  # It is slow to import.
+
             pattern = source.path.rstrip("/")
             reads_it = any(re.match(glob_translate(each), path) for each in (pattern, f"{pattern}/**"))
         else:

@@ -4,7 +4,6 @@ from datetime import date
 from pathlib import Path
 
 import polars as pl
-import xlsxwriter
 
 from ..core.errors import NightcastError
 from ..core.zones import with_zones_as_text
@@ -17,6 +16,8 @@ FORMATS = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "
 
 def write_workbook(table: pl.LazyFrame, path: Path) -> None:
     """Write plain cells, since an Excel table refuses headers that differ only in case."""
+    import xlsxwriter  # Most commands write no workbook.
+
     rows = with_zones_as_text(table.head(SHEET_ROWS + 1)).collect()  # Excel has no zones.
     if len(rows) > SHEET_ROWS:
         raise NightcastError(f"A sheet holds only {SHEET_ROWS:,} rows. Export to .csv or .parquet instead.")

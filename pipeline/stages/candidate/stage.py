@@ -24,11 +24,12 @@ from ..ensemble.stage import Ensemble
 from ..screening.stage import Screening
 from ..training.placement import executor_for
 from .baselines import baseline_rows
+from .chart import fan_chart
 from .fans import Fan, largest, largest_fans
 from .status import status_rows
 from .validation import plausibility_sums
 
-CHART = "chart.png"
+CHART = "chart.svg"
 FORECAST_PARTS = "forecast-*.parquet"
 MARGINS = "margins-{:05}.safetensors"
 BASELINE_PARTS = "baselines-*.parquet"
@@ -42,7 +43,7 @@ class Candidate(Output):
     """A forecast that has yet to be checked. The folder holds its parts and its chart."""
 
     name = "candidate"
-    version = 3
+    version = 4
 
     quantiles: tuple[float, ...]
     statuses: dict[str, int]  # This many series have each status.
@@ -70,8 +71,6 @@ class Candidate(Output):
 
 
 def build_candidate(run: Run, folder: Path, panel: CleanPanel, screening: Screening, ensemble: Ensemble) -> Candidate:
-    from .chart import draw_fan_chart  # Matplotlib is slow to import.
-
     logger.info("Forecasting")
     failed, levels = dict(ensemble.failed), sorted({*CHARTED_LEVELS, *run.project.quantiles})
     while True:
@@ -87,7 +86,7 @@ def build_candidate(run: Run, folder: Path, panel: CleanPanel, screening: Screen
                 raise
             failed |= crashed
     points, sums, fans = zip(*parts, strict=True)
-    draw_fan_chart(largest(chain(*fans)), panel.calendar, panel.cutoff, folder / CHART)
+    (folder / CHART).write_text(fan_chart(largest(chain(*fans)), panel.calendar, panel.cutoff), "utf-8")
     statuses = scan_parts(folder, STATUS_PARTS).group_by("status").len().sort("status").collect()
     return Candidate(
         quantiles=run.project.quantiles,

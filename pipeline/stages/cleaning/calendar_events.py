@@ -7,7 +7,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import comb
 
 from ...core.history import Floats, Integers, mean_of_present
 from .arrays import at_steps, median_of, row_quantiles, window_sums
@@ -85,8 +84,14 @@ def _find(deviations: Floats, least: Floats, alignment: Alignment, length: int) 
     groups, cells = _occurrences(alignment.keys[:length], deviations.shape[1])
     occurrences = np.stack([at_steps(deviations, steps) for steps in cells])
     seen = (~np.isnan(occurrences)).sum(axis=0)
-    needed = np.maximum(np.ceil(AGREEING_SHARE * seen), 2)
-    ways, present = comb(seen, needed), np.maximum((~np.isnan(deviations)).sum(axis=1, keepdims=True), 1)
+    counts = np.arange(len(cells) + 1)
+    needed_of = np.maximum(np.ceil(AGREEING_SHARE * counts), 2)
+    ways_of = np.array([math.comb(*pair) for pair in zip(counts, needed_of.astype(int), strict=True)], float)
+    needed, ways, present = (
+        needed_of[seen],
+        ways_of[seen],
+        np.maximum((~np.isnan(deviations)).sum(axis=1, keepdims=True), 1),
+    )
     # An event has about the same size each time, unlike the shocks of a volatile series.
     middle = median_of(list(occurrences))
     is_alike = np.abs(occurrences - middle) <= MOST_VARIATION * np.abs(middle)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from ...config.cleaning import Span
 from ...core.history import Flags, Floats, Integers
@@ -70,12 +69,18 @@ class GroupSums:
 def sum_groups(grouping: Grouping, panel: Panel, spans: Sequence[Span], file: ChunkFile[Chunk]) -> GroupSums:
     chunk = file.load()
     groups = grouping.memberships(chunk)
-    members = np.tile(np.arange(groups.shape[1]), len(groups))
-    adder = csr_array((np.ones(groups.size), (groups.ravel(), members)), (grouping.count, groups.shape[1]))
     is_unavailable = np.isnan(chunk.target) & ~chunk.missing & has_begun(chunk.given)
     is_quiet = (chunk.target == 0) | chunk.missing
     silent = np.where(ruled_cells(panel, chunk, spans) | is_unavailable, np.float32(-1), is_quiet)
-    return GroupSums(adder @ np.abs(np.nan_to_num(chunk.own)), adder @ chunk.given.astype(np.float32), adder @ silent)
+    terms = np.abs(np.nan_to_num(chunk.own)), chunk.given, silent
+    return GroupSums(*(_add_up(term, groups, grouping.count) for term in terms))
+
+
+def _add_up(values: Floats | Flags, groups: Integers, count: int) -> Floats:
+    """Add each row to each of its groups."""
+    steps, weights = values.shape[1], values.ravel().astype(float)
+    cells = ((own[:, None] * steps + np.arange(steps)).ravel() for own in groups)
+    return np.sum([np.bincount(own, weights, count * steps) for own in cells], axis=0).reshape(count, steps)
 
 
 @dataclass(frozen=True)

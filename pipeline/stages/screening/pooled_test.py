@@ -10,9 +10,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.fft import irfft, rfft
 from numpy.typing import NDArray
-from scipy.fft import irfft, rfft
-from scipy.special import stdtrit
 
 from ...core.history import Covariate, Floats
 from ..cleaning.chunk import CleanFile
@@ -69,6 +68,8 @@ def sum_spectra(
 
 def confirmed(spectra: Spectra, flagged: Sequence[Covariate], steps: int) -> dict[str, float]:
     """Return the t-statistic of each flagged covariate whose effect stands out."""
+    from scipy.special import stdtrit  # It is slow to import.
+
     # The frequencies of the target's own trend and seasons are mostly noise to this test.
     weight = 1 / (spectra.target + np.median(spectra.target) + 1e-12)
     match, itself = (irfft(part * weight, steps, axis=0) for part in (spectra.cross, spectra.own))

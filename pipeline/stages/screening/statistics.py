@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import fdtrc
 
 from ...core.history import Flags, Floats, Integers
 
@@ -77,6 +76,8 @@ def regress(data: Moments, groups: Sequence[Sequence[int]]) -> tuple[Floats, Flo
     for index, group in enumerate(groups):
         part = slice(start, start + len(group))
         start = part.stop
+        from scipy.special import fdtrc  # It is slow to import, and data without covariates never needs it.
+
         tested = usable[:, part].sum(axis=1)
         explained = (beta[:, part] * _solve(inverse[:, part, part], beta[:, part, None])[..., 0]).sum(axis=1)
         votes = tested > 0
