@@ -11,7 +11,7 @@ from ..store.snapshots import InferredFormats
 from .copies import without_copies
 from .files import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, DataFile
 from .formats import CsvFile, ParquetFile
-from .shaping import Shaped
+from .shaping import Shaped, of_each_file
 from .workbooks import sheet_as_text
 
 FILE_SHIFT = 40  # A position is a file's index in the high bits and a record's in the low ones.
@@ -41,16 +41,35 @@ class Delivery:
         members = [member for file in files for member in _members(file, source, scratch)]
         self.files = [_open(member, source, scratch / str(index)) for index, member in enumerate(members)]
         self._shaped = [Shaped(file, member, source) for file, member in zip(self.files, members, strict=True)]
-        parts = (
-            f"SELECT {index << FILE_SHIFT}::BIGINT + record AS position, {member.delivery}::BIGINT AS delivery, "
-            f"* EXCLUDE (record) FROM ({shaped.load(database, f'file{index}')})"
-            for index, (shaped, member) in enumerate(zip(self._shaped, members, strict=True))
-        )
-        database.execute(f"CREATE TABLE raw AS {_union(list(parts))}")
-        database.execute(";".join(f"DROP TABLE file{index}" for index in range(len(self.files))))
+        self._load([member.delivery for member in members])
         if source.calendar:
             self._look_up_dates(str(source.time), source.calendar.path)
         self._types = {name: kind for name, kind, *_ in database.execute("DESCRIBE raw").fetchall()}
+
+    def _load(self, deliveries: Sequence[int]) -> None:
+        """Load the files of a layout together, and gather them by their types, since a huge union is slow to plan."""
+        database, layouts, tables = self.database, dict[object, list[int]](), dict[str, str]()
+        for index, shaped in enumerate(self._shaped):
+            layouts.setdefault(shaped.layout, []).append(index)
+        for indexes in layouts.values():
+            alike = [self._shaped[index] for index in indexes]
+            rows = database.sql(f"""
+                SELECT {of_each_file([index << FILE_SHIFT for index in indexes])}::BIGINT + record AS position,
+                    {of_each_file([deliveries[index] for index in indexes])}::BIGINT AS delivery,
+                    * EXCLUDE (file, record)
+                FROM ({alike[0].load(database, "fields", alike)})
+            """)
+            if (types := str(rows.types)) in tables:
+                rows.insert_into(tables[types])
+            else:
+                rows.create(tables.setdefault(types, f"part{len(tables)}"))
+            database.execute("DROP TABLE fields")
+        first, *others = tables.values()
+        if not others:
+            database.execute(f"ALTER TABLE {first} RENAME TO raw")
+            return
+        database.execute(f"CREATE TABLE raw AS {_union([f'FROM {table}' for table in tables.values()])}")
+        database.execute(";".join(f"DROP TABLE {table}" for table in tables.values()))
 
     def _look_up_dates(self, time: str, calendar: str) -> None:
         """Replace each code by its date. The row of a week's code is repeated for each of its dates."""

@@ -1,4 +1,7 @@
-"""This module reads one CSV or Parquet file as a table of fields: `f0`, `f1` and so on."""
+"""This module reads CSV and Parquet files as a table of fields: `f0`, `f1` and so on.
+
+Files with the same `layout` are loaded in one query, whose column `file` gives each row's place among them.
+"""
 
 import csv
 import io
@@ -8,6 +11,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
+from typing import Self
 
 import duckdb
 import pyarrow as pa
@@ -55,6 +59,7 @@ class CsvFile:
                 time = None if source.wide == source.time else position(source.time, self.header, self.name)
                 lines = self._without_footer(lines, time)
             body.writelines("\n" if line.isspace() else line for line in lines)
+        self.layout: object = self.delimiter, tuple(self.header)
 
     def _without_footer(self, lines: Iterable[str], time: int | None) -> Iterator[str]:
         last = deque[str]()
@@ -67,13 +72,15 @@ class CsvFile:
             last.pop()
         yield from last
 
-    def load(self, database: Database, table: str, fields: Collection[int]) -> None:
+    def load(self, database: Database, table: str, fields: Collection[int], alike: Sequence[Self]) -> None:
         types = ", ".join(f"f{i}: 'VARCHAR'" for i in range(len(self.header)))
         try:
             database.execute(f"""
-                CREATE TABLE {table} AS SELECT {", ".join(f"f{i}" for i in fields)} FROM read_csv(
-                    {path_literal(self._copy)}, auto_detect = false, header = false, columns = {{{types}}},
-                    delim = {literal(self.delimiter)}, quote = '"', escape = '"', new_line = '\\n')
+                CREATE TABLE {table} AS SELECT {", ".join(f"f{i}" for i in fields)}, file_index::INT AS file
+                FROM read_csv(
+                    [{", ".join(path_literal(file._copy) for file in alike)}], auto_detect = false, header = false,
+                    columns = {{{types}}}, delim = {literal(self.delimiter)}, quote = '"', escape = '"',
+                    new_line = '\\n')
             """)
         except duckdb.InvalidInputException as error:
             raise NightcastError(self._damage() or f"Cannot read {self.name}: {error}") from None
@@ -122,11 +129,14 @@ class ParquetFile:
         is_stored = source.time in source.file_columns and source.time not in file.partitions
         time = schema.types[position(str(source.time), self.header, self.name)] if is_stored else None
         self.zone = named_zone(zone) if (zone := getattr(time, "tz", None)) else None
+        # A column of this name hides DuckDB's own, so such a file is loaded alone.
+        self.layout: object = self._path if "file_index" in map(str.lower, schema.names) else tuple(schema)
 
-    def load(self, database: Database, table: str, fields: Collection[int]) -> None:
+    def load(self, database: Database, table: str, fields: Collection[int], alike: Sequence[Self]) -> None:
         selected = ", ".join(f"{identifier(self._stored_names[i])} AS f{i}" for i in fields)
+        file, rows = "file_index::INT" if len(alike) > 1 else "0", read_parquet([file._path for file in alike])
         try:
-            database.execute(f"CREATE TABLE {table} AS SELECT {selected} FROM {read_parquet(self._path)}")
+            database.execute(f"CREATE TABLE {table} AS SELECT {selected}, {file} AS file FROM {rows}")
         except duckdb.OutOfMemoryException:
             raise
         except duckdb.Error as error:

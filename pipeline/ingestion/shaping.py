@@ -1,5 +1,8 @@
 """This module reshapes a file's fields, however they are laid out, into a long table of the source's columns."""
 
+from collections.abc import Sequence
+from typing import Any, Self
+
 from ..config.source import Source
 from ..core.errors import NightcastError
 from ..core.sql import Database, literal
@@ -31,17 +34,24 @@ class Shaped:
         if source.wide and not self._wide:
             raise NightcastError(f"{file.name} has no columns left whose headers could give '{source.wide}'.")
 
-    def load(self, database: Database, table: str) -> str:
-        """Load the file, and return SQL for `record` and the source's columns as `c0`, `c1` and so on."""
-        self.file.load(database, table, [*self._fields.values(), *self._wide])
-        source, rows = self._source, f"(SELECT rowid AS record, * FROM {table})"
-        cells = {name: literal(value) for name, value in self._constants.items()}
+    @property
+    def layout(self) -> object:
+        """Files that have the same one can be loaded together."""
+        return self.file.layout, tuple(self._constants)
+
+    def load(self, database: Database, table: str, alike: Sequence[Self]) -> str:
+        """Load files of this layout, and return SQL for `file`, `record` and the source's columns as `c0` and so on."""
+        self._load_fields(database, table, alike)
+        starts = dict(database.execute(f"SELECT file, min(rowid) FROM {table} GROUP BY file").fetchall())
+        row = f"(rowid - {of_each_file([starts.get(file, 0) for file in range(len(alike))])})"
+        source, rows = self._source, f"(SELECT {row} AS record, * FROM {table})"
+        cells = {name: of_each_file([literal(each._constants[name]) for each in alike]) for name in self._constants}
         cells |= {name: f"f{field}" for name, field in self._fields.items()}
         if source.wide:
             cells |= {source.wide: "heading", source.target[0]: "cell"}
             rows = f"""(
                 FROM (
-                    SELECT rowid * {len(self._wide)} + unnest(range({len(self._wide)})) AS record, *,
+                    SELECT {row} * {len(self._wide)} + unnest(range({len(self._wide)})) AS record, *,
                         unnest([{", ".join(literal(self.file.header[i].strip()) for i in self._wide)}]) AS heading,
                         unnest([{", ".join(f"f{i}::VARCHAR" for i in self._wide)}]) AS cell
                     FROM {table})
@@ -61,7 +71,18 @@ class Shaped:
             for name, patterns in source.ignore_rows.items()
             for pattern in patterns
         ]
-        return f"SELECT record, {columns} FROM {rows} WHERE {' AND '.join([f'({filled})', *wanted])}"
+        return f"SELECT file, record, {columns} FROM {rows} WHERE {' AND '.join([f'({filled})', *wanted])}"
+
+    def _load_fields(self, database: Database, table: str, alike: Sequence[Self]) -> None:
+        files: list[Any] = [each.file for each in alike]
+        fields = [*self._fields.values(), *self._wide]
+        try:
+            self.file.load(database, table, fields, files)
+        except NightcastError:
+            for file in files:  # Loaded alone, the one that is at fault names itself.
+                file.load(database, table, fields, [file])
+                database.execute(f"DROP TABLE {table}")
+            raise
 
     def place(self, record: int) -> str:
         return self.file.place(record // max(len(self._wide), 1))
@@ -71,6 +92,11 @@ class Shaped:
         if self._wide and column in (self._source.wide, *self._source.target):
             return self.file.header[self._wide[record % len(self._wide)]]
         return column
+
+
+def of_each_file(values: Sequence[object]) -> str:
+    """Return SQL that gives a row the value of its `file`."""
+    return str(values[0]) if len(set(values)) == 1 else f"[{', '.join(map(str, values))}][file + 1]"
 
 
 def _joined_time(first: str, parts: list[str]) -> str:

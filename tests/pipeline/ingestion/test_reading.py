@@ -183,3 +183,26 @@ def test_a_quarter_is_read_by_its_name(workspace, pattern):
 def test_a_typeset_minus_and_spaces_between_thousands_are_read(workspace):
     workspace.write("shop;date;sales\na;2024-01-13;\u22121\u00a0234,5\nb;2024-01-13;2\u202f000\n")
     assert [sales for _, _, sales in workspace.observations()] == [-1234.5, 2000]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_files_that_are_read_together_keep_their_own_names_and_rows(workspace, suffix):
+    workspace.configure({"path": "in", "file_id": "shop"})
+    days = ["2024-03-01", "2024-03-02", "2024-03-03"]
+    for shop, sales in {"a": ["1", "2", "3"], "b": [], "c": ["4", "5", "6"]}.items():
+        table = pl.DataFrame({"date": days[: len(sales)], "sales": sales}, dict.fromkeys(["date", "sales"], pl.String))
+        workspace.write(table, f"in/{shop}.{suffix}")
+    assert [(shop, sales) for shop, _, sales in workspace.observations()] == [*zip("aaaccc", range(1, 7), strict=True)]
+    workspace.write(pl.DataFrame({"date": days, "sales": ["1", "2", "3"], "file_index": 9}), f"in/d.{suffix}")
+    workspace.write(pl.DataFrame({"date": days, "sales": ["1", "2", "3"]}), f"in/e.{suffix}")
+    workspace.write(pl.DataFrame({"date": days, "sales": ["1", "many", "3"]}), f"in/f.{suffix}")
+    with pytest.raises(NightcastError, match=f"f.{suffix}, row {3 if suffix == 'csv' else 2}, column 'sales'"):
+        workspace.ingest()
+
+
+def test_a_damaged_file_among_others_like_it_is_the_one_named(workspace):
+    workspace.configure({"path": "in"})
+    for shop, rest in {"a": "", "b": "b,2024-03-03\n", "c": ""}.items():
+        workspace.write(f"shop,date,sales\n{shop},2024-03-01,1\n{shop},2024-03-02,2\n{rest}", f"in/{shop}.csv")
+    with pytest.raises(NightcastError, match=r"b\.csv, row 4: expected 3 fields"):
+        workspace.ingest()
