@@ -14,6 +14,7 @@ from .frames import Frame, is_frame, to_polars
 from .running import ProjectPath
 
 if TYPE_CHECKING:
+    from ..pipeline.scaffold.drafting.hints import Hints
     from ..pipeline.scaffold.drafting.writing import Drafted
 
 
@@ -35,16 +36,21 @@ def init(
         force: Whether to replace a project file that exists.
         **settings: The flags of `nightcast init`, each of which overrides a guess.
     """
-    from ..pipeline.scaffold.drafting.hints import Hints
     from ..pipeline.scaffold.drafting.writing import write_project
 
-    try:
-        hints = Hints.model_validate(settings)
-    except ValidationError as error:
-        raise NightcastError(first_problem(error)) from None
+    hints = valid_hints(settings)
     listed = [data] if isinstance(data, str | os.PathLike) or is_frame(data) or not isinstance(data, Iterable) else data
     tables = [os.fspath(each) if isinstance(each, str | os.PathLike) else to_polars(each) for each in listed]
     return write_project(tables, Path(output), hints, force)
+
+
+def valid_hints(settings: dict[str, Any]) -> "Hints":
+    from ..pipeline.scaffold.drafting.hints import Hints
+
+    try:
+        return Hints.model_validate(settings)
+    except ValidationError as error:
+        raise NightcastError(first_problem(error)) from None
 
 
 def write_demo(folder: ProjectPath | None = None) -> Path:

@@ -10,7 +10,7 @@ import polars as pl
 from ..pipeline.config.project import Project
 from ..pipeline.core.errors import NightcastError, suggestion
 from ..pipeline.core.prediction import quantile_name
-from ..pipeline.core.zones import wall_clock
+from ..pipeline.core.zones import safe_for_polars, wall_clock
 from .frames import Frame
 from .views import read_view
 
@@ -37,17 +37,17 @@ class ForecastResult:
 
     @classmethod
     def read(cls, path: Path, outputs: "Outputs", schema: pl.Schema, convert: Callable[[pl.DataFrame], Frame]) -> Self:
-        """Read a project's views, and give their ids and time the names and types that they have in `schema`."""
+        """Read a run's outputs, and give their ids and time the names and types that they have in `schema`."""
         from ..pipeline.evaluation.metrics import leaderboard
         from ..pipeline.stages.blend.stage import Blending
+        from ..pipeline.stages.candidate.stage import STATUS_PARTS, Candidate
         from ..pipeline.stages.panel.output import Panel
 
-        project = outputs.run.project
-        history, future, statuses = (
-            read_view(path, name) for name in ("observations", "latest_forecast", "series_status")
-        )
+        project, candidate = outputs.run.project, outputs[Candidate]
+        history, future = read_view(path, "observations"), _as_in_a_view(candidate.rows(), project)
+        statuses = _as_in_a_view(candidate.scan(STATUS_PARTS), project)
         ranking = leaderboard(outputs[Blending].sums()) if outputs[Panel].windows else pl.DataFrame()
-        forecast = _as_given(future, ("timestamp", "mean", *map(quantile_name, project.quantiles)), project, schema)
+        forecast = forecast_of(outputs, schema)
         statuses, text = _as_given(statuses, STATUS_COLUMNS, project, schema), path.read_text("utf-8")
         return cls(convert(forecast), convert(ranking), convert(statuses), text, project, history, future)
 
@@ -84,6 +84,22 @@ class ForecastResult:
             (centre[0], centre[1].to_list()),
             {level: future[quantile_name(level)].to_list() for level in levels},
         )
+
+
+def forecast_of(outputs: "Outputs", schema: pl.Schema) -> pl.DataFrame:
+    """Return a run's candidate, whose ids and time have the names and types that they have in `schema`."""
+    from ..pipeline.stages.candidate.stage import Candidate
+
+    project = outputs.run.project
+    columns = ("timestamp", "mean", *map(quantile_name, project.quantiles))
+    return _as_given(_as_in_a_view(outputs[Candidate].rows(), project), columns, project, schema)
+
+
+def _as_in_a_view(rows: pl.LazyFrame, project: Project) -> pl.DataFrame:
+    ids = [pl.col("series").struct.unnest()] if project.ids else []
+    rows = rows.select(*ids, pl.exclude("series").name.map(lambda column: _own(column, project.ids)))
+    zoned = pl.col(pl.Datetime(time_zone="*")).dt.convert_time_zone(project.lead.timezone or project.timezone)
+    return safe_for_polars(rows.with_columns(zoned).collect())
 
 
 def _own(column: str, ids: tuple[str, ...]) -> str:

@@ -18,10 +18,9 @@ from ..pipeline.core.errors import BlockedError, NightcastError, suggestion
 from ..pipeline.core.executors import InlineExecutor
 from ..pipeline.store.run import Run
 from ..pipeline.store.store import Store
-from .drafting import init
-from .forecast_result import ForecastResult
+from .drafting import valid_hints
+from .forecast_result import ForecastResult, forecast_of
 from .frames import Frame, like, to_polars
-from .running import ingest_now
 
 if TYPE_CHECKING:
     from ..pipeline.stages.graph import Outputs
@@ -69,6 +68,7 @@ def forecast(
         **settings: Flags of `init`, such as `known`, and settings of a project, such as `effort`, `models` or `seed`.
     """
     from ..pipeline.scaffold.drafting.hints import Hints
+    from ..pipeline.scaffold.drafting.writing import write_project
 
     given: dict[str, Any] = {"horizon": horizon, "id": id, "time": time, "target": target} | settings
     given = {name: value for name, value in given.items() if value is not None}
@@ -79,16 +79,16 @@ def forecast(
     hints = {name: given.pop(name) for name in Hints.model_fields if name in given}
     tables = [to_polars(each) for each in (frame, *(related if isinstance(related, list | tuple) else [related]))]
     with _scratch_folder() as folder:
-        hints.setdefault("name", "frame")
-        drafted = init(tables, folder, **hints)
+        drafted = write_project(tables, folder, valid_hints({"name": "frame"} | hints), force=False, try_out=False)
         for remark in drafted.remarks:
             logger.warning("%s", remark)
         # JSON is YAML too.
         text = drafted.text + "".join(f"{name}: {json.dumps(value, default=_plain)}\n" for name, value in given.items())
         drafted.path.write_text(text, "utf-8")
         outputs = _run(ProjectFile(drafted), rows=len(tables[0]))
-        result = ForecastResult.read(drafted.path, outputs, tables[0].schema, partial(like, frame))
-    return result if details else result.forecast
+        if details:
+            return ForecastResult.read(drafted.path, outputs, tables[0].schema, partial(like, frame))
+        return like(frame, forecast_of(outputs, tables[0].schema))
 
 
 def _plain(value: object) -> object:
@@ -110,19 +110,20 @@ def _scratch_folder() -> Iterator[Path]:
 
 
 def _run(file: ProjectFile, rows: int) -> "Outputs":
+    """Run the stages through the checks. Nobody would read a publication."""
+    from ..pipeline.ingestion.ingest import ingest
     from ..pipeline.outputs.comparison.replay import blocking_checks
+    from ..pipeline.stages.checks.stage import Checks
     from ..pipeline.stages.graph import run_stages
-    from ..pipeline.stages.publish.publication import Publication
     from ..pipeline.stages.training.selection import check_model_settings
     from ..resources.local import LocalExecutor
 
-    project, store = file.project, Store.of(file)
+    project, store = file.project, Store.of(file, is_temporary=True)
     check_model_settings(project)
-    ingest_now(file)
+    ingest(file, store=store)
     executor = InlineExecutor() if rows <= MOST_ROWS_IN_PROCESS else LocalExecutor(project.budget.cores)
-    run = Run(project, store, clock.today(project), executor)
-    try:
-        return run_stages(run, Publication)
-    except BlockedError:
+    outputs = run_stages(run := Run(project, store, clock.today(project), executor), Checks)
+    if outputs[Checks].report.refusal:
         advice = "To forecast all the same, set that check to 'warn' in `checks`."
-        raise BlockedError(f"{blocking_checks(run)} {advice}") from None
+        raise BlockedError(f"{blocking_checks(run)} {advice}")
+    return outputs

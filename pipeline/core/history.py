@@ -122,12 +122,12 @@ def mean_of_present(values: Floats, axis: int | None = 1) -> Floats:
     """Return the mean as `np.nanmean` does, without its warning for a series that has no values."""
     present = ~np.isnan(values)
     with np.errstate(invalid="ignore"):
-        return np.sum(values, axis, np.float64, where=present) / present.sum(axis)
+        return np.where(present, values, 0).sum(axis, np.float64) / present.sum(axis)
 
 
 def is_whole(values: Floats) -> Flags:
     """Return, for each row, whether all its values present are whole numbers."""
-    return ~np.any(values % 1 > 0, axis=1)
+    return ~np.any(np.floor(values) < values, axis=1)
 
 
 def last_present(values: Floats) -> tuple[Floats, Integers]:

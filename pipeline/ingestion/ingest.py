@@ -76,7 +76,8 @@ def ingest(file: ProjectFile, allow_removal: bool = False, store: Store | None =
         (folder / MANIFEST).write_text(snapshot.model_dump_json(indent=1), "utf-8")
         with store.committing(snapshot_folder(store, snapshot.number)) as staged:
             folder.rename(staged)
-    update_catalog(store)
+    if not store.is_temporary:  # Its catalog is made if it is ever read.
+        update_catalog(store)
     for table in snapshot.tables.values():
         compact(store, table.key, project.budget)
     logger.info("Snapshot %d has %s new or changed", snapshot.number, counted(ingestion.changed_rows, "row"))

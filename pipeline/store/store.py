@@ -40,10 +40,11 @@ class Store:
     root: Path
     project: str | None = None  # if given, the store must be this project's, and a new one becomes so
     file: Path | None = None  # The same goes for this project file.
+    is_temporary: bool = False  # A store that is about to be thrown away need not wait for the disk.
 
     @classmethod
-    def of(cls, file: ProjectFile) -> Self:
-        return cls(file.store_root, file.project.name, file.path)
+    def of(cls, file: ProjectFile, is_temporary: bool = False) -> Self:
+        return cls(file.store_root, file.project.name, file.path, is_temporary)
 
     def __post_init__(self) -> None:
         if not (header := self._read_header()):
@@ -181,7 +182,7 @@ class Store:
         with self.scratch() as scratch:
             staged = scratch / destination.name
             yield staged
-            for path in filter(Path.is_file, [staged, *staged.rglob("*")]):
+            for path in () if self.is_temporary else filter(Path.is_file, [staged, *staged.rglob("*")]):
                 with path.open("rb+") as file:
                     os.fsync(file.fileno())
             if destination != self._header and not self._header.exists():

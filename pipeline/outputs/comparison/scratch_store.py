@@ -22,7 +22,7 @@ def scratch_store(file: ProjectFile, beside: ProjectFile) -> Iterator[Store]:
     """
     parent = next(folder for folder in file.store_root.parents if folder.exists())
     # Not a TemporaryDirectory, whose private mode would keep out Dask workers that run as another user.
-    store = Store(parent / f".nightcast-compare-{uuid.uuid4().hex}", file.project.name)
+    store = Store(parent / f".nightcast-compare-{uuid.uuid4().hex}", file.project.name, is_temporary=True)
     try:
         store.root.mkdir()
     except OSError as error:

@@ -116,7 +116,9 @@ class Profile:
         """Keep the finest periods of a column that stacks years, quarters and months, as statistics offices do."""
         cell = f"trim({self._delivery.column(time)}::VARCHAR)"
         shape = f"regexp_replace({cell}, '\\d', '?', 'g')"
-        shapes = dict(self._database.sql(f"SELECT {shape}, count(DISTINCT {cell}) FROM raw GROUP BY 1").fetchall())
+        written = f"(SELECT DISTINCT {self._delivery.column(time)} FROM raw)"
+        counts = self._database.sql(f"SELECT {shape}, count(DISTINCT {cell}) FROM {written} GROUP BY 1")
+        shapes = dict(counts.fetchall())
         years = [own for own in shapes if own == "????"]
         quarters = [own for own in shapes if own and re.fullmatch(r"(?i)[-? ]*Q[-? ]+", own)]
         finer = [own for own in shapes if own and own not in (*years, *quarters) and re.search(r"[^?]", own)]

@@ -42,15 +42,18 @@ class Drafted:
         return str(self.path)
 
 
-def write_project(data: Sequence[str | pl.DataFrame], output: Path, hints: Hints, force: bool) -> Drafted:
+def write_project(
+    data: Sequence[str | pl.DataFrame], output: Path, hints: Hints, force: bool, try_out: bool = True
+) -> Drafted:
+    """Write a project file. A caller that ingests the data at once need not have it tried out."""
     path = output / DEFAULT_NAME if output.is_dir() or output.suffix not in (".yaml", ".yml") else output
     if path.exists() and not force:
         raise NightcastError(f"{path} exists. Choose another with -o, or replace it with --force.")
     with saving_frames(data, path.resolve().parent, force) as paths:
-        return _write_draft(paths, path, hints)
+        return _write_draft(paths, path, hints, try_out)
 
 
-def _write_draft(data: Sequence[str], path: Path, hints: Hints) -> Drafted:
+def _write_draft(data: Sequence[str], path: Path, hints: Hints, try_out: bool) -> Drafted:
     folder = path.resolve().parent
     with tempfile.TemporaryDirectory() as temporary, _with_flags():
         scratch, documents = Path(temporary), [Path(name) for name in data if name.lower().endswith(".json")]
@@ -73,7 +76,7 @@ def _write_draft(data: Sequence[str], path: Path, hints: Hints) -> Drafted:
         name = hints.name or re.sub(r"\..*|[*?\[\]]", "", Path(named_after).absolute().name) or "forecast"
         draft.project.values = {"name": name} | draft.project.values
         draft.project.put("quantiles", hints.quantiles or draft.project.values.get("quantiles"))
-        summary = _try_out(draft, scratch)
+        summary = _try_out(draft, scratch) if try_out else ""
     for source in draft.sources:
         source.values["path"] = _nearby(source.values["path"], folder)
         if calendar := source.values.get("calendar"):
@@ -109,7 +112,7 @@ def _try_out(draft: Draft, scratch: Path) -> str:
         file = ProjectFile(folder)
     except NightcastError as error:
         raise NightcastError(str(error).removeprefix(f"{folder / DEFAULT_NAME}: ")) from None
-    snapshot, project = ingest(file).snapshot, file.project
+    snapshot, project = ingest(file, store=Store.of(file, is_temporary=True)).snapshot, file.project
     sources = [source for source in project.sources if source.target]
     ids = ", ".join([*map(id_column, project.ids), "true"])
     with connect(scratch, project.budget) as database:
