@@ -11,28 +11,33 @@ from typing import Any
 
 from workbench import DATA, ROOT, Result, measure
 
+TORCH = f"torch=={version('torch').partition('+')[0]}"  # This is the release that Nightcast runs on.
 REQUIREMENTS = {
-    "autogluon": "autogluon.timeseries==1.6.3",
-    "gluonts": "gluonts[torch]==0.17.*",
-    "neuralforecast": "neuralforecast==3.3.*",
+    "autogluon": [TORCH, "autogluon.timeseries==1.6.3"],
+    "gluonts": [TORCH, "gluonts[torch]==0.17.*"],
+    "mlforecast": ["lightgbm", "mlforecast==1.1.*"],
+    "neuralforecast": [TORCH, "neuralforecast==3.3.*"],
 }
 
 
 def environment(peer: str) -> Path:
-    """Its interpreter, with the release of torch that Nightcast runs on. A GPU host may have the peer already."""
+    """Its interpreter. A GPU host may have the peer already."""
     if find_spec(peer):
         return Path(sys.executable)
     folder = ROOT / "benchmarks/.work/peers" / peer
-    python, torch = folder / "bin/python", f"torch=={version('torch').partition('+')[0]}"
+    python = folder / "bin/python"
     if not (folder / "installed").exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", torch, "pyarrow", REQUIREMENTS[peer]], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", "pyarrow", *REQUIREMENTS[peer]], check=True)
         (folder / "installed").touch()
     return python
 
 
-def run_peer(peer: str, task: str, cutoffs: Sequence[Path], output: Path, **options: Any) -> Result:
-    """The peer writes `<number>.parquet` for each cutoff's folder. Its time ends when the first is stored."""
+def run_peer(peer: str, task: str | Path, cutoffs: Sequence[Path], output: Path, **options: Any) -> Result:
+    """The peer writes `<number>.parquet` for each cutoff's folder. Its time ends when the first is stored.
+
+    The task is a name under `data/tasks`, or the absolute path of a folder like those.
+    """
     script = ROOT / f"benchmarks/peer_scripts/run_{peer}.py"
     command = [environment(peer), script, DATA / "tasks" / task, json.dumps(options), output, *cutoffs]
     cost = measure(command, output)

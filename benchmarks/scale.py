@@ -1,44 +1,48 @@
-"""`standard` on generated weekly sales of 104 steps, with a horizon of 13.
+"""`standard` on generated weekly sales of 104 steps with a horizon of 13, or on daily sales of the M5 data's size.
 
 python benchmarks/scale.py [SERIES ...]
+python benchmarks/scale.py m5
 """
 
 import sys
-from datetime import date, timedelta
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-import polars as pl
 from distributed import LocalCluster
+from generated import HORIZON, M5_HORIZON, M5_STORES, m5_sales, m5_static, weekly_sales
 from workbench import NIGHTCAST, Result, cached, measure, print_table, write_project
 
 from nightcast import api
 
-STEPS, HORIZON, SERIES_IN_A_FILE, PRODUCTS = 104, 13, 50_000, 1000
+M5_LEVELS = [["state"], ["store"], ["category"], ["department"], ["item"], ["item", "state"]]
+M5_LEVELS += [[place, goods] for place in ("state", "store") for goods in ("category", "department")]
 
 
 def write_sales(folder: Path, series: int, **settings: str) -> Path:
-    """Counts of all sizes, with a yearly wave and a drifting level, in a folder of Parquet files."""
-    random, sales = np.random.default_rng(0), folder / "sales"
-    weeks = pl.DataFrame({"week": [date(2024, 1, 1) + timedelta(weeks=step) for step in range(STEPS)]})
-    sales.mkdir()
-    for start in range(0, series, SERIES_IN_A_FILE):
-        numbers = np.arange(start, min(start + SERIES_IN_A_FILE, series))
-        size, swing, peak = (random.uniform(*limits, (len(numbers), 1)) for limits in ((0, 6), (0, 0.6), (0, 52)))
-        drift = random.normal(0, 0.03, (len(numbers), STEPS)).cumsum(axis=1)
-        units = random.poisson(np.exp(size + drift + swing * np.cos(2 * np.pi * (np.arange(STEPS) - peak) / 52)))
-        ids = pl.select(
-            shop="shop " + pl.Series(numbers // PRODUCTS).cast(str), product=pl.Series(numbers % PRODUCTS).cast(str)
-        )
-        rows = ids.join(weeks, how="cross", maintain_order="left_right").with_columns(units=units.ravel())
-        rows.write_parquet(sales / f"{start}.parquet")
+    (folder / "sales").mkdir()
+    for number, rows in enumerate(weekly_sales(series)):
+        rows.write_parquet(folder / "sales" / f"{number}.parquet")
     source = {"path": "sales", "id": ["shop", "product"], "time": "week", "target": "units"}
     return write_project(folder, frequency="W", horizon=HORIZON, sources=[source], **settings)
 
 
-def run(series: int, folder: Path) -> Result:
-    project = write_sales(folder, series)
+def write_m5(folder: Path) -> Path:
+    """With the grand total and the series themselves, there are the competition's twelve levels."""
+    (folder / "sales").mkdir()
+    for store in M5_STORES:
+        m5_sales(store).write_parquet(folder / "sales" / f"{store}.parquet")
+    m5_static().write_parquet(folder / "static.parquet")
+    ids = ["item", "store"]
+    sources = [
+        {"path": "sales", "id": ids, "time": "day", "target": "units", "known": "price"},
+        {"path": "static.parquet", "id": ids, "static": ["department", "category", "state"]},
+    ]
+    return write_project(folder, frequency="D", horizon=M5_HORIZON, sources=sources, totals=["all", *M5_LEVELS])
+
+
+def run(write: Callable[[Path], Path], folder: Path) -> Result:
+    project = write(folder)
     cost = measure([NIGHTCAST, "run", project], folder)
     losses = api.query(project, "SELECT model, avg(sql) FROM backtest_metrics WHERE scope = 'overall' GROUP BY model")
     return cost | dict(losses.rows()) | {"rows": api.query(project, "SELECT count(*) FROM latest_forecast").item()}
@@ -53,11 +57,18 @@ def on_dask(series: int, folder: Path) -> Result:
     return {"seconds": seconds, "forecasts equal": own.sort(own.columns).equals(local.sort(own.columns))}
 
 
-if __name__ == "__main__":
-    table, counts = [], [int(count) for count in sys.argv[1:]] or [10_000, 100_000, 1_000_000]
-    for count in counts:
-        result = cached(f"scale-{count}", partial(run, count))
+def print_runs(results: dict[str, Result]) -> None:
+    table = []
+    for series, result in results.items():
         cost = f"{result['seconds']:.0f} s", f"{result['GiB']:.1f} GiB"
-        table.append([f"{count:,}", *cost, f"{result['rows']:,}", result["ensemble"], result["seasonal_naive"]])
+        table.append([series, *cost, f"{result['rows']:,}", result["ensemble"], result["seasonal_naive"]])
     print_table(["series", "time", "memory", "rows published", "backtest loss", "seasonal naive's"], table)
-    print_table([f"{counts[0]:,} on Dask", ""], cached(f"dask-{counts[0]}", partial(on_dask, counts[0])).items())
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["m5"]:
+        print_runs({"30,490, as in M5": cached("scale-m5", partial(run, write_m5))})
+    else:
+        counts = [int(count) for count in sys.argv[1:]] or [10_000, 100_000, 1_000_000]
+        print_runs({f"{n:,}": cached(f"scale-{n}", partial(run, partial(write_sales, series=n))) for n in counts})
+        print_table([f"{counts[0]:,} on Dask", ""], cached(f"dask-{counts[0]}", partial(on_dask, counts[0])).items())

@@ -1,19 +1,25 @@
 """Whole processes, from files to a stored forecast, beside the peers. It installs them first.
 
-python benchmarks/speed.py [autogluon] [deepar]
+python benchmarks/speed.py [mlforecast] [autogluon] [deepar]
 """
 
 import sys
+import time
 from functools import partial
 from pathlib import Path
 
 import polars as pl
 from peers import run_peer
-from tasks import TASKS, evaluate, score, write_cutoffs
+from tasks import GENERATED, TASKS, evaluate, score, task_folder, task_spec, write_cutoffs
 from workbench import Result, cached, print_table
 
+from nightcast import api
+from nightcast.pipeline.core.prediction import DECILES
+
 ONE_SERIES = "epf_de"
-cell = "{seconds:.0f} s, {SQL:.3f}, {GiB:.1f} GiB".format_map
+LARGE_TASKS, SMALL_TASKS = ("rossmann", "m4_hourly", GENERATED), ("carparts", "tourism_monthly")
+CALLS = 2  # The last is timed, so that neither library has anything left to import.
+cell = "{seconds:.1f} s, {SQL:.3f}, {GiB:.1f} GiB".format_map
 
 
 def evaluate_peer(peer: str, task: str) -> Result:
@@ -22,8 +28,31 @@ def evaluate_peer(peer: str, task: str) -> Result:
 
 def _evaluate_peer(peer: str, task: str, folder: Path) -> Result:
     cutoffs = [project.parent for project in write_cutoffs(task, folder, {})]
-    cost = run_peer(peer, task, cutoffs, folder)
+    cost = run_peer(peer, task_folder(task), cutoffs, folder)
     return cost | score(task, pl.read_parquet(folder / "*.parquet"))
+
+
+def _time_calls(task: str, folder: Path) -> Result:
+    """From a frame in memory to a frame of deciles, with each library in a process of its own."""
+    (project,) = write_cutoffs(task, folder, {})
+    frame, spec = pl.read_parquet(project.with_name("target.parquet")).to_pandas(), task_spec(task)
+    settings = {"id": "id", "time": "timestamp", "target": "y", "frequency": spec["frequency"], "effort": "fast"}
+    for _ in range(CALLS):
+        started = time.monotonic()
+        api.forecast(frame, spec["horizon"], quantiles=DECILES, **settings)
+        own = time.monotonic() - started
+    return {"own": own, "peer": run_peer("mlforecast", task, [project.parent], folder, calls=CALLS)["training seconds"]}
+
+
+def against_mlforecast() -> None:
+    rows = []
+    for task in (*SMALL_TASKS, *LARGE_TASKS):
+        own, peer = evaluate(task, effort="fast"), evaluate_peer("mlforecast", task)
+        rows.append([task, cell(own), cell(peer), peer["seconds"] / own["seconds"], own["SQL"] / peer["SQL"]])
+    print_table(["task", "`fast`", "mlforecast", "times as fast", "share of its loss"], rows)
+    calls = {task: cached(f"{task}-calls", partial(_time_calls, task)) for task in SMALL_TASKS}
+    rows = [[task, times["own"], times["peer"], times["peer"] / times["own"]] for task, times in calls.items()]
+    print_table(["task", "`api.forecast` (s)", "mlforecast, once imported (s)", "times as fast"], rows)
 
 
 def against_autogluon() -> None:
@@ -46,6 +75,6 @@ def against_other_deepars() -> None:
 
 
 if __name__ == "__main__":
-    comparisons = {"autogluon": against_autogluon, "deepar": against_other_deepars}
+    comparisons = {"mlforecast": against_mlforecast, "autogluon": against_autogluon, "deepar": against_other_deepars}
     for name in sys.argv[1:] or comparisons:
         comparisons[name]()

@@ -9,8 +9,9 @@ from typing import Any
 
 import pandas as pd
 import polars as pl
+from generated import write_weekly_task
 from replay import Replay
-from workbench import DATA, NIGHTCAST, Result, cached, measure, write_project
+from workbench import DATA, NIGHTCAST, WORK, Result, cached, measure, write_project
 
 from nightcast import api
 from nightcast.pipeline.core.fingerprint import fingerprint
@@ -19,9 +20,13 @@ from nightcast.pipeline.core.prediction import DECILES
 
 TASKS = sorted(path.name for path in (DATA / "tasks").iterdir())
 FEV_TASKS = sorted(f"fev/{path.name}" for path in (DATA / "fev").iterdir())
+GENERATED = "generated"  # This task has 100,000 weekly series.
 
 
 def task_folder(task: str) -> Path:
+    if task == GENERATED:
+        cached(GENERATED, partial(write_weekly_task, 100_000))
+        return WORK / GENERATED
     return DATA / task if task in FEV_TASKS else DATA / "tasks" / task
 
 
