@@ -15,9 +15,9 @@ from .records import list_records
 from .snapshots import Snapshot, newest_snapshot
 from .store import Store, names_in
 from .versions import FORECASTS
-from .views import LATEST_COLUMNS, view_definitions
+from .views import LATEST_COLUMNS, PINNED_FILES, view_definitions
 
-CATALOG_VERSION = 4  # Raise it when the views change, so that older catalogs are rebuilt.
+CATALOG_VERSION = 5  # Raise it when the views change, so that older catalogs are rebuilt.
 CONTENTS = "catalog.json"
 
 
@@ -52,7 +52,7 @@ def update_catalog(store: Store, just_written: bool = False) -> None:
 
 def _write_catalog(database: Database, index: RecordIndex, snapshot: Snapshot, before: Contents | None) -> None:
     store, state = index.store, _state(index.store)
-    definitions = _definitions(database, index, snapshot, is_stored=True)
+    definitions = _definitions(database, index, snapshot)
     basis = fingerprint(CATALOG_VERSION, list(definitions), snapshot.structure, index.schemas)
     kept = before.definitions if before and before.basis == basis else {}
     # It is replaced by rename, so that a connected client never blocks it.
@@ -99,21 +99,22 @@ def repair_catalog(store: Store) -> bool:
 
 
 def open_catalog(store: Store) -> Database:
-    """Open a connection that cannot change the catalog. If that is out of date, the views are made in memory."""
+    """Open a connection for a query or two. It cannot change the catalog, and if that is stale the views are made in memory."""
     if not (snapshot := newest_snapshot(store)):
         raise NightcastError(f"The store {store.root} is empty. Start with `nightcast run`.")
     # Connecting by path would reuse any open instance of the file that this one replaced.
     database = duckdb.connect()
-    if _is_current(store) or repair_catalog(store):
+    if (_is_current(store) or repair_catalog(store)) and (contents := _contents(store)):
         database.execute(f"ATTACH {literal(store.catalog)} AS nightcast (READ_ONLY); USE nightcast")
+        _create(database, {name: sql for name, sql in contents.definitions.items() if name == PINNED_FILES})
     else:
         index, _ = RecordIndex.read(store).updated(database)
-        _create(database, _definitions(database, index, snapshot, is_stored=False))
+        _create(database, _definitions(database, index, snapshot))
     return database
 
 
-def _definitions(database: Database, index: RecordIndex, snapshot: Snapshot, is_stored: bool) -> dict[str, str]:
-    return {"MACRO store_root()": literal(index.store.root)} | view_definitions(database, index, snapshot, is_stored)
+def _definitions(database: Database, index: RecordIndex, snapshot: Snapshot) -> dict[str, str]:
+    return {"MACRO store_root()": literal(index.store.root)} | view_definitions(database, index, snapshot)
 
 
 def _create(database: Database, definitions: dict[str, str]) -> None:

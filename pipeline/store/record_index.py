@@ -12,7 +12,7 @@ import duckdb
 import polars as pl
 from pydantic import TypeAdapter
 
-from ..core.sql import Database, read_parquet
+from ..core.sql import Database, path_literal, read_parquet
 from .records import HIDDEN_STAMPS, read_manifest
 from .store import Store
 from .versions import FORECASTS, record_name, shown_versions
@@ -107,7 +107,7 @@ class RecordIndex:
     def shown_versions(self, view: str, apart: str = "as_of", newest_only: bool = False) -> str:
         """Return SQL for the `as_of`, `kind` and `version` that a view shows, for each value of the columns `apart`."""
         renumbered = {} if view == FORECASTS else self._renumbered(view)
-        return shown_versions(self.store.records, renumbered, apart, newest_only)
+        return shown_versions(path_literal(self.store.records / FORECASTS, "*.parquet"), renumbered, apart, newest_only)
 
     def _renumbered(self, view: str) -> dict[str, int]:
         """Release 0.1 numbered each view's records apart, so its forecasts are shown with the last of that age."""

@@ -93,8 +93,8 @@ def scored_points(
                 SELECT stored.* FROM {shown} JOIN {baselines} AS stored USING (as_of, kind, version)
                 WHERE grid = {grid})
         SELECT *, CASE WHEN has_row THEN given ELSE {if_absent} END AS actual
-        FROM baselines LEFT JOIN actuals USING (key, period)
-        WHERE actual IS NOT NULL {_is_believed(index, grid)} AND (
+        FROM baselines LEFT JOIN actuals USING (key, period) {_without_unscored(index, grid)}
+        WHERE actual IS NOT NULL AND (
             (period <= {ended} AND period < (SELECT max(period) FROM actuals WHERE given IS NOT NULL))
             OR period <= (SELECT max(cutoff) FROM baselines))
     )"""
@@ -117,13 +117,13 @@ def override_accuracy(index: RecordIndex, points: str) -> str:
     """
 
 
-def _is_believed(index: RecordIndex, grid: str) -> str:
-    """Return the SQL condition that the newest publication did not mask a point as doubtful or excluded."""
+def _without_unscored(index: RecordIndex, grid: str) -> str:
+    """Return the SQL join that drops the points which the newest publication masked as doubtful or excluded."""
     if UNSCORED_PERIODS not in index.views:
         return ""
     files = index.rows(UNSCORED_PERIODS)
-    return f"""AND NOT EXISTS (
-        FROM {index.shown_versions(UNSCORED_PERIODS, newest_only=True)}
-        JOIN {files} AS spans USING (as_of, version)
-        WHERE spans.grid = {grid} AND spans.key = baselines.key AND baselines.period BETWEEN spans.first AND spans.last)
+    return f"""ANTI JOIN (
+        SELECT key AS masked, first, last FROM {index.shown_versions(UNSCORED_PERIODS, newest_only=True)}
+        JOIN {files} USING (as_of, version) WHERE grid = {grid}) AS spans
+        ON spans.masked = baselines.key AND baselines.period BETWEEN spans.first AND spans.last
     """

@@ -5,9 +5,8 @@ The choice is made among the records of `forecasts` alone. Every other view foll
 
 from collections.abc import Mapping
 from datetime import date
-from pathlib import Path
 
-from ..core.sql import literal, path_literal
+from ..core.sql import literal
 
 FORECASTS = "forecasts"
 KINDS = ("backfill", "live")  # The later one is preferred.
@@ -25,12 +24,12 @@ def preference_of(name: str) -> tuple[date, int, int]:
     return as_of, KINDS.index(kind), version
 
 
-def shown_versions(records: Path, renumbered: Mapping[str, int], apart: str, newest_only: bool) -> str:
+def shown_versions(forecasts: str, renumbered: Mapping[str, int], apart: str, newest_only: bool) -> str:
     """Return SQL for the shown `as_of`, `kind` and `version`, for each value of the columns `apart`. It opens no file.
 
-    `renumbered` gives another version to show beside some forecasts, by the name of their file.
+    `forecasts` is SQL for a glob of their files. `renumbered` gives another version to show beside some, by name.
     """
-    names = f"SELECT parse_filename(file) AS name FROM glob({path_literal(records / FORECASTS, '*.parquet')})"
+    names = f"SELECT parse_filename(file) AS name FROM glob({forecasts})"
     cases = " ".join(f"WHEN {literal(name)} THEN {version}" for name, version in renumbered.items())
     version = f"CASE name {cases} ELSE published END" if cases else "published"
     order = f"list_position({list(KINDS)}, kind) DESC, published DESC"

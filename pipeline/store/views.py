@@ -10,13 +10,16 @@ from .records import Record, list_records, records_of
 from .scoring import ACCURACY, OVERRIDE_CHANGES, SCORING_BASELINES, UNSCORED_PERIODS, override_accuracy, scored_points
 from .snapshots import Snapshot, by_period, current_rows, id_column, latest_known, number_column
 from .store import Store
-from .versions import FORECASTS, preference_of
+from .versions import FORECASTS, preference_of, shown_versions
 
 LATEST_COLUMNS = "latest-columns.parquet"  # It has the columns of the newest forecast, and no rows.
+LATEST_FILES = "latest_forecast_files()"
+# A connection that lasts for one query need not look for a later forecast, so it puts this in that macro's place.
+PINNED_FILES = f"TEMP MACRO {LATEST_FILES}"
 
 
-def view_definitions(database: Database, index: RecordIndex, snapshot: Snapshot, is_stored: bool) -> dict[str, str]:
-    """Return the SQL of each macro and view, by its kind and name. Views that are stored may use `LATEST_COLUMNS`."""
+def view_definitions(database: Database, index: RecordIndex, snapshot: Snapshot) -> dict[str, str]:
+    """Return the SQL of each macro and view, by its kind and name."""
     store, views = index.store, {"observations": _observations(index.store, snapshot)}
     # As a macro, it can change each night without the views that call it.
     macros = {"MACRO last_ended_period()": str(_last_ended(snapshot))}
@@ -42,8 +45,10 @@ def view_definitions(database: Database, index: RecordIndex, snapshot: Snapshot,
             every = _columns(index.types(view) | newest)
             views[view] = _shown(index, view, every)
         if view == FORECASTS:
-            recent = _recent_forecasts(store, forecasts, newest) if is_stored else None
-            views["latest_forecast"] = _shown(index, view, _columns(newest), newest_only=True, rows=recent)
+            files = path_literal(store.root / LATEST_COLUMNS), path_literal(newest_file.parent, "*.parquet")
+            macros[f"MACRO {LATEST_FILES}"] = f"[{', '.join(files)}]"
+            macros[PINNED_FILES] = f"[{path_literal(newest_file)}]"
+            views["latest_forecast"] = _latest_forecast(forecasts, newest)
             views["forecast_versions"] = f"SELECT {every} FROM {index.rows(view)} AS records"
     return macros | {f"VIEW {name}": query for name, query in views.items()}
 
@@ -58,22 +63,22 @@ def _last_ended(snapshot: Snapshot) -> int:
     return snapshot.calendar.last_ended(snapshot.committed_at, UTC)
 
 
-def _recent_forecasts(store: Store, forecasts: list[Record], types: Types) -> str:
-    """Return SQL for the rows of the newest forecast, and of any that is published later.
+def _latest_forecast(forecasts: list[Record], types: Types) -> str:
+    """Return SQL for the newest forecast, or for any that is published later.
 
     DuckDB passes over files by name only if it need not unite their columns, so it takes those from a file that each
     publication renews. The empty part keeps a connected client's columns after a new forecast has dropped one.
     """
-    folder, newest = store.records / FORECASTS, forecasts[-1]
+    folder, newest = forecasts[-1].path.parent, forecasts[-1]
     replaced = (record.path for record in forecasts[:-1] if record.as_of == newest.as_of)
     wanted = [f"filename >= {literal(folder / str(newest.as_of))}", *(f"filename <> {literal(p)}" for p in replaced)]
-    files = f"{path_literal(store.root / LATEST_COLUMNS)}, {path_literal(folder, '*.parquet')}"
     blanks = [f"NULL AS {identifier(path[0])}" for path in types if len(path) == 1]
     if ids := ", ".join(f"{identifier(path[1])} VARCHAR" for path in types if len(path) > 1):
         blanks.append(f"NULL::STRUCT({ids}) AS series")
-    return f"""(
-        FROM read_parquet([{files}], filename = true, hive_partitioning = false) WHERE {" AND ".join(wanted)}
+    rows = f"""(
+        FROM read_parquet({LATEST_FILES}, filename = true, hive_partitioning = false) WHERE {" AND ".join(wanted)}
         UNION ALL BY NAME SELECT {", ".join(blanks)} WHERE false)"""
+    return _chosen_rows(shown_versions(f"{LATEST_FILES}[-1]", {}, "as_of", newest_only=True), rows, _columns(types))
 
 
 def _columns(types: Types, unpack: bool = True) -> str:
@@ -87,12 +92,13 @@ def _columns(types: Types, unpack: bool = True) -> str:
     return ", ".join([*ids, *(f"try_cast(records.{name} AS {kind}) AS {name}" for name, kind in ours)])
 
 
-def _shown(index: RecordIndex, view: str, columns: str, newest_only: bool = False, rows: str | None = None) -> str:
-    """Return SQL for the rows of each date's shown version.
+def _shown(index: RecordIndex, view: str, columns: str, newest_only: bool = False) -> str:
+    """Return SQL for the rows of each date's shown version."""
+    return _chosen_rows(index.shown_versions(view, newest_only=newest_only), index.rows(view), columns)
 
-    The choice is on the left, so its glob is listed first and the rows' glob holds whatever it chose.
-    """
-    chosen, files = index.shown_versions(view, newest_only=newest_only), rows or index.rows(view)
+
+def _chosen_rows(chosen: str, files: str, columns: str) -> str:
+    """The choice is on the left, so its glob is listed first and the rows' glob holds whatever it chose."""
     return f"""
         SELECT {columns} FROM {chosen} AS chosen
         JOIN {files} AS records ON records.as_of = chosen.as_of AND records.version = chosen.version
