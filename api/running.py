@@ -33,8 +33,12 @@ def run(project: ProjectPath, as_of: date | str | None = None, *, allow_removal:
         as_of: The date to forecast as on. The default is today.
         allow_removal: Whether to load the sources even if much of the stored history would go.
     """
+    from ..resources.warm_up import warming_up
+
     file = ProjectFile(project) if as_of else read_or_raise_alarm(project)
-    return _run(file, _valid_date(file, as_of or clock.today(file.project)), allow_removal)
+    day = _valid_date(file, as_of or clock.today(file.project))
+    with warming_up(file.project):
+        return _run(file, day, allow_removal)
 
 
 def backfill(

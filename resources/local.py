@@ -35,10 +35,12 @@ class LocalExecutor(Isolating):
     cores: int
     is_isolated: bool = False  # The calling thread then hands its own calls to a process too.
     one_at_a_time: bool = False
+    prepare: Callable[[], object] = tuple
 
-    def isolated(self, one_at_a_time: bool = False) -> Executor:
+    def isolated(self, one_at_a_time: bool = False, prepare: Callable[[], object] = tuple) -> Executor:
         # A daemon, such as a worker of `multiprocessing.Pool`, may start no process.
-        return replace(self, is_isolated=not multiprocessing.current_process().daemon, one_at_a_time=one_at_a_time)
+        is_isolated = not multiprocessing.current_process().daemon
+        return replace(self, is_isolated=is_isolated, one_at_a_time=one_at_a_time, prepare=prepare)
 
     def map(self, fn: Callable[..., Result], *iterables: Iterable[Any], **_: Any) -> Iterator[Result]:
         calls = [Call(arguments, Future()) for arguments in zip(*iterables, strict=True)]
@@ -47,7 +49,7 @@ class LocalExecutor(Isolating):
         workers = [worker(number) for number in range(at_once if self.is_isolated else at_once - 1)]
         make, helpers = (partial(workers[0].call, task), workers[1:]) if self.is_isolated else (task, workers)
         for helper in helpers:
-            threading.Thread(target=_help, args=(helper, task, waiting), daemon=True).start()
+            threading.Thread(target=_help, args=(helper, self.prepare, task, waiting), daemon=True).start()
         try:
             for arguments, outcome in with_progress(calls, "parts"):
                 while not outcome.done() and (call := _take(waiting)):
@@ -71,18 +73,17 @@ def _threads(free_cores: int) -> int:
     return 1 if platform.system() == "Darwin" else free_cores
 
 
-def _help(helper: Worker, task: Task[Any], waiting: deque[Call]) -> None:
+def _help(helper: Worker, prepare: Callable[[], object], task: Task[Any], waiting: deque[Call]) -> None:
     time.sleep(0 if helper.started else HEAD_START)
-    if not waiting:
+    # It takes no call until it has imported the task's modules. Whatever keeps it from that, the caller does the work.
+    if not (waiting and helper.prepare(prepare, task)):
         return
-    with suppress(Exception):  # whatever keeps a helper from starting, the caller does the work
-        helper.call(bool, task)  # it takes no call until it has imported the task's modules
-        while helper.started and (call := _take(waiting)):
-            call.outcome.set_running_or_notify_cancel()
-            try:
-                call.outcome.set_result(helper.call(task, *call.arguments))
-            except BaseException as error:
-                call.outcome.set_exception(error)
+    while helper.started and (call := _take(waiting)):
+        call.outcome.set_running_or_notify_cancel()
+        try:
+            call.outcome.set_result(helper.call(task, *call.arguments))
+        except BaseException as error:
+            call.outcome.set_exception(error)
 
 
 def _take(waiting: deque[Call]) -> Call | None:

@@ -1,5 +1,6 @@
 """The processes that do a run's work on this machine."""
 
+import atexit
 import gc
 import logging
 import os
@@ -7,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
+from contextlib import suppress
 from functools import cache
 from logging.handlers import QueueHandler, QueueListener
 from multiprocessing.util import Finalize
@@ -28,12 +30,27 @@ class Worker:
     def __init__(self) -> None:
         self._pool: Any = None
         self._starting = threading.Lock()
+        self._preparing: set[int] = set()  # These threads are waiting in `prepare`.
         # A process of multiprocessing's, such as a run from the UI, waits for its children before loky ends them.
         Finalize(None, lambda: self._pool and self._pool.shutdown(), exitpriority=100)
 
     @property
     def started(self) -> bool:
         return self._pool is not None
+
+    @property
+    def is_preparing(self) -> bool:
+        return bool(self._preparing)
+
+    def prepare(self, function: Callable[[], object], *needed: object) -> bool:
+        """Call `function` there, and import the modules of what is `needed`. Say whether that went well."""
+        self._preparing.add(threading.get_ident())
+        try:
+            with suppress(Exception):
+                return self.call(_prepare, function, *needed)
+            return False
+        finally:
+            self._preparing.remove(threading.get_ident())
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
         with self._starting:
@@ -59,6 +76,11 @@ def worker(number: int) -> Worker:
     return Worker()
 
 
+def _prepare(function: Callable[[], object], *_: object) -> bool:
+    function()
+    return True
+
+
 class _Relay(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if (logger := logging.getLogger(record.name)).isEnabledFor(record.levelno):
@@ -74,6 +96,7 @@ def _log_queue() -> Any:
 
 def _start(log_queue: Any, parent: int) -> None:
     gc.set_threshold(100_000)  # imports make many objects and little garbage
+    atexit.register(gc.freeze)  # the run waits for this process to end
     logger = logging.getLogger("nightcast")
     logger.addHandler(QueueHandler(log_queue))
     logger.setLevel(logging.INFO)

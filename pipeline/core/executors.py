@@ -26,8 +26,11 @@ class Isolating(Executor, ABC):
     """This executor makes some calls in the calling process, unless it is asked not to."""
 
     @abstractmethod
-    def isolated(self, one_at_a_time: bool = False) -> Executor:
-        """Return an executor whose calls cannot end the calling process. A crash raises `CrashError`."""
+    def isolated(self, one_at_a_time: bool = False, prepare: Callable[[], object] = tuple) -> Executor:
+        """Return an executor whose calls cannot end the calling process. A crash raises `CrashError`.
+
+        A process that joins in calls `prepare` first, so that no call waits for its imports.
+        """
 
 
 class InlineExecutor(Executor):
