@@ -81,7 +81,8 @@ class Prediction:
             mean: The expected value, shaped (rows, horizon).
             deviation: The standard deviation, as an array that broadcasts against `mean`.
         """
-        return cls.of(mean, mean[..., None] + deviation[..., None] * NORMAL_SCORES)
+        mean, deviation, scores = (values.astype(np.float32) for values in (mean, deviation, NORMAL_SCORES))
+        return cls.of(mean, mean[..., None] + deviation[..., None] * scores)
 
     @property
     def finite(self) -> Flags:

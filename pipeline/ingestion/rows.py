@@ -81,7 +81,11 @@ def _one_row_for_each_key(delivery: Delivery, calendar: Calendar) -> str:
         SELECT min(position), max(position), {"period" if source.time else "NULL"} FROM {rows}
         GROUP BY {keys} HAVING count(*) > 1 ORDER BY 2 LIMIT 1
     """
-    if row := delivery.database.execute(repeated).fetchone():
+    # Hashes are far cheaper to tell apart than keys, and nearly every delivery has no repeat.
+    may_repeat = count(delivery.database, f"(SELECT DISTINCT hash({keys}) FROM {rows})") < count(
+        delivery.database, rows
+    )
+    if may_repeat and (row := delivery.database.execute(repeated).fetchone()):
         first, second, period = row
         what, advice = "id", "Remove one."
         if source.time:

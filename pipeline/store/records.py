@@ -141,7 +141,7 @@ def add_records(
             rows = rows.clear(1)
         stamped = rows.select(pl.lit(as_of).alias("as_of"), pl.all(), **stamps, withdrawn=pl.lit(is_empty))
         with store.committing(path) as staged:
-            stamped.sink_parquet(staged, metadata={MANIFEST_KEY: manifest.model_dump_json()})
+            stamped.sink_parquet(staged, compression_level=1, metadata={MANIFEST_KEY: manifest.model_dump_json()})
     return Record(as_of, kind, version, path)
 
 

@@ -54,8 +54,11 @@ def tally_chunk(file: CleanFile, timeline: Timeline, new: int) -> Tally:
 
 def _is_gross(deviations: Floats) -> Flags:
     """Mark the huge deviations that came at once, unlike those of a series that glides towards zero."""
-    is_huge, runs = deviations > GROSS, Runs(breaks=deviations < FAR / 2)
-    return is_huge & (runs.count(is_huge) > runs.count(deviations <= GROSS))
+    is_huge = deviations > GROSS
+    rows = is_huge.any(axis=1)
+    runs = Runs(breaks=deviations[rows] < FAR / 2)
+    is_huge[rows] &= runs.count(is_huge[rows]) > runs.count(deviations[rows] <= GROSS)
+    return is_huge
 
 
 def _volumes(chunk: CleanChunk, steps: int) -> Floats:

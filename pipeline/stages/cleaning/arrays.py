@@ -76,4 +76,5 @@ class Runs:
     def count(self, flags: Flags) -> Integers:
         """Count, for each step, the flagged steps of its run."""
         sums = np.pad(flags.cumsum(axis=1, dtype=np.int32), [(0, 0), (1, 0)])
-        return np.maximum(np.take_along_axis(sums, self.next, 1) - np.take_along_axis(sums, self.previous + 1, 1), 0)
+        starts = np.arange(len(sums))[:, None] * sums.shape[1]  # A flat `take` is twice as fast as one along an axis.
+        return np.maximum(sums.take(starts + self.next) - sums.take(starts + 1 + self.previous), 0)

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.history import Flags, Floats, is_whole, mean_of_present
+from ...core.history import Flags, Floats, Integers, is_whole, mean_of_present
 from ...models.bounds import is_signed
 from .arrays import at_steps, median_of, row_quantiles
 from .timeline import Timeline
@@ -31,8 +31,11 @@ class Expectation:
         """The median of the last seasons at the same point; for a series' first seasons, that of the next."""
         earlier = [self._seasons_later(self.values, -back) for back in range(1, SEASONS + 1)]
         before = median_of(earlier, fewest=2)
-        others = median_of([earlier[0], *(self._seasons_later(self.values, ahead) for ahead in range(1, SEASONS))])
-        return np.where(np.isnan(before), others, before)
+        steps = np.flatnonzero(np.isnan(before).any(axis=0))
+        later = (self._seasons_later(self.values, ahead, steps) for ahead in range(1, SEASONS))
+        others = median_of([earlier[0][:, steps], *later])
+        before[:, steps] = np.where(np.isnan(before[:, steps]), others, before[:, steps])
+        return before
 
     @cached_property
     def around(self) -> Floats:
@@ -73,5 +76,5 @@ class Expectation:
         # An effect can account for a deviation, but never turn an ordinary value into one.
         return deviations - np.clip(effects, np.minimum(deviations, 0), np.maximum(deviations, 0))
 
-    def _seasons_later(self, values: Floats, seasons: int) -> Floats:
-        return at_steps(values, self._timeline.shifted(values.shape[1], seasons * self._season))
+    def _seasons_later(self, values: Floats, seasons: int, steps: Integers | slice = slice(None)) -> Floats:
+        return at_steps(values, self._timeline.shifted(values.shape[1], seasons * self._season)[steps])

@@ -12,7 +12,7 @@ from ...core.history import Covariate
 from ...core.sql import Database, count, literal
 from ...ingestion.numbers import MISSING
 from ...store.point_in_time import PointInTime
-from ...store.snapshots import id_column, number_column, text_column
+from ...store.snapshots import id_column, number_column, period_columns, text_column, value_columns
 from ...store.store import Store
 from .id_checks import id_notes
 from .series import SeriesTables, same_ids
@@ -31,7 +31,8 @@ class PointInTimeQuery:
         self._database, self._project, self._store, self._cutoff = database, project, store, cutoff
         self._tables = {source.label: f"source{index}" for index, source in enumerate(project.sources)}
         for source in project.sources:
-            database.execute(f"CREATE TABLE {self._tables[source.label]} AS FROM {point.rows(store, source)}")
+            columns, rows = ", ".join(period_columns(source) + value_columns(source)), point.rows(store, source)
+            database.execute(f"CREATE TABLE {self._tables[source.label]} AS SELECT {columns} FROM {rows}")
         self.respelt = SeriesTables(database, project, self._tables, cutoff, steps.stop).make()
         self._has_successions = count(database, "successions") > 0
         self.notes = list(id_notes(database, project, self._tables))
@@ -97,6 +98,7 @@ class PointInTimeQuery:
         if is_code or self._is_category(name, rows):
             if any(source.rules(name) for source in sources):
                 raise NightcastError(f"The column '{name}' is a category, so its `fill` must be one value.")
+            rows = f"SELECT DISTINCT * FROM ({rows})"
             seen = self._distinct(f"SELECT {category_of(name)} FROM ({rows}) WHERE early")
             if fill is not None and fill not in seen:
                 seen += (fill,)
