@@ -18,7 +18,8 @@ import yaml
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ["NIGHTCAST_DATA"]).resolve()
-SOURCE = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(ROOT.glob("pipeline/**/*.py"))))
+SOURCE_FILES = sorted([*ROOT.glob("pipeline/**/*.py"), *ROOT.glob("pipeline/**/*.safetensors")])
+SOURCE = hashlib.sha256(b"".join(path.read_bytes() for path in SOURCE_FILES))
 WORK = ROOT / "benchmarks/.work" / SOURCE.hexdigest()[:10]
 NIGHTCAST = Path(sys.executable).with_name("nightcast")
 SECONDS_BETWEEN_SAMPLES = 0.2
@@ -52,6 +53,7 @@ def measure(command: Sequence[str | Path], folder: Path, check: bool = True) -> 
                 family = [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
     if check and process.returncode:
+        print((folder / "log.txt").read_text(), file=sys.stderr)
         raise subprocess.CalledProcessError(process.returncode, command)
     return {"started": started, "seconds": ended.result() - started, "GiB": peak / 2**30}
 

@@ -6,6 +6,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 import pytest
+from series import save_tiny_chronos
 from servers import PASSWORD, MariaDB, PostgreSQL, SeaweedFS
 from webhook import Webhook
 from workspace import Workspace
@@ -69,14 +70,4 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def tiny_chronos(tmp_path_factory):
-    """The folder of a Chronos-3 with random weights."""
-    import torch
-    from chronos import Chronos3Config, Chronos3Model, Chronos3Pipeline
-
-    torch.manual_seed(0)
-    patches = dict.fromkeys(["input_patch_size", "input_patch_stride", "output_patch_size"], 8)
-    forecasting = patches | {"context_length": 64, "max_output_patches": 8, "quantiles": [n / 10 for n in range(1, 10)]}
-    config = Chronos3Config(d_model=16, d_kv=8, d_ff=16, num_layers=1, num_heads=2, chronos_config=forecasting)
-    folder = tmp_path_factory.mktemp("chronos")
-    Chronos3Pipeline(Chronos3Model(config)).save_pretrained(folder)
-    return folder
+    return save_tiny_chronos(tmp_path_factory.mktemp("chronos"))

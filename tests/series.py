@@ -59,3 +59,16 @@ def origin_of(history, future):
     rows, steps = len(history.target), history.target.shape[1] + history.layout.horizon
     factors, bounds = np.ones((rows, steps), np.float32), np.full((rows, 2), np.nan)
     return Origin(history, future, factors, np.zeros(rows), bounds, np.arange(steps))
+
+
+def save_tiny_chronos(folder):
+    """Save a Chronos-3 with random weights."""
+    import torch
+    from chronos import Chronos3Config, Chronos3Model, Chronos3Pipeline
+
+    torch.manual_seed(0)
+    patches = dict.fromkeys(["input_patch_size", "input_patch_stride", "output_patch_size"], 8)
+    forecasting = patches | {"context_length": 64, "max_output_patches": 8, "quantiles": [n / 10 for n in range(1, 10)]}
+    config = Chronos3Config(d_model=16, d_kv=8, d_ff=16, num_layers=1, num_heads=2, chronos_config=forecasting)
+    Chronos3Pipeline(Chronos3Model(config)).save_pretrained(folder)
+    return folder
