@@ -21,6 +21,7 @@ from .windowed import WindowedModel, WindowedSettings
 
 RECENT_LAGS = 6
 STEPS_FROM_A_WINDOW = 6  # The steps of one window are much alike, so more windows teach more.
+LEAST_SHARE_OF_A_WINDOW = 1 / 8  # Features are computed for every step, so a long horizon must not waste more.
 WINDOWS_AT_ONCE = 1024
 FOLDS = 3
 PARAMETERS = {
@@ -137,7 +138,7 @@ class Boosting(WindowedModel[BoostingSettings]):
     def _sample(self, data: Tensors, rows: int) -> list[Floats]:
         """Draw rows of features, with the target, the place of zero and the fold of each."""
         sampler, horizon = Sampler(data, self.shape), self.shape.horizon
-        share = min(STEPS_FROM_A_WINDOW / horizon, 1)
+        share = min(max(STEPS_FROM_A_WINDOW / horizon, LEAST_SHARE_OF_A_WINDOW), 1)
         windows, parts = math.ceil(rows / (share * horizon)), []
         for start in range(0, windows, WINDOWS_AT_ONCE):
             batch = sampler.draw(min(WINDOWS_AT_ONCE, windows - start))
