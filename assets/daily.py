@@ -158,8 +158,8 @@ def explanations(outputs: Outputs) -> Metadata:
 
 def _forecast(candidate: Candidate) -> Metadata:
     statuses = {f"series: {status}": count for status, count in candidate.statuses.items()}
-    # The candidate of an older release has no chart of this kind.
-    chart = {"chart": picture(path.read_text("utf-8"), "Fan chart") for path in candidate.folder.glob(CHART)}
+    path = candidate.folder / CHART  # The candidate of an older release has none.
+    chart = {"chart": picture(path.read_text("utf-8"), "Fan chart")} if path.exists() else {}
     return describe(candidate.as_published(candidate.rows())) | chart | statuses
 
 

@@ -48,7 +48,7 @@ def own(target: pd.DataFrame, device: str, **settings: Any) -> list[str]:
 def peer(name: str, target: pd.DataFrame, **options: Any) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         target[target.timestamp <= SPEC["cutoffs"][0]].to_parquet(Path(folder, "target.parquet"))
-        seconds = run_peer(name, TASK.name, [Path(folder)], Path(folder), **options)["training seconds"]
+        seconds = run_peer(name, TASK, [Path(folder)], Path(folder), **options)["training seconds"]
     return [f"{options['steps'] * options['batch_size'] / seconds:,.0f}", ""]
 
 

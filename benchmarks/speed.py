@@ -41,7 +41,8 @@ def _time_calls(task: str, folder: Path) -> Result:
         started = time.monotonic()
         api.forecast(frame, spec["horizon"], quantiles=DECILES, **settings)
         own = time.monotonic() - started
-    return {"own": own, "peer": run_peer("mlforecast", task, [project.parent], folder, calls=CALLS)["training seconds"]}
+    peer = run_peer("mlforecast", task_folder(task), [project.parent], folder, calls=CALLS)
+    return {"own": own, "peer": peer["training seconds"]}
 
 
 def against_mlforecast() -> None:

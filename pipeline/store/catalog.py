@@ -99,7 +99,7 @@ def repair_catalog(store: Store) -> bool:
 
 
 def open_catalog(store: Store) -> Database:
-    """Open a connection for a query or two. It cannot change the catalog, and if that is stale the views are made in memory."""
+    """Open a read-only connection for a query or two. If the catalog is stale, the views are made in memory."""
     if not (snapshot := newest_snapshot(store)):
         raise NightcastError(f"The store {store.root} is empty. Start with `nightcast run`.")
     # Connecting by path would reuse any open instance of the file that this one replaced.
