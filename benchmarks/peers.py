@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from workbench import DATA, ROOT, Result, measure
+from workbench import ROOT, Result, measure
 
 TORCH = f"torch=={version('torch').partition('+')[0]}"  # This is the release that Nightcast runs on.
 REQUIREMENTS = {
@@ -33,13 +33,10 @@ def environment(peer: str) -> Path:
     return python
 
 
-def run_peer(peer: str, task: str | Path, cutoffs: Sequence[Path], output: Path, **options: Any) -> Result:
-    """The peer writes `<number>.parquet` for each cutoff's folder. Its time ends when the first is stored.
-
-    The task is a name under `data/tasks`, or the absolute path of a folder like those.
-    """
+def run_peer(peer: str, task: Path, cutoffs: Sequence[Path], output: Path, **options: Any) -> Result:
+    """The peer writes `<number>.parquet` for each cutoff's folder. Its time ends when the first is stored."""
     script = ROOT / f"benchmarks/peer_scripts/run_{peer}.py"
-    command = [environment(peer), script, DATA / "tasks" / task, json.dumps(options), output, *cutoffs]
+    command = [environment(peer), script, task, json.dumps(options), output, *cutoffs]
     cost = measure(command, output)
     return cost | {
         "seconds": (output / "0.parquet").stat().st_mtime - cost["started"],
