@@ -73,7 +73,9 @@ class Boosting(WindowedModel[BoostingSettings]):
     errors: Floats  # They are measured in spreads, and shaped (bands, LEVELS).
 
     def defaults(self, history: History) -> dict[str, Any]:
-        rows = 4 * int(history.counts.sum()) * min(history.layout.horizon, STEPS_FROM_A_WINDOW)
+        observations = int(history.counts.sum())
+        # Each observation is the target of many rows, and further ones teach less and less.
+        rows = min(4 * observations * min(history.layout.horizon, STEPS_FROM_A_WINDOW), 40_000 + 2 * observations)
         return super().defaults(history) | {"rows": min(max(rows, 1000), 150_000)}
 
     def learn(self, data: Tensors, parent: Self | None, brief: bool) -> None:

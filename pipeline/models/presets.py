@@ -4,7 +4,9 @@ import logging
 import math
 from typing import Any
 
-from ..core.history import History
+from ..core.history import History, Layout
+from . import pfn
+from .regression.effects import LONGEST_HISTORY
 
 ModelSelection = dict[str, dict[str, Any]]
 
@@ -14,7 +16,10 @@ SMALL_DATA = 20_000  # With fewer observations than this, a linear model holds i
 # ETS and Theta each fit at most this many steps in a run.
 LOCAL_STEPS = {"fast": 0, "standard": 10_000, "best": 100_000}
 LONGEST_RIDGE_HORIZON = 64  # Each step takes a fit of its own.
-REGRESSION_FORECASTS = {"standard": 600, "best": 6000}  # Each is fitted on its own, so a run makes at most this many.
+PFN_STEPS = {"standard": 5_000_000, "best": 50_000_000}  # A run reads at most this many steps.
+PFN_CONTEXTS = (2048, 512)
+REGRESSION_STEPS = 400  # Setting up one series' regression takes as long as reading this many steps.
+FEWEST_HORIZONS_FOR_TIDE = 400  # With fewer horizons' worth of observations, it only memorises them.
 CHRONOS_TOKENS = {"cpu": 120_000, "cuda": 20_000_000}  # A run reads at most this many tokens.
 PATCH = 16  # A token covers this many steps.
 CHRONOS_CONTEXTS = (2048, 1024, 512, 256, 128)
@@ -27,26 +32,34 @@ def preset(effort: str, training: History, forecasts: int, device: str) -> Model
 
     `forecasts` is how many each model must make: one for each series and backtest window, and the final ones.
     """
-    observations, selection = int(training.counts.sum()), ModelSelection()
+    layout, observations, selection = training.layout, int(training.counts.sum()), ModelSelection()
     length = int(training.counts[training.counts > 0].mean()) if observations else 0
     if effort == "fast":
         return {"lightgbm": {"rows": 30_000, "trees": 50}} if observations >= FEWEST_OBSERVATIONS_TO_LEARN_FROM else {}
     best = effort == "best"
     if observations >= FEWEST_OBSERVATIONS_TO_LEARN_FROM:
         selection["lightgbm"] = {}
-        if observations < SMALL_DATA and training.layout.horizon <= LONGEST_RIDGE_HORIZON:
+        if best and observations < SMALL_DATA and layout.horizon <= LONGEST_RIDGE_HORIZON:
             selection["ridge"] = {}
-        if forecasts <= REGRESSION_FORECASTS[effort]:
-            selection["regression"] = {}
+    selection |= _pfn(layout, PFN_STEPS[effort] / max(forecasts, 1), length)
     if forecasts * length <= LOCAL_STEPS[effort]:
         selection |= {"ets": {}, "theta": {}}
     steps = min(max(round(2 * math.sqrt(observations)), 200), 1200) * (2 if best else 1)
-    if observations >= FEWEST_OBSERVATIONS_FOR_A_NETWORK:
+    if observations >= max(FEWEST_OBSERVATIONS_FOR_A_NETWORK, FEWEST_HORIZONS_FOR_TIDE * layout.horizon):
         selection["tide"] = {"steps": steps}
     sparse = (training.target == 0).sum() > observations / 3
     if observations >= FEWEST_OBSERVATIONS_FOR_A_NETWORK and sparse:
         selection["deepar"] = {"steps": steps} if best else {}
     return selection | (_chronos(training, forecasts, length, device) if best else {})
+
+
+def _pfn(layout: Layout, budget: float, length: int) -> ModelSelection:
+    """Select the PFN with the longest context at which a forecast costs at most `budget` steps, if there is one."""
+    regression = REGRESSION_STEPS + 2 * min(length, LONGEST_HISTORY) if layout.known else 0
+    for context in PFN_CONTEXTS:
+        if layout.horizon <= pfn.LONGEST_HORIZON and min(context, length) + 3 * layout.horizon + regression <= budget:
+            return {"pfn": {"context": context}}
+    return {}
 
 
 def _chronos(training: History, forecasts: int, length: int, device: str) -> ModelSelection:

@@ -18,13 +18,13 @@ MODEL_TYPES = {
     "ets": "statistical:Ets",
     "theta": "statistical:Theta",
     "arima": "statistical:Arima",
-    "regression": "regression.model:Regression",
     "ridge": "ridge:Ridge",
     "lightgbm": "boosting:Boosting",
     "deepar": "networks.deepar:DeepAR",
     "lstm": "networks.lstm:Lstm",
     "cnn": "networks.cnn:Cnn",
     "tide": "networks.tide:Tide",
+    "pfn": "pfn.model:Pfn",
     "chronos": "pretrained:Chronos",
 }
 CLASS = r"\w+(\.\w+)*:\w+"

@@ -67,13 +67,19 @@ def test_one_type_under_two_names_is_ranked_beside_the_ensemble(workspace):
 def test_only_best_downloads_and_fast_trains_no_network():
     lineups = {effort: set(preset(effort, inputs(waves())[0], 36, "cpu")) for effort in ("fast", "standard", "best")}
     assert lineups["fast"] == {"lightgbm"}
-    assert {"lightgbm", "tide"} <= lineups["standard"] <= lineups["best"] - {"chronos"} < lineups["best"]
+    assert {"lightgbm", "pfn"} <= lineups["standard"] <= lineups["best"] - {"chronos"} < lineups["best"]
 
 
 def test_a_preset_gives_up_costly_models_as_the_series_multiply():
     history, _ = inputs(waves())
-    assert {"ets", "chronos"} <= set(preset("best", history, 36, "cpu"))
-    assert not {"ets", "chronos"} & set(preset("best", history, 1_000_000, "cpu"))
+    assert {"ets", "pfn", "chronos"} <= set(preset("best", history, 36, "cpu"))
+    assert not {"ets", "pfn", "chronos"} & set(preset("best", history, 1_000_000, "cpu"))
+
+
+def test_a_preset_trains_tide_only_on_enough_horizons_and_keeps_to_the_reach_of_the_pfn():
+    short, long = (set(preset("standard", inputs(waves(steps=2000), h)[0], 36, "cpu")) for h in (7, 400))
+    assert {"tide", "pfn"} <= short
+    assert not {"tide", "pfn"} & long
 
 
 @pytest.mark.parametrize("days", [1, 5, 20])

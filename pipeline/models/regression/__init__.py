@@ -1,1 +1,1 @@
-"""Dynamic regression: each series' own response to the calendar and its covariates, and smoothing of what is left."""
+"""Dynamic regression, which finds each series' own response to the calendar and its known covariates."""

@@ -6,7 +6,6 @@ from collections.abc import Container
 import numpy as np
 
 from ...core.history import Covariate, Floats, Layout
-from .smoothing import moving_average
 
 HARMONICS = 12, 8  # The shortest cycle has up to the first number, and the others up to the second.
 FEWEST_CYCLES = 1.9
@@ -14,6 +13,7 @@ TREND_AHEAD = 0.5  # This share of a past trend is taken to go on.
 MODULATING_HARMONICS = 2
 FEWEST_MODULATED_CYCLES = 40
 KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)  # A response may bend at these quantiles of its covariate.
+HALF_LIVES_REMEMBERED = 16
 MOST_CATEGORIES = 12
 MOST_CURVES = 4  # Further numeric covariates get only a straight line.
 
@@ -38,7 +38,7 @@ def build_design(layout: Layout, phases: Floats, known: Floats, steps: int, want
             lags += [padded[:-2], padded[2:]]
         else:
             # A building answers to the last hours' and days' temperature, as well as to the present one.
-            memories = [moving_average(columns.T, half_life).T for half_life in _half_lives(layout)]
+            memories = [moving_average(columns[:, 0], half_life)[:, None] for half_life in _half_lives(layout)]
             lags += memories
             if len(curves) < MOST_CURVES:
                 curves.append(np.hstack([_hinges(each, steps) for each in (columns, *memories)]))
@@ -55,6 +55,13 @@ def build_design(layout: Layout, phases: Floats, known: Floats, steps: int, want
             if is_wanted(modulated := f"{name} by time of day"):
                 design[modulated] = (design[name][:, :, None] * waves[:, None]).reshape(len(waves), -1)
     return {name: design[name] for name in sorted(design) if is_wanted(name)}
+
+
+def moving_average(values: Floats, half_life: float) -> Floats:
+    """Return the exponentially weighted mean up to each step."""
+    weights = 0.5 ** (np.arange(math.ceil(HALF_LIVES_REMEMBERED * half_life)) / half_life)
+    sums, totals = (np.convolve(part, weights)[: len(values)] for part in (values, np.ones_like(values)))
+    return (sums / totals).astype(values.dtype)
 
 
 def _has_times_of_day(layout: Layout) -> bool:

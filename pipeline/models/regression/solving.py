@@ -44,14 +44,7 @@ class Moments:
 
     def unseen_error(self, penalties: Penalties) -> float:
         """Return the sum of the squared errors of each fold under the other folds' coefficients."""
-        return self._error(self._solve(self.products.sum(axis=0) - self.products, penalties))
-
-    def optimism(self, penalties: Penalties) -> float:
-        """Return how many times larger the errors are out of sample than in it."""
-        seen = self._error(np.tile(self.coefficients(penalties), (FOLDS, 1)))
-        return float(np.sqrt(np.clip(self.unseen_error(penalties) / max(seen, 1e-9), 1, 4)))
-
-    def _error(self, coefficients: Floats) -> float:
+        coefficients = self._solve(self.products.sum(axis=0) - self.products, penalties)
         weights = np.pad(coefficients, [(0, 0), (0, 1)], constant_values=-1)
         return float(np.einsum("fi,fij,fj->", weights, self.products, weights))
 

@@ -1,0 +1,1 @@
+"""How the network's weights are made. No forecast needs any of this."""
