@@ -13,9 +13,11 @@ from .metrics import DECILE_POSITIONS, quantile_loss
 
 GREEDY_ROUNDS = 12
 PRIOR_SHARPNESS = 6  # A member with 12% more loss than the best gets half its prior weight.
-PRIOR_WINDOWS = 8.0  # The prior counts for as much as this many windows.
+PRIOR_WINDOWS = 16.0  # The prior counts for as much as this many windows.
+PRIOR_WEIGHTS = {"seasonal_naive": 0.25}  # It seldom stays ahead of the other models, which count for 1.
 SMALLEST_WEIGHT = 0.04
-CALIBRATION_PRIOR_WINDOWS = 0.5
+# Leaving the intervals as they are counts for so many windows of all the series, and so many of a single one.
+CALIBRATION_PRIOR_WINDOWS, CALIBRATION_PRIOR_SERIES = 0.5, 10
 CALIBRATION_PRIOR_MISSES = 5
 LUMPY_SHARE, PRIOR_LUMPS = 0.25, 20
 FACTOR_LIMITS = (0.5, 3.0)
@@ -50,18 +52,19 @@ def fit_blend(names: Sequence[str], backtest: BacktestPredictions, calibrate: bo
     if not len(backtest.actual):
         return Blend.equal(names)
     windows = len(np.unique(backtest.window))
-    weights = _weights(backtest, trust=windows / (windows + PRIOR_WINDOWS))
+    weights = _weights(names, backtest, trust=windows / (windows + PRIOR_WINDOWS))
     blend = Blend(weights={name: float(weight) for name, weight in zip(names, weights, strict=True) if weight})
     if not calibrate:
         return blend
-    quantiles, trust = weights @ backtest.quantiles, windows / (windows + CALIBRATION_PRIOR_WINDOWS)
+    prior_windows = CALIBRATION_PRIOR_WINDOWS + CALIBRATION_PRIOR_SERIES / len(np.unique(backtest.series))
+    quantiles, trust = weights @ backtest.quantiles, windows / (windows + prior_windows)
     skew = _skew(backtest.means @ weights, quantiles[:, MEDIAN], backtest) ** trust
     return Blend(
         weights=blend.weights, calibration_factors=_calibration_factors(quantiles, backtest, trust), mean_factor=skew
     )
 
 
-def _weights(backtest: BacktestPredictions, trust: float) -> Floats:
+def _weights(names: Sequence[str], backtest: BacktestPredictions, trust: float) -> Floats:
     """Mix greedy selection with replacement (Caruana et al., 2004) with weights by each member's own loss."""
     members = (backtest.quantiles[..., DECILE_POSITIONS] / backtest.scale[:, None, None]).transpose(1, 0, 2)
     actual, picks = backtest.actual / backtest.scale, np.zeros(len(members))
@@ -78,7 +81,7 @@ def _weights(backtest: BacktestPredictions, trust: float) -> Floats:
         total += members[best]
         picks[best] += 1
     own = losses(members)
-    prior = (own.min() / own) ** PRIOR_SHARPNESS
+    prior = (own.min() / own) ** PRIOR_SHARPNESS * [PRIOR_WEIGHTS.get(name, 1) for name in names]
     weights = trust * picks / picks.sum() + (1 - trust) * prior / prior.sum()
     weights[weights < min(SMALLEST_WEIGHT, weights.max())] = 0
     return weights / weights.sum()

@@ -12,10 +12,6 @@ ModelSelection = dict[str, dict[str, Any]]
 
 FEWEST_OBSERVATIONS_TO_LEARN_FROM = 30
 FEWEST_OBSERVATIONS_FOR_A_NETWORK = 500
-SMALL_DATA = 20_000  # With fewer observations than this, a linear model holds its own.
-# ETS and Theta each fit at most this many steps in a run.
-LOCAL_STEPS = {"fast": 0, "standard": 10_000, "best": 100_000}
-LONGEST_RIDGE_HORIZON = 64  # Each step takes a fit of its own.
 PFN_STEPS = {"standard": 5_000_000, "best": 50_000_000}  # A run reads at most this many steps.
 PFN_CONTEXTS = (2048, 512)
 REGRESSION_STEPS = 400  # Setting up one series' regression takes as long as reading this many steps.
@@ -39,11 +35,7 @@ def preset(effort: str, training: History, forecasts: int, device: str) -> Model
     best = effort == "best"
     if observations >= FEWEST_OBSERVATIONS_TO_LEARN_FROM:
         selection["lightgbm"] = {}
-        if best and observations < SMALL_DATA and layout.horizon <= LONGEST_RIDGE_HORIZON:
-            selection["ridge"] = {}
     selection |= _pfn(layout, PFN_STEPS[effort] / max(forecasts, 1), length)
-    if forecasts * length <= LOCAL_STEPS[effort]:
-        selection |= {"ets": {}, "theta": {}}
     steps = min(max(round(2 * math.sqrt(observations)), 200), 1200) * (2 if best else 1)
     if observations >= max(FEWEST_OBSERVATIONS_FOR_A_NETWORK, FEWEST_HORIZONS_FOR_TIDE * layout.horizon):
         selection["tide"] = {"steps": steps}

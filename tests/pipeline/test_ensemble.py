@@ -72,8 +72,8 @@ def test_only_best_downloads_and_fast_trains_no_network():
 
 def test_a_preset_gives_up_costly_models_as_the_series_multiply():
     history, _ = inputs(waves())
-    assert {"ets", "pfn", "chronos"} <= set(preset("best", history, 36, "cpu"))
-    assert not {"ets", "pfn", "chronos"} & set(preset("best", history, 1_000_000, "cpu"))
+    assert {"pfn", "chronos"} <= set(preset("best", history, 36, "cpu"))
+    assert not {"pfn", "chronos"} & set(preset("best", history, 1_000_000, "cpu"))
 
 
 def test_a_preset_trains_tide_only_on_enough_horizons_and_keeps_to_the_reach_of_the_pfn():

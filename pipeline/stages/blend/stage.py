@@ -20,7 +20,7 @@ class Blending(Output):
     """The blend, and the backtest of it and of every model. The folder holds the blend's own scores."""
 
     name = "blend"
-    version = 2
+    version = 3
 
     blend: Blend  # It is fitted on all windows.
     tested_as: str  # The scores hold what is to be published under this name.
