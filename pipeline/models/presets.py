@@ -6,7 +6,7 @@ from typing import Any
 
 from ..core.history import History, Layout
 from . import pfn
-from .regression.effects import LONGEST_HISTORY
+from .pfn.regression.effects import LONGEST_HISTORY
 
 ModelSelection = dict[str, dict[str, Any]]
 
@@ -17,9 +17,9 @@ PFN_CONTEXTS = (2048, 512)
 REGRESSION_STEPS = 400  # Setting up one series' regression takes as long as reading this many steps.
 FEWEST_HORIZONS_FOR_TIDE = 400  # With fewer horizons' worth of observations, it only memorises them.
 CHRONOS_TOKENS = {"cpu": 120_000, "cuda": 20_000_000}  # A run reads at most this many tokens.
-PATCH = 16  # A token covers this many steps.
+STEPS_IN_A_TOKEN = 16
 CHRONOS_CONTEXTS = (2048, 1024, 512, 256, 128)
-SHORT_SERIES = 10 * PATCH
+SHORT_SERIES = 10 * STEPS_IN_A_TOKEN
 logger = logging.getLogger(__name__)
 
 
@@ -64,7 +64,7 @@ def _chronos(training: History, forecasts: int, length: int, device: str) -> Mod
     layout, short = training.layout, length < SHORT_SERIES and len(training.target) > 1
     variates = 1 if short else 1 + len(layout.known) + len(layout.past)
     for context in CHRONOS_CONTEXTS:
-        tokens = forecasts * variates * (2 + (min(context, length) + layout.horizon) / PATCH)
+        tokens = forecasts * variates * (2 + (min(context, length) + layout.horizon) / STEPS_IN_A_TOKEN)
         if tokens <= CHRONOS_TOKENS[torch_device(device).type]:
             return {"chronos": {"context": context, "covariates": not short, "cross_learning": short}}
     logger.info("Chronos is left out: it would take too long on this device. To use it anyway, name it under `models`.")

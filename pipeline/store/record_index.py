@@ -128,10 +128,15 @@ def _modification_times(store: Store) -> dict[str, dict[str, int]]:
             for file in sorted(files, key=lambda file: file.name):
                 if file.name.endswith(".parquet"):
                     try:
-                        times.setdefault(folder.name, {})[file.name] = file.stat().st_mtime_ns
+                        times.setdefault(folder.name, {})[file.name] = _changed_at(file.stat())
                     except FileNotFoundError:  # A run may prune a record meanwhile.
                         continue
     return times
+
+
+def _changed_at(status: os.stat_result) -> int:
+    """A restore or a repair tool may keep a file's modification time, but cannot set its change time."""
+    return max(status.st_mtime_ns, status.st_ctime_ns)
 
 
 def _schema(relation: duckdb.DuckDBPyRelation) -> Schema:

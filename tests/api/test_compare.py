@@ -168,6 +168,7 @@ def test_a_point_forecast_is_read_as_people_save_it(workspace, save):
     )
     assert (found.overall["other_coverage"], found.overall["low"]) == (None, None)
     assert (found.overall["rows"], found.left_out["only nightcast.yaml forecasts"]) == (13, 1)
+    assert not any("Check the spelling" in note for note in found.notes)
     assert any("does not say when" in note for note in found.notes) == (save in (german_csv, wide_workbook))
 
 

@@ -43,7 +43,8 @@ class TimeCoding(BaseModel, frozen=True):
     @classmethod
     def fit(cls, values: Floats, covariate: Covariate) -> Self:
         if covariate.categories is not None:
-            return cls(categories=_frequent(values, covariate, 1)[:MOST_ONE_HOT_COLUMNS])
+            # The commonest category gets no column, so that an unknown one is taken for it.
+            return cls(categories=_frequent(values, covariate, 1)[1 : 1 + MOST_ONE_HOT_COLUMNS])
         present = values[~np.isnan(values)]
         if len(present) and present.min() >= 0 and present.max() <= 1 and np.isin(present, (0, 1)).all():
             return cls(flag=True, usual=round(float(present.mean())))

@@ -8,6 +8,7 @@ from .tensors import Batch, Tensors
 
 COLD_START_SHARE = 0.02
 FEWEST_SERIES_FOR_COLD_START = 10
+LATE_SHARE = 0.04
 FIRST_SEASON_WEIGHT = 0.3
 TIME_BLOCKS = 30
 
@@ -50,6 +51,11 @@ class Sampler:
         # Some windows lose their history, so that the network learns to forecast a new series.
         cold_share = COLD_START_SHARE if data.rows >= FEWEST_SERIES_FOR_COLD_START else 0.0
         hidden_before = torch.where(torch.rand(size, device=data.device) < cold_share, origins, 0)
+        # Others lose their last steps, so that it learns to forecast a series that is late.
+        late = torch.randint(1 + self._shape.context // 2, (size,), device=data.device)
+        late *= torch.rand(size, device=data.device) < LATE_SHARE
         siblings = rows[:, None] // self._together * self._together + torch.arange(self._together, device=data.device)
-        origins, hidden_before = (part[:, None].expand_as(siblings).flatten() for part in (origins, hidden_before))
-        return Batch(data, siblings.flatten(), origins, self._shape, hidden_before, scored)
+        origins, hidden_before, late = (
+            part[:, None].expand_as(siblings).flatten() for part in (origins, hidden_before, late)
+        )
+        return Batch(data, siblings.flatten(), origins, self._shape, hidden_before, scored, late)

@@ -12,6 +12,7 @@ REGRESSION_PENALTY = 0.5
 LEVELLED_SEASONS = 6
 SEASON_DECAY = 0.75
 REGRESSED_CONTEXTS = 3
+MOST_HORIZONS_AHEAD = 5
 
 
 class StepInputs:
@@ -46,14 +47,12 @@ class StepInputs:
             return values[:, None].expand(-1, len(steps), -1)
 
         levels, _ = self._levels(batch, 0)
-        ahead = ((1 + steps) / len(steps))[:, None]
+        distance = (1 + steps + batch.gap[:, None])[..., None]  # It counts from the last observation.
+        ahead = distance / len(steps)
         slope = levels[:, 2:] - self._levels(batch, self._spans[2])[0][:, 2:]
         baselines = [for_each_step(torch.cat([batch.zero, 0 * batch.zero, levels], dim=1))]
         trends = [for_each_step(levels[:, :2] - levels[:, 1:]), slope[:, None] * ahead]
-        auxiliary = [
-            for_each_step(0 * batch.zero) + torch.cat([ahead, 1 / (1 + steps[:, None])], dim=1),
-            batch.calendar(steps),
-        ]
+        auxiliary = [ahead.clamp(max=MOST_HORIZONS_AHEAD), 1 / distance, batch.calendar(steps)]
         naive = [for_each_step(levels[:, :1] + levels[:, 1:2]) / 2]
         for season, backs in zip(shape.seasons, self._backs, strict=True):
             latest = steps % season - season  # This is the last step before the origin at the same point of the season.
@@ -96,10 +95,8 @@ class StepInputs:
         return baselines[..., 0], torch.cat([disagreement, trends, auxiliary], dim=2)
 
     def _recent(self, batch: Batch, back: int) -> tuple[Tensor, Tensor]:
-        """Return the observations that end `back` steps before the origin, newest first, and their mask."""
-        offsets = -batch.offsets(1, self._spans[-1] + 1) - back
-        values, present = batch.target(offsets)
-        return values, present * (offsets >= -self._shape.reach)
+        """Return the observations that end `back` steps before the last one, newest first, and their mask."""
+        return batch.target_before_gap(-batch.offsets(1, self._spans[-1] + 1) - back)
 
     def _means(self, values: Tensor, present: Tensor) -> Tensor:
         """Return the mean of the newest values present, for each span."""
@@ -129,8 +126,8 @@ class StepInputs:
         shape = self._shape
         backs = season * batch.offsets(1, 1 + min(LEVELLED_SEASONS, shape.reach // season))[:, None]
         recent = -batch.offsets(1, self._spans[-1] + 1)
-        (now, present), (then, was_present) = batch.target(recent), batch.target(recent - backs)
-        both = present[:, None] * was_present * (recent - backs >= -shape.reach)
+        (now, present), (then, was_present) = batch.target_before_gap(recent), batch.target_before_gap(recent - backs)
+        both = present[:, None] * was_present
         # Both are shaped (windows, backs, spans).
         now, then = (self._means(values, both) for values in (now[:, None], then))
         zero = batch.zero[:, None]

@@ -74,6 +74,7 @@ class Batch:
     shape: Shape
     hidden_before: Tensor | None = None  # History before this step is withheld, as if the series were new.
     scored: Tensor | None = None  # Only these steps of the history count in the loss.
+    late: Tensor | None = None  # So many steps before the origin are withheld, as if they had not arrived.
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -83,7 +84,7 @@ class Batch:
 
     def actual(self, offsets: Tensor) -> Tensor:
         """Return the observations in the data's units, NaN where missing, shaped (windows, *offsets)."""
-        return self._gather(self.data.target, self.rows, offsets, self.hidden_before)
+        return self._observed(self.data.target, offsets)
 
     def outcome(self, offsets: Tensor) -> Tensor:
         """Return the observations that count in the loss, with NaN for the others."""
@@ -94,17 +95,26 @@ class Batch:
 
     def target(self, offsets: Tensor) -> tuple[Tensor, Tensor]:
         """Return the standardised observations, zero where missing, and the mask of those present."""
-        actual = self.actual(offsets)
-        return self.standardised(actual).nan_to_num().clamp(-INPUT_LIMIT, INPUT_LIMIT), (~actual.isnan()).float()
+        return self._as_input(self.actual(offsets))
+
+    def target_before_gap(self, offsets: Tensor) -> tuple[Tensor, Tensor]:
+        """Do as `target` does, but count the offsets from the step after each window's last observation."""
+        values, present = self._as_input(self._observed(self.data.target, offsets, self.gap[:, None]))
+        return values, present * (offsets - self.gap.view(-1, *[1] * offsets.ndim) >= -self.shape.reach)
+
+    @cached_property
+    def gap(self) -> Tensor:
+        """Count the missing steps at the end of each context. One that is empty has no gap."""
+        return self.target(-self.offsets(1, self.shape.context + 1))[1].argmax(dim=1)
 
     def known(self, offsets: Tensor) -> Tensor:
-        return self._gather(self.data.known, self.rows, offsets)
+        return self._gather(self.data.known, self.rows, offsets, self._steps(offsets))
 
     def past(self, offsets: Tensor) -> Tensor:
-        return self._gather(self.data.past, self.rows, offsets, self.hidden_before)
+        return self._observed(self.data.past, offsets)
 
     def calendar(self, offsets: Tensor) -> Tensor:
-        return self._gather(self.data.calendar, torch.zeros_like(self.rows), offsets)
+        return self._gather(self.data.calendar, torch.zeros_like(self.rows), offsets, self._steps(offsets))
 
     def standardised(self, values: Tensor) -> Tensor:
         centre, scale = self.scaling(values)
@@ -186,7 +196,8 @@ class Batch:
     def _statistics(self) -> tuple[Tensor, Tensor, Tensor]:
         values = self.actual(self.offsets(-self.shape.context, 0))
         count = (~values.isnan()).sum(dim=1)
-        last = self._gather(self.data.last_level, self.rows, self.offsets(-1, 0), self.hidden_before)[:, 0]
+        withheld = 0 if self.late is None else self.late[:, None]
+        last = self._observed(self.data.last_level, self.offsets(-1, 0), withheld)[:, 0]
         expected = self.data.expected_level[self.rows]
         centre = torch.where(count > 0, values.nanmean(dim=1), torch.where(last.isnan(), expected, last))
         usual = torch.where(last.isnan(), expected.abs(), self.data.own_size[self.rows])
@@ -196,10 +207,22 @@ class Batch:
         floor = torch.where(size > 0, size * (SMALLEST_SCALE + 1 / (1 + count) ** 2), usual / 2)
         return centre, deviation.maximum(floor), count
 
-    def _gather(self, values: Tensor, rows: Tensor, offsets: Tensor, hidden_before: Tensor | None = None) -> Tensor:
-        steps = self.origins[:, None] + offsets.flatten()
-        if hidden_before is not None:
-            steps = torch.where(steps < hidden_before[:, None], -1, steps)
+    def _as_input(self, actual: Tensor) -> tuple[Tensor, Tensor]:
+        return self.standardised(actual).nan_to_num().clamp(-INPUT_LIMIT, INPUT_LIMIT), (~actual.isnan()).float()
+
+    def _steps(self, offsets: Tensor) -> Tensor:
+        return self.origins[:, None] + offsets.flatten()
+
+    def _observed(self, values: Tensor, offsets: Tensor, back: Tensor | int = 0) -> Tensor:
+        """Gather values that lie a further `back` steps earlier, with blanks for those that are withheld."""
+        steps, origins = self._steps(offsets) - back, self.origins[:, None]
+        if self.hidden_before is not None:
+            steps = torch.where(steps < self.hidden_before[:, None], -1, steps)
+        if self.late is not None:
+            steps = torch.where((steps >= origins - self.late[:, None]) & (steps < origins), -1, steps)
+        return self._gather(values, self.rows, offsets, steps)
+
+    def _gather(self, values: Tensor, rows: Tensor, offsets: Tensor, steps: Tensor) -> Tensor:
         cells = rows[:, None] * values.shape[1] + (steps + 1).clamp(0, values.shape[1] - 1)
         return values.flatten(0, 1).index_select(0, cells.flatten()).view(len(rows), *offsets.shape, *values.shape[2:])
 

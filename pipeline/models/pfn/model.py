@@ -1,33 +1,27 @@
 """Forecast each series with the pretrained network, helped by its own regression on any known covariates."""
 
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Self
 
 import numpy as np
-import torch
 from pydantic import BaseModel, Field
-from safetensors.torch import load_file
 
 from ...core.errors import NightcastError
-from ...core.history import Floats, Future, History, Layout
+from ...core.history import Flags, Floats, Future, History, is_whole, mean_of_present
 from ...core.prediction import LEVEL_WEIGHTS, Prediction
-from ...core.progress import with_progress
 from ...core.settings import Settings
 from ..bounds import is_signed
-from ..device import seeded
 from ..features.events import event_factors, without_events
 from ..features.shape import Shape
 from ..protocol import Model
-from ..regression.effects import effects, fit_penalties
-from ..regression.solving import Penalties
-from . import LONGEST_CONTEXT, LONGEST_HORIZON, PATCH
-from .inputs import Inputs
-from .network import PfnNetwork
+from . import LONGEST_CONTEXT, LONGEST_HORIZON
+from .inference import forecast
+from .regression.effects import effects, fit_penalties
+from .regression.solving import Penalties
 
-WEIGHTS = Path(__file__).with_name("weights.safetensors")
-STEPS_AT_ONCE = 16_384  # Larger batches fall out of the processor's cache.
+REGRESSED_POWER = 0.5  # Effects on a square root lie between those that add and those that multiply.
+RECENT_STEPS, FALLEN_SHARE, FALLEN_POWER = 32, 0.1, 0.25
 LEARNT = "learnt.json"
 
 
@@ -52,33 +46,20 @@ class Pfn(Model[PfnSettings]):
             self.learnt = parent.learnt
         elif history.layout.known and history.counts.any():
             shape = Shape.of(history, self.settings.context, window_only=False)
-            rooted, _, _ = _rooted(history, history.known[:, :0], shape)
+            rooted, _ = _rooted(history, _event_factors(history, history.known[:, :0], shape), REGRESSED_POWER)
             self.learnt = Learnt(shape=shape, penalties=fit_penalties(rooted, seed))
 
     def predict(self, history: History, future: Future, seed: int) -> Prediction:
-        if self.learnt:
-            rooted, powers, factors = _rooted(history, future.known, self.learnt.shape)
-            roots = self._quantiles(rooted, effects(rooted, future, self.learnt.penalties))
-            quantiles: Floats = _raised(roots, 1 / powers[..., None]) * factors[..., None]
-        else:
-            no_effect = np.zeros((len(history.target), len(history.phases) + len(future.phases)), np.float32)
-            quantiles = self._quantiles(history, no_effect)
-        # Quantiles below zero would pull the mean of a slow seller down.
-        quantiles = np.where(is_signed(history.target)[:, None, None], quantiles, quantiles.clip(min=0))
+        learnt, steps = self.learnt, history.target.shape[1]
+        factors = _event_factors(history, future.known, learnt.shape if learnt else None)
+        rooted, powers = _rooted(history, factors, REGRESSED_POWER if learnt else 1)
+        effect = effects(rooted, future, learnt.penalties if learnt else {})
+        roots = forecast(rooted.target, effect, history.layout, self.settings.context)
+        quantiles = _raised(roots, 1 / powers[..., None]) * factors[:, steps:, None]
+        # The network's quantiles are smooth, so those of a slow seller would lie just beside zero and bias its mean.
+        smallest = np.where(is_signed(history.target), -np.inf, np.where(is_whole(history.target), 0.5, 0))
+        quantiles[quantiles < smallest[:, None, None]] = 0
         return Prediction.of(quantiles @ LEVEL_WEIGHTS, quantiles)
-
-    def _quantiles(self, history: History, effect: Floats) -> Floats:
-        target, layout = history.target[:, -self.settings.context :], history.layout
-        quantiles, observed = Prediction.blank(len(target), layout.horizon).quantiles, ~np.isnan(target)
-        lengths, rows = target.shape[1] - observed.argmax(axis=1), np.flatnonzero(observed.any(axis=1))
-        rows = rows[np.argsort(lengths[rows], kind="stable")]  # A batch costs as much as its longest series.
-        size = STEPS_AT_ONCE // (target.shape[1] + layout.horizon)
-        with seeded(0, torch.device("cpu")), torch.inference_mode():
-            for start in with_progress(range(0, len(rows), size), "batches"):
-                batch = rows[start : start + size]
-                length = lengths[batch].max()
-                quantiles[batch] = _forecast(target[batch, -length:], effect[batch, -length - layout.horizon :], layout)
-        return quantiles
 
     def save(self, folder: Path) -> None:
         if self.learnt:
@@ -89,35 +70,25 @@ class Pfn(Model[PfnSettings]):
             self.learnt = Learnt.model_validate_json((folder / LEARNT).read_bytes())
 
 
-def _rooted(history: History, future_known: Floats, shape: Shape) -> tuple[History, Floats, Floats]:
-    """Divide out the events and take square roots. Return the history, each row's power and the events to come.
+def _event_factors(history: History, future_known: Floats, shape: Shape | None) -> Floats:
+    if not shape:
+        return np.ones((len(history.target), history.target.shape[1] + future_known.shape[1]), np.float32)
+    return event_factors(shape.events, history.target, shape.encoder.known_features(history, future_known))
 
-    Effects on a root lie between those that add and those that multiply. A signed series keeps its values.
-    """
-    factors = event_factors(shape.events, history.target, shape.encoder.known_features(history, future_known))
-    powers = np.where(is_signed(history.target)[:, None], np.float32(1), np.float32(0.5))
-    rooted = replace(history, target=_raised(without_events(history.target, factors), powers))
-    return rooted, powers, factors[:, history.target.shape[1] :]
+
+def _rooted(history: History, factors: Floats, power: float) -> tuple[History, Floats]:
+    """Divide out the events, and raise each row that is not signed to a power. Return the history and the powers."""
+    target = without_events(history.target, factors)
+    powers = np.where(is_signed(target), 1, np.where(_has_fallen(target), FALLEN_POWER, power))[:, None].astype("f4")
+    return replace(history, target=_raised(target, powers)), powers
+
+
+def _has_fallen(target: Floats) -> Flags:
+    """Whether a series goes on at so small a share of its usual size that its detail would be lost in the scale."""
+    recent = target[:, -RECENT_STEPS:]
+    is_selling = 2 * (recent > 0).sum(axis=1) > (~np.isnan(recent)).sum(axis=1)
+    return is_selling & (mean_of_present(recent) < FALLEN_SHARE * mean_of_present(target[:, -LONGEST_CONTEXT:]))
 
 
 def _raised(values: Floats, powers: Floats) -> Floats:
     return np.sign(values) * np.abs(values) ** powers
-
-
-def _forecast(target: Floats, effect: Floats, layout: Layout) -> Floats:
-    """Pad the series to whole patches, and return the network's quantiles in their units."""
-    before, after = -target.shape[1] % PATCH, -layout.horizon % PATCH
-    inputs = Inputs.of(
-        torch.tensor(np.pad(target, [(0, 0), (before, 0)], constant_values=np.nan), dtype=torch.float32),
-        torch.tensor(np.pad(effect, [(0, 0), (before, after)], mode="edge")),
-        [season for season in layout.seasons if season <= LONGEST_CONTEXT],
-    )
-    remainder = _network()(inputs) * inputs.scaling.scale[..., None] + inputs.scaling.centre[..., None]
-    return remainder[:, : layout.horizon].numpy() + effect[:, -layout.horizon :, None]
-
-
-@cache
-def _network() -> PfnNetwork:
-    network = PfnNetwork()
-    network.load_state_dict(load_file(WEIGHTS))
-    return network.eval()

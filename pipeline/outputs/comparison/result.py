@@ -73,6 +73,7 @@ def compare_forecasts(
         f"only {other.name} forecasts": len(theirs.join(own.rows, on=key + origin, how="anti")),
         "have no actual": len(shared) - len(rows),
     }
+    unmatched = [note for side in (own, other) for note in _unmatched_series(side, shared, project)]
     levels = DECILES if set(DECILES) <= set(other.levels) else other.levels
     lower = interval_level(other.levels) or 0.1
     scored = with_errors(with_blocks(rows), levels, lower)
@@ -88,7 +89,7 @@ def compare_forecasts(
         left_out=left_out,
         interval=round(1 - 2 * lower, 8),
         verdict=_verdict(own.name, other.name, overall, scored["block"].n_unique()),
-        notes=(*own.notes, *other.notes, *_caveats(own.name, other.name, scored, levels, is_dated=bool(origin))),
+        notes=(*own.notes, *other.notes, *unmatched, *_caveats(own.name, other.name, scored, levels, bool(origin))),
     )
 
 
@@ -96,6 +97,16 @@ def _unlabelled(table: pl.DataFrame) -> pl.DataFrame:
     """Give users' columns their own names back, unless one of ours has that name."""
     plain = {name: name.removeprefix(label("")) for name in table.columns}
     return table.rename({name: own for name, own in plain.items() if own not in table.columns})
+
+
+def _unmatched_series(side: Forecasts, shared: pl.DataFrame, project: Project) -> list[str]:
+    """Name a series that is left out whole, since a slip in its id would otherwise go unseen."""
+    columns = point_key(project.ids)[:-1]
+    alone = side.rows.select(columns).unique().join(shared, on=columns, how="anti").sort(columns)
+    if alone.is_empty():
+        return []
+    first = ", ".join(f"'{value}'" for value in alone.row(0))
+    return [f"Only {side.name} forecasts {len(alone):,} series, such as {first}. Check the spelling of the ids."]
 
 
 def _example(side: Forecasts, project: Project) -> str:

@@ -25,7 +25,7 @@ class Weights(Output):
     """One fitted model, which is saved in the folder."""
 
     name = "weights"
-    version = 3
+    version = 4
 
     parent: str | None
     seed: int

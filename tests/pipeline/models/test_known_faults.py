@@ -142,3 +142,22 @@ def test_a_series_with_no_history_gets_a_cold_start_or_a_reason(name):
     prediction = forecast(name, history, future)
     assert prediction.status[2] == (Status.COLD_START if name in LEARNERS else Status.NOT_FORECAST)
     assert prediction.finite[2] == (name in LEARNERS)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"), [("lightgbm", {"rows": 20_000, "trees": 50}), ("tide", {"steps": 200}), ("pfn", {})]
+)
+def test_a_late_series_keeps_its_trend_across_the_gap(name, settings):
+    clean = 100 + np.arange(207.0)
+    target = clean[:200] + np.random.default_rng(0).normal(0, 2, (8, 200))
+    target[:2, -14:] = np.nan
+    assert forecast(name, *inputs(target), **settings).mean[:2].mean() == pytest.approx(clean[200:].mean(), abs=9)
+
+
+@pytest.mark.parametrize("name", ["ridge", "lightgbm", "pfn"])
+def test_a_category_that_was_never_seen_counts_as_the_commonest(name):
+    random = np.random.default_rng(0)
+    codes = np.where(np.arange(207) < 200, random.random((20, 207)) < 0.1, 2)
+    target = 100 * (1 + codes[:, :200]) + random.normal(0, 5, (20, 200))
+    known = {Covariate(name="offer", categories=("none", "sale", "new")): codes}
+    assert forecast(name, *inputs(target, known=known)).mean.mean() == pytest.approx(100, abs=5)

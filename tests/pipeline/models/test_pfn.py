@@ -53,6 +53,37 @@ def test_a_season_and_a_trend_are_carried_on():
     assert np.abs(forecast("pfn", *inputs(noisy, 12, 12)).quantiles[..., MEDIAN] - clean[60:]).mean() < 5
 
 
+def test_intervals_widen_with_the_time_since_the_last_value():
+    values = 500 + np.random.default_rng(0).normal(size=(100, 237)).cumsum(axis=1)
+    late = np.pad(values[:, :200], [(0, 0), (0, 30)], constant_values=np.nan)
+    quantiles = forecast("pfn", *inputs(late, season=1)).quantiles
+    low, high = (quantiles[..., LEVELS.index(level)] for level in (0.1, 0.9))
+    assert ((low <= values[:, 230:]) & (values[:, 230:] <= high)).mean() > 0.65
+
+
+def test_a_negative_series_is_the_mirror_image_of_a_positive_one():
+    positive, negative = (forecast("pfn", *inputs(sign * waves())).quantiles for sign in (1, -1))
+    assert -negative[..., ::-1] == pytest.approx(positive, rel=1e-5)
+
+
+def test_an_idle_covariate_does_not_slow_a_trend():
+    random, clean = np.random.default_rng(0), 100 + 2 * np.arange(112)
+    history = inputs(clean[:100] + random.normal(0, 3, (20, 100)), 12, 1, {Covariate(name="x"): random.random(112)})
+    assert forecast("pfn", *history).mean[:, -1].mean() == pytest.approx(clean[-1], abs=5)
+
+
+@pytest.mark.parametrize("earlier", [1, 100])
+def test_a_series_that_fell_long_ago_is_forecast_at_its_new_level(earlier):
+    values = np.random.default_rng(0).normal(10, 1, (20, 300)) * np.where(np.arange(300) < 100, earlier, 1)
+    assert forecast("pfn", *inputs(values)).mean.mean() == pytest.approx(10, abs=1)
+
+
+def test_the_mean_of_a_slow_seller_is_its_rate():
+    prediction = forecast("pfn", *inputs(np.random.default_rng(0).poisson(0.1, (100, 300))))
+    assert prediction.mean.mean() == pytest.approx(0.1, abs=0.025)
+    assert not prediction.quantiles[..., MEDIAN].any()
+
+
 def test_a_shop_that_is_known_to_close_sells_nothing():
     is_open = (np.random.default_rng(0).random(127) > 0.1) & (np.arange(127) != 123)
     prediction = forecast("pfn", *inputs(waves() * is_open[:120], known={Covariate(name="open"): is_open}))

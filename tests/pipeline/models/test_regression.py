@@ -4,8 +4,8 @@ from series import forecast, inputs
 
 from nightcast.pipeline.core.history import Covariate
 from nightcast.pipeline.core.prediction import MEDIAN
-from nightcast.pipeline.models.regression.design import moving_average
-from nightcast.pipeline.models.regression.solving import OLDEST_WEIGHT, Moments
+from nightcast.pipeline.models.pfn.regression.design import moving_average
+from nightcast.pipeline.models.pfn.regression.solving import OLDEST_WEIGHT, Moments
 
 
 def test_a_moving_average_weighs_values_by_their_age():

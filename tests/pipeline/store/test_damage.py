@@ -1,5 +1,6 @@
 """One damaged file costs no night."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -13,6 +14,12 @@ def cut_short(path):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 - 1])
 
 
+def cut_short_and_keep_the_time(path):
+    before = path.stat()
+    cut_short(path)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
 def overwrite_the_start(path):
     path.write_bytes(b"\xff" * 200 + path.read_bytes()[200:])
 
@@ -22,6 +29,7 @@ def overwrite_the_start(path):
     [
         ("records/forecasts/2024-03-10_live_1.parquet", cut_short),
         ("records/yardsticks/2024-03-10_live_1.parquet", overwrite_the_start),
+        ("records/yardsticks/2024-03-10_live_1.parquet", cut_short_and_keep_the_time),
         ("records/windows/2024-03-10_live_1.parquet", cut_short),
         ("dates/2024-03-10/warm-start-1.json", cut_short),
         ("dates/2024-03-10/checks-live.json", overwrite_the_start),

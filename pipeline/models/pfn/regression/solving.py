@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from ...core.history import Floats
+from ....core.history import Floats
 from .design import Design
 
 FOLDS = 5

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from ...core.history import Floats, Future, History, Integers
-from ...core.progress import with_progress
-from .design import Design, build_design
+from ....core.history import Floats, Future, History, Integers
+from ....core.progress import with_progress
+from .design import TREND, Design, build_design
 from .solving import Moments, Penalties, choose_penalties
 
 SHORTEST_HISTORY, LONGEST_HISTORY = 4, 20_000
@@ -47,13 +47,17 @@ def fit_penalties(history: History, seed: int) -> Penalties:
 
 
 def effects(history: History, future: Future, penalties: Penalties) -> Floats:
-    """Return the regression's part of each row, over the history and then the horizon."""
+    """Return the regression's part of each row, over the history and then the horizon.
+
+    The trend is fitted only so that it does not pass for an effect. Whether it goes on is for the network to judge.
+    """
     fitted = np.zeros((len(history.target), len(history.phases) + len(future.phases)), np.float32)
     for row in with_progress(_rows(history) if penalties else [], "series"):
         series = _Series.of(history, future, row, penalties)
         if series.design:
             columns = np.hstack(list(series.design.values()))
-            fitted[row, -len(columns) :] = series.scale * columns @ series.moments.coefficients(penalties).astype("f4")
+            coefficients = series.moments.coefficients(penalties) * (np.array(series.moments.groups) != TREND)
+            fitted[row, -len(columns) :] = columns @ (series.scale * coefficients).astype(np.float32)
     return fitted
 
 

@@ -5,11 +5,11 @@ from collections.abc import Container
 
 import numpy as np
 
-from ...core.history import Covariate, Floats, Layout
+from ....core.history import Covariate, Floats, Layout
 
+TREND = "trend"
 HARMONICS = 12, 8  # The shortest cycle has up to the first number, and the others up to the second.
 FEWEST_CYCLES = 1.9
-TREND_AHEAD = 0.5  # This share of a past trend is taken to go on.
 MODULATING_HARMONICS = 2
 FEWEST_MODULATED_CYCLES = 40
 KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)  # A response may bend at these quantiles of its covariate.
@@ -23,7 +23,7 @@ Design = dict[str, Floats]
 def build_design(layout: Layout, phases: Floats, known: Floats, steps: int, wanted: Container[str] | None) -> Design:
     """Return the `wanted` groups of columns, or all, through the horizon. The first `steps` are the history."""
     time = np.arange(-steps, len(phases) - steps, dtype=np.float32)[:, None] / max(4 * layout.horizon, steps / 8)
-    design: Design = {"trend": np.where(time < 0, time, TREND_AHEAD * time)}
+    design: Design = {TREND: time}
     for index, cycle in enumerate(layout.cycles):
         if steps >= FEWEST_CYCLES * cycle:
             design[f"cycle {index}"] = _waves(phases[:, index], min(int(cycle / 2), HARMONICS[index > 0]))
@@ -31,6 +31,8 @@ def build_design(layout: Layout, phases: Floats, known: Floats, steps: int, want
     lines, lags, curves = list[Floats](), list[Floats](), list[Floats]()
     for covariate, values in zip(layout.known, known.T, strict=True):
         columns = _columns(covariate, values, steps)
+        if not columns.size:
+            continue
         lines.append(columns)
         if covariate.categories or len(np.unique(columns[:steps])) <= len(KNOTS):
             # Demand moves to the periods beside a holiday or a promotion.
@@ -51,7 +53,7 @@ def build_design(layout: Layout, phases: Floats, known: Floats, steps: int, want
 
     if _has_times_of_day(layout) and steps >= FEWEST_MODULATED_CYCLES * layout.cycles[0]:
         waves = _waves(phases[:, 0], MODULATING_HARMONICS)
-        for name in design.keys() - {"cycle 0", "trend"}:
+        for name in design.keys() - {"cycle 0", TREND}:
             if is_wanted(modulated := f"{name} by time of day"):
                 design[modulated] = (design[name][:, :, None] * waves[:, None]).reshape(len(waves), -1)
     return {name: design[name] for name in sorted(design) if is_wanted(name)}
@@ -81,11 +83,11 @@ def _waves(phases: Floats, harmonics: int) -> Floats:
 
 
 def _columns(covariate: Covariate, values: Floats, steps: int) -> Floats:
-    """Return a flag for each of the commonest categories, or the standardised number with zero in its gaps."""
+    """Return flags for the categories next to the commonest, or the standardised number with zero in its gaps."""
     seen = values[:steps][~np.isnan(values[:steps])]
     if covariate.categories:
         codes, counts = np.unique(seen, return_counts=True)
-        return (values[:, None] == codes[np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]]).astype(np.float32)
+        return (values[:, None] == codes[np.argsort(-counts, kind="stable")[1:MOST_CATEGORIES]]).astype(np.float32)
     if not len(seen) or seen.min() == seen.max():
         return np.zeros((len(values), 1), np.float32)
     # A line is followed only a little way past the values that it was fitted on.
