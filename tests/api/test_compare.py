@@ -172,6 +172,17 @@ def test_a_point_forecast_is_read_as_people_save_it(workspace, save):
     assert any("does not say when" in note for note in found.notes) == (save in (german_csv, wide_workbook))
 
 
+def test_a_series_that_one_side_spells_otherwise_is_named(workspace):
+    workspace.write(sales := daily_sales())
+    first = pl.col("shop").min()
+    respelt = plan(sales).with_columns(
+        shop=pl.when(pl.col("shop") == first).then(pl.lit("Elsewhere")).otherwise("shop")
+    )
+    found = compare_file(workspace, german_csv(workspace, respelt))
+    assert sum("forecasts 1 series, such as" in note for note in found.notes) == 2
+    assert any("such as 'Elsewhere'" in note for note in found.notes)
+
+
 def test_a_project_ties_with_its_own_export_across_a_clock_change(workspace):
     hours = pl.datetime_range(date(2023, 10, 1), date(2023, 11, 1), "1h", time_zone="Europe/Berlin", eager=True)
     load = np.random.default_rng(0).normal(100, 5, len(hours))

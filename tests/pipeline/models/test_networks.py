@@ -23,10 +23,15 @@ def on_cpu(history, context=14):
 def test_gathered_windows_agree_with_a_loop():
     history, _ = inputs(waves(rows=3, steps=20))
     data, shape = on_cpu(history)
-    batch = Sampler(data, shape).draw(50)
+    torch.manual_seed(0)
+    batch = Sampler(data, shape).draw(200)
+    assert batch.late.any()
     expected = [
-        [history.target[row, step] if 0 <= step < 20 else np.nan for step in range(origin - 14, origin + 7)]
-        for row, origin in zip(batch.rows.tolist(), batch.origins.tolist(), strict=True)
+        [
+            history.target[row, step] if 0 <= step < 20 and not origin - late <= step < origin else np.nan
+            for step in range(origin - 14, origin + 7)
+        ]
+        for row, origin, late in zip(batch.rows.tolist(), batch.origins.tolist(), batch.late.tolist(), strict=True)
     ]
     np.testing.assert_array_equal(batch.actual(batch.offsets(-14, 7)), np.array(expected, np.float32))
 
