@@ -16,6 +16,7 @@ PFN_STEPS = {"standard": 5_000_000, "best": 50_000_000}  # A run reads at most t
 PFN_CONTEXTS = (2048, 512)
 REGRESSION_STEPS = 400  # Setting up one series' regression takes as long as reading this many steps.
 FEWEST_HORIZONS_FOR_TIDE = 400  # With fewer horizons' worth of observations, it only memorises them.
+DECODED_STEPS = 32_000  # A training step scores the whole horizon, so a long horizon gets fewer.
 CHRONOS_TOKENS = {"cpu": 120_000, "cuda": 20_000_000}  # A run reads at most this many tokens.
 STEPS_IN_A_TOKEN = 16
 CHRONOS_CONTEXTS = (2048, 1024, 512, 256, 128)
@@ -36,7 +37,9 @@ def preset(effort: str, training: History, forecasts: int, device: str) -> Model
     if observations >= FEWEST_OBSERVATIONS_TO_LEARN_FROM:
         selection["lightgbm"] = {}
     selection |= _pfn(layout, PFN_STEPS[effort] / max(forecasts, 1), length)
-    steps = min(max(round(2 * math.sqrt(observations)), 200), 1200) * (2 if best else 1)
+    steps = max(min(round(2 * math.sqrt(observations)), 1200, DECODED_STEPS // layout.horizon), 200) * (
+        2 if best else 1
+    )
     if observations >= max(FEWEST_OBSERVATIONS_FOR_A_NETWORK, FEWEST_HORIZONS_FOR_TIDE * layout.horizon):
         selection["tide"] = {"steps": steps}
     sparse = (training.target == 0).sum() > observations / 3

@@ -144,9 +144,10 @@ class Encoder(BaseModel, frozen=True):
         return _features(self.past, history.past, history.past, history.layout.past)
 
     def calendar_features(self, phases: Floats) -> Floats:
-        angles = [2 * np.pi * phases[:, [i]] * np.arange(1, count + 1) for i, count in enumerate(self.harmonics)]
+        orders = (np.arange(1, count + 1, dtype=np.float32) for count in self.harmonics)
+        angles = [2 * np.pi * phases[:, [index]] * order for index, order in enumerate(orders)]
         waves = [wave(angle) for angle in angles for wave in (np.sin, np.cos)]
-        return np.concatenate([np.empty((len(phases), 0)), *waves], axis=1).astype(np.float32)
+        return np.concatenate([phases[:, :0], *waves], axis=1, dtype=np.float32)
 
     def static_codes(self, history: History) -> Integers:
         codes = np.zeros((len(history.static), len(self.static)), np.int64)

@@ -31,12 +31,12 @@ class Moments:
         steps = np.flatnonzero(~np.isnan(target))
         table = np.hstack([*(columns[steps] for columns in design.values()), target[steps, None]], dtype=np.float32)
         blocks = (len(target) - 1 - steps) // block
-        products = np.zeros((FOLDS, table.shape[1], table.shape[1]))
-        for number, rows in zip(
-            np.unique(blocks)[::-1], np.split(table, np.flatnonzero(np.diff(blocks)) + 1), strict=True
-        ):
-            centred = rows - rows.mean(axis=0)
-            products[number % FOLDS] += OLDEST_WEIGHT ** (number / (blocks[0] + 1)) * (centred.T @ centred)
+        starts = np.flatnonzero(np.diff(blocks, prepend=-1))
+        sizes = np.diff(starts, append=len(steps))
+        table -= (np.add.reduceat(table, starts) / sizes[:, None].astype(np.float32)).repeat(sizes, axis=0)
+        table *= (OLDEST_WEIGHT ** (blocks / (blocks[0] + 1) / 2)).astype(np.float32)[:, None]
+        folds = (table[blocks % FOLDS == fold] for fold in range(FOLDS))
+        products = np.array([rows.T @ rows for rows in folds], np.float64)
         return cls([name for name, columns in design.items() for _ in columns.T], products)
 
     def coefficients(self, penalties: Penalties) -> Floats:
