@@ -17,7 +17,7 @@ from .store import Store, names_in
 from .versions import FORECASTS
 from .views import LATEST_COLUMNS, PINNED_FILES, view_definitions
 
-CATALOG_VERSION = 5  # Raise it when the views change, so that older catalogs are rebuilt.
+CATALOG_VERSION = 6  # Raise it when the views change, so that older catalogs are rebuilt.
 CONTENTS = "catalog.json"
 
 

@@ -101,19 +101,19 @@ def scored_points(
 
 
 def override_accuracy(index: RecordIndex, points: str) -> str:
-    """Return SQL that scores each override on the sum of its series in each period, since that is what it changed."""
+    """Return SQL that scores each override and target on the sum of its series in each period."""
     changes = index.rows(OVERRIDE_CHANGES)
     return f"""
-        SELECT as_of, kind, override, reason, count(*) AS periods, sum(actual) AS actual,
+        SELECT as_of, kind, override, reason, variable, count(*) AS periods, sum(actual) AS actual,
             sum(before) AS forecast_before, sum(after) AS forecast_after,
             avg(abs(before - actual)) AS error_before, avg(abs(after - actual)) AS error_after,
             error_after < error_before AS helped
         FROM (
-            SELECT as_of, kind, override, reason, period,
+            SELECT as_of, kind, override, reason, key[-1] AS variable, period,
                 sum(actual) AS actual, sum(before) AS before, sum(after) AS after
             FROM (SELECT as_of, kind, version, key, period, actual FROM {points})
             JOIN {changes} USING (as_of, kind, version, key, period) GROUP BY ALL) AS sums
-        GROUP BY as_of, kind, override, reason
+        GROUP BY as_of, kind, override, reason, variable
     """
 
 

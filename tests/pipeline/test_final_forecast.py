@@ -53,6 +53,38 @@ def test_each_override_is_later_judged_by_what_happened(workspace):
     assert workspace.query(found).rows() == [("Fair", 2, 3, 1, True), ("Hunch", 1, 0, 50, False)]
 
 
+def with_revenue(last):
+    return sales(last).with_columns(revenue=100 * pl.col("sales"))
+
+
+def configure_two_targets(workspace, text):
+    workspace.write(with_revenue("2024-03-09"))
+    workspace.write(text, "overrides.csv")
+    workspace.configure({"target": ["sales", "revenue"]}, overrides="overrides.csv")
+
+
+def test_an_override_of_several_targets_is_judged_for_each_apart(workspace):
+    configure_two_targets(workspace, "shop,from,to,scale,reason\na,2024-03-10,2024-03-11,2,Fair\n")
+    workspace.stages()
+    is_fair = (pl.col("shop") == "a") & (pl.col("date") >= date(2024, 3, 10))
+    workspace.night(13, with_revenue("2024-03-12").with_columns(pl.col("sales") + 9 * is_fair))
+    found = "SELECT variable, periods, actual, error_before, error_after, helped FROM override_accuracy ORDER BY 1"
+    assert workspace.query(found).rows() == [("revenue", 2, 2000, 0, 1000, False), ("sales", 2, 38, 9, 1, True)]
+
+
+def test_one_total_is_not_split_between_targets(workspace):
+    header = "shop,variable,from,to,set,reason\n"
+    configure_two_targets(workspace, header + "a,,2024-03-10,2024-03-10,20,Fair\n")
+    with pytest.raises(api.NightcastError, match="row 2 sets one total for revenue and sales"):
+        workspace.stages()
+    workspace.write(
+        header + "a,sales,2024-03-10,2024-03-10,20,Fair\nb,,2024-03-10,2024-03-10,0,Shut\n", "overrides.csv"
+    )
+    workspace.stages()
+    changed = "SELECT shop, variable, mean FROM final_forecast WHERE reason IS NOT NULL ORDER BY ALL"
+    assert workspace.query(changed).rows() == [("a", "sales", 20), ("b", "revenue", 0), ("b", "sales", 0)]
+
+
 def test_a_workbook_with_only_some_columns_scales_every_quantile(workspace):
     configure(workspace, "", overrides="plan.xlsx")
     workspace.write(daily_sales())

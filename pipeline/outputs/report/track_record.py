@@ -78,16 +78,13 @@ class TrackRecord:
         """Pool a target's overrides by their reason, newest first, since each night's forecast repeats them."""
         if OVERRIDE_CHANGES not in (index := RecordIndex.read(self.published.run.store)).views:
             return []
-        return (
-            self.database.sql(f"""
+        results = self.database.sql(f"""
             SELECT reason, count(DISTINCT as_of) AS forecasts,
                 sum(error_before * periods) / sum(periods) AS before, sum(error_after * periods) / sum(periods) AS after
-            FROM ({override_accuracy(index, f"(FROM scored WHERE variable = {literal(variable)})")})
+            FROM ({override_accuracy(index, "scored")}) WHERE variable = {literal(variable)}
             GROUP BY reason ORDER BY max(as_of) DESC, reason
         """)
-            .pl()
-            .to_dicts()
-        )
+        return results.pl().to_dicts()
 
     def earlier(self, keys: pl.DataFrame) -> pl.DataFrame:
         """Return a few forecasts of these series, from the previous one back to the oldest that the chart reaches."""

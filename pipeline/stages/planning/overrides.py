@@ -78,6 +78,8 @@ def _changes(
         cells = np.ix_(rows, chosen)
         if not present[cells].any():
             raise NightcastError(f"{place()} matches {_nothing(rule, len(rows))}. Correct the row, or remove it.")
+        if rule["set"] and len(targets := series["variable"].gather(rows).unique().sort()) > 1:
+            raise NightcastError(f"{place()} sets one total for {' and '.join(targets)}. Name its `variable`.")
         before = means[cells]
         means[cells] = before * rule["scale"] if rule["set"] is None else _spread(rule["set"], before, present[cells])
         row, step = np.nonzero(present[cells])
