@@ -1,6 +1,6 @@
 """The settings that turn a forecast into decisions: replenishment, and the planners' overrides."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ValidationInfo, field_validator, model_validator
 
@@ -47,6 +47,7 @@ class PlanningTable(Source):
 
 class QuantityTable(PlanningTable):
     quantity: str
+    aggregate: Literal["sum"] | None = None
 
 
 class Replenishment(Settings):
@@ -56,9 +57,9 @@ class Replenishment(Settings):
     open_orders: QuantityTable | None = None
     variable: str | None = None
     lead_time: Term
-    review_period: Term = 1
-    pack_size: Term = 1
-    minimum_order: Term = 0
+    review_period: Term = 1.0
+    pack_size: Term = 1.0
+    minimum_order: Term = 0.0
     holding_cost: Term | None = None
     shortage_cost: Term | None = None
     service_level: Term | None = None

@@ -1,3 +1,4 @@
+import json
 from datetime import time, timedelta
 
 import pytest
@@ -54,6 +55,14 @@ def test_a_key_left_empty_takes_its_default_and_an_hour_needs_no_leading_zero(wo
     )
     project = ProjectFile(workspace.path).project
     assert (project.models, project.lead.known, project.schedule) == (None, (), time(3))
+
+
+def test_replenishment_with_default_terms_is_serialized_without_warnings(workspace):
+    stock = {"path": "stock.csv", "quantity": "on_hand"}
+    workspace.configure(replenishment={"stock": stock, "lead_time": 2, "service_level": 0.9})
+    text = ProjectFile(workspace.path).project.model_dump_json(warnings="error")
+    terms = json.loads(text)["replenishment"]
+    assert (terms["review_period"], terms["pack_size"], terms["minimum_order"]) == (1, 1, 0)
 
 
 def test_a_repeated_key_is_refused_by_line(workspace):

@@ -76,6 +76,31 @@ def test_lost_sales_are_not_made_up_and_new_stock_republishes(workspace):
     assert workspace.value("SELECT quantity FROM orders WHERE shop = '01'") == 3
 
 
+def test_a_copy_of_the_open_orders_is_counted_once(workspace):
+    configure(workspace, open_orders={"path": "due*.csv", "id": "store", "time": "due", "quantity": "units"})
+    workspace.write((workspace.folder / "due.csv").read_text(), "due (1).csv")
+    workspace.stages()
+    assert workspace.value("SELECT quantity FROM orders WHERE shop = '02'") == 2
+
+
+def test_equal_stock_in_the_folders_of_two_shops_is_no_copy(workspace):
+    for shop in "ab":
+        workspace.write("on_hand\n3\n", f"stock/shop={shop}/part.csv")
+    workspace.write(daily_sales().with_columns(sales=10))
+    workspace.configure(replenishment={"stock": {"path": "stock", "quantity": "on_hand"}, "lead_time": 0} | COSTS)
+    workspace.stages()
+    assert workspace.query("SELECT quantity FROM orders")["quantity"].to_list() == [7, 7]
+
+
+def test_stock_is_not_added_up_when_another_aggregate_is_asked_for(workspace):
+    workspace.write(daily_sales().with_columns(sales=10))
+    workspace.write("shop,on_hand\na,5\na,3\n", "stock.csv")
+    stock = {"path": "stock.csv", "quantity": "on_hand", "aggregate": "last"}
+    workspace.configure(replenishment={"stock": stock, "lead_time": 0} | COSTS)
+    with pytest.raises(api.NightcastError, match="stock > aggregate: Input should be 'sum'"):
+        workspace.stages()
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

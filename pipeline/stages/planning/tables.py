@@ -9,6 +9,7 @@ import polars as pl
 from ...config.planning import PlanningTable
 from ...core.fingerprint import fingerprint
 from ...core.sql import connect
+from ...ingestion.copies import without_copies
 from ...ingestion.databases import source_files
 from ...ingestion.delivery import Delivery
 from ...ingestion.numbers import decimal_mark, text_as_number
@@ -45,7 +46,8 @@ def opened(run: Run, plan: Plan, table: PlanningTable) -> Iterator[tuple[Callabl
         def load(**roles: Any) -> Delivery:
             database.execute("DROP TABLE IF EXISTS raw")
             source = table.model_copy(update={"timezone": table.timezone or project.lead.timezone, **roles})
-            return Delivery(database, source, files, usual_formats(plan.point.snapshot, source.time), scratch)
+            formats = usual_formats(plan.point.snapshot, source.time)
+            return Delivery(database, source, without_copies(files, source), formats, scratch)
 
         yield load, fingerprint([file.digest for file in files])
 
