@@ -10,7 +10,8 @@ import polars as pl
 
 from ..pipeline.config.file import ProjectFile
 from ..pipeline.core.errors import NightcastError
-from ..pipeline.outputs.export import refuse_own_file, replacing
+from ..pipeline.outputs.export import replacing
+from ..pipeline.outputs.guards import refuse_own_file
 from .frames import Frame, to_polars
 from .published import newest_publication
 from .running import ProjectPath

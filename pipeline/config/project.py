@@ -127,9 +127,10 @@ class Project(Settings):
         return self.exclude + self.cleaning.keep
 
     @property
-    def planning_tables(self) -> list[PlanningTable]:
+    def inputs(self) -> list[Source]:
+        """Return the sources, and then the planning tables."""
         stock = (self.replenishment.stock, self.replenishment.open_orders) if self.replenishment else ()
-        return [table for table in (self.overrides, *stock) if table]
+        return [table for table in (*self.sources, self.overrides, *stock) if table]
 
     @property
     def named_outputs(self) -> dict[str, OutputSpec]:

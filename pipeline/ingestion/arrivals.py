@@ -16,7 +16,7 @@ INGESTED_STATE = "ingested-files.txt"
 def state_of_files(file: ProjectFile) -> str | None:
     """Fingerprint the names, sizes and times of the source files, or return None if one is missing."""
     with suppress(NightcastError, FileNotFoundError):  # A file may be gone while it is replaced.
-        sources = (*file.project.sources, *file.project.planning_tables)
+        sources = file.project.inputs
         local = (source for source in sources if source.is_local)
         found = [each for source in local for each in find_files(source.path, file.folder, file.store_root)]
         stats = [(each.name, each.path.stat().st_size, each.path.stat().st_mtime_ns) for each in found]

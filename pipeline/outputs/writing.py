@@ -16,7 +16,8 @@ from ..core.sql import Database
 from ..ingestion.buckets import upload
 from ..store.run import Run
 from ..store.store import Store
-from .export import refuse_own_file, refuse_own_source, write_table, writer_for
+from .export import write_table, writer_for
+from .guards import refuse_own_file, refuse_own_source
 from .queries import read_views, view_rows
 
 

@@ -57,6 +57,31 @@ def test_an_export_keeps_out_of_the_projects_own_files(workspace, source, name):
         api.export(workspace.path, "observations", workspace.folder / name)
 
 
+@pytest.mark.parametrize("name", ["overrides.csv", "stock.csv", "due/new.csv", "calendar.csv"])
+def test_an_export_keeps_out_of_the_planning_tables_and_calendars(workspace, name):
+    replenishment = {
+        "stock": {"path": "stock.csv", "quantity": "units"},
+        "open_orders": {"path": "due", "time": "arrives", "quantity": "units"},
+        "lead_time": 1,
+        "service_level": 0.9,
+    }
+    calendar = {"path": "calendar.csv", "code": "d", "time": "date"}
+    workspace.configure({"calendar": calendar}, overrides="overrides.csv", replenishment=replenishment)
+    workspace.write("theirs", name)
+    with pytest.raises(api.NightcastError, match="Export to another place"):
+        api.export(workspace.path, pl.DataFrame({"mean": [1]}), workspace.folder / name)
+    assert (workspace.folder / name).read_text() == "theirs"
+
+
+def test_an_export_keeps_out_of_the_stocks_table(workspace):
+    address = f"sqlite:///{workspace.folder}/erp.db"
+    api.export(workspace.path, pl.DataFrame({"units": [5]}), address, table="stock")
+    stock = {"path": address, "table": "stock", "quantity": "units"}
+    workspace.configure(replenishment={"stock": stock, "lead_time": 1, "service_level": 0.9})
+    with pytest.raises(api.NightcastError, match="Export to another place"):
+        api.export(workspace.path, pl.DataFrame({"units": [0]}), address, table="stock")
+
+
 def test_a_workbook_keeps_columns_that_differ_only_in_case_and_early_dates(workspace):
     days = [date(1850, 6, 1), date(1900, 2, 28), date(1900, 3, 1)]
     frame = pl.DataFrame({"Mean": list("abc"), "mean": [1.5, None, 3], "day": days})
