@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from ..config.source import Source
 from ..core.sql import Database
-from ..store.snapshots import AppendedFile, ManifestEntry, Table, key_columns, value_columns
+from ..store.columns import key_columns, value_columns
+from ..store.snapshots import AppendedFile, ManifestEntry, Table
 from .copies import content_key, note_copy
 from .files import DataFile
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..config.source import Source
 from ..core.sql import Database, count, literal
-from ..store.snapshots import key_columns, number_column, text_column, time_columns, value_columns
+from ..store.columns import key_columns, number_column, text_column, time_columns, value_columns
 
 
 class RepeatedKeyError(Exception):

@@ -16,17 +16,9 @@ from ..core.errors import counted
 from ..core.fingerprint import fingerprint
 from ..core.sql import Database, connect, count
 from ..store.catalog import update_catalog
+from ..store.columns import key_columns
 from ..store.snapshot_files import MANIFEST, compact, first_file, snapshot_folder
-from ..store.snapshots import (
-    InferredFormats,
-    ManifestEntry,
-    Snapshot,
-    Table,
-    key_columns,
-    newest_snapshot,
-    reading_zone,
-    table_rows,
-)
+from ..store.snapshots import InferredFormats, ManifestEntry, Snapshot, Table, newest_snapshot, reading_zone, table_rows
 from ..store.store import Store
 from ..store.upkeep import prepare_store
 from .appends import add_stored_rows, plan_append

@@ -7,7 +7,8 @@ import polars as pl
 
 from ..config.project import Project
 from ..core.calendar import Calendar
-from ..store.snapshots import number_column, reading_zone, text_column
+from ..store.columns import number_column, text_column
+from ..store.snapshots import reading_zone
 from .dates import distinct_values, parse_times, to_utc, to_wall_clock
 from .delivery import Delivery
 from .numbers import MISSING_WORDS

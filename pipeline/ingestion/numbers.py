@@ -4,7 +4,7 @@ import logging
 
 from ..core.booleans import FLAG_WORDS, TRUE_FALSE
 from ..core.sql import literal
-from ..store.snapshots import number_column, text_column
+from ..store.columns import number_column, text_column
 from .delivery import Delivery
 
 SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")

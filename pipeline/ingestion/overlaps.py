@@ -7,7 +7,7 @@ whether a file restates earlier ones, as `upsert` assumes, or brings more, as `a
 from ..core.calendar import Calendar
 from ..core.errors import NightcastError, counted
 from ..core.sql import count
-from ..store.snapshots import key_columns, number_column
+from ..store.columns import key_columns, number_column
 from .delivery import FILE_SHIFT, Delivery
 from .removal import OVERRIDE
 

@@ -6,7 +6,8 @@ from ..config.source import Source
 from ..core.calendar import Calendar
 from ..core.errors import NightcastError, counted
 from ..core.sql import Database, count
-from ..store.snapshots import Snapshot, by_period, id_column, number_column
+from ..store.columns import id_column, number_column
+from ..store.snapshots import Snapshot, by_period
 from ..store.store import Store
 
 MOST_REMOVED = 0.2  # One full load may remove this share of a source's targets.

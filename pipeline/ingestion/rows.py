@@ -6,7 +6,7 @@ from ..config.project import Project
 from ..core.calendar import Calendar
 from ..core.errors import NightcastError, counted
 from ..core.sql import count
-from ..store.snapshots import id_column, key_columns, time_columns, value_columns
+from ..store.columns import id_column, key_columns, time_columns, value_columns
 from .delivery import FILE_SHIFT, Delivery
 from .lifecycle import lifecycle_expressions
 from .numbers import value_expressions

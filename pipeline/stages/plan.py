@@ -13,9 +13,9 @@ from ..core.frequency import DAY
 from ..core.sql import Database, connect
 from ..store.cache import Output
 from ..store.check_report import CheckReport
+from ..store.columns import number_column
 from ..store.point_in_time import Kind, PointInTime, fix_point_in_time, ingested_snapshot, look_back
 from ..store.run import Run
-from ..store.snapshots import number_column
 from ..store.store import Store
 
 

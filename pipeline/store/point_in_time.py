@@ -9,7 +9,8 @@ from ..config import clock
 from ..config.project import Project
 from ..config.source import Source
 from ..core.errors import NightcastError
-from .snapshots import Snapshot, by_period, latest_known, newest_snapshot, number_column
+from .columns import number_column
+from .snapshots import Snapshot, by_period, latest_known, newest_snapshot
 from .store import Store
 
 Kind = Literal["live", "backfill"]

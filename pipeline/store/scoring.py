@@ -12,8 +12,8 @@ from ..config.source import Source
 from ..core.calendar import Calendar
 from ..core.fingerprint import fingerprint
 from ..core.sql import literal
+from .columns import id_column, number_column, period_columns
 from .record_index import RecordIndex
-from .snapshots import id_column, number_column, period_columns
 
 SCORING_BASELINES = "yardsticks"  # This is their name in the store.
 UNSCORED_PERIODS = "unscored_periods"

@@ -1,7 +1,6 @@
 """The sources' rows are stored as numbered snapshots.
 
-A snapshot holds, for each source, only the rows that it added, changed or deleted. Users' column
-names carry a prefix that gives their kind, so they cannot collide with the bookkeeping columns.
+A snapshot holds, for each source, only the rows that it added, changed or deleted.
 
 An aggregated source is stored with one row for each time as `written`, whose values are lists.
 It is combined into periods when it is read, so that a period can arrive in several deliveries.
@@ -15,7 +14,8 @@ from pydantic import BaseModel, Field
 from ..config.project import Project
 from ..config.source import Source
 from ..core.calendar import Calendar
-from ..core.sql import identifier, literal, read_parquet
+from ..core.sql import literal, read_parquet
+from .columns import key_columns, number_column, period_columns, text_column, value_columns
 from .snapshot_files import MANIFEST, first_file, snapshot_folder, snapshot_numbers, table_files
 from .store import FORMAT_VERSION, Store
 
@@ -32,50 +32,6 @@ COMBINATIONS = {
     "first": "arg_min({0}[1], {order})",
     "last": "arg_max({0}[-1], {order})",
 }
-
-
-def id_column(name: str) -> str:
-    return identifier(f"id:{name}")
-
-
-def number_column(name: str) -> str:
-    return identifier(f"number:{name}")
-
-
-def text_column(name: str) -> str:
-    """Return the name of the column for a covariate's values that are not numbers."""
-    return identifier(f"text:{name}")
-
-
-def period_columns(source: Source) -> list[str]:
-    """Return the columns that identify a row as a run sees it."""
-    columns = [id_column(name) for name in source.id]
-    if source.time:
-        columns.append("period")
-    return columns
-
-
-def key_columns(source: Source) -> list[str]:
-    """Return the columns that identify a stored row."""
-    columns = period_columns(source)
-    if source.time and source.aggregate:
-        columns.append("written")
-    if source.known_at:
-        columns.append("known_at")
-    return columns
-
-
-def time_columns(source: Source) -> list[str]:
-    """Return the columns for the period's label and, where rows are finer than periods, for their own time."""
-    if not source.time:
-        return []
-    return ["timestamp", "time"] if source.aggregate else ["timestamp"]
-
-
-def value_columns(source: Source) -> list[str]:
-    """Return the columns for what a row says. Lifecycle dates are stored as period numbers."""
-    texts = source.covariates + tuple(filter(None, [source.replaces]))
-    return [*map(number_column, source.values + source.lifecycle_dates), *map(text_column, texts)]
 
 
 def reading_zone(project: Project, source: Source) -> str | None:

@@ -5,10 +5,11 @@ from functools import partial
 
 from ..config.source import Source
 from ..core.sql import Database, identifier, literal, path_literal, read_parquet
+from .columns import id_column, number_column
 from .record_index import RecordIndex, Types
 from .records import Record, list_records, records_of
 from .scoring import ACCURACY, OVERRIDE_CHANGES, SCORING_BASELINES, UNSCORED_PERIODS, override_accuracy, scored_points
-from .snapshots import Snapshot, by_period, current_rows, id_column, latest_known, number_column
+from .snapshots import Snapshot, by_period, current_rows, latest_known
 from .store import Store
 from .versions import FORECASTS, preference_of, shown_versions
 

@@ -23,7 +23,8 @@ from ...ingestion.rows import stage_rows
 from ...ingestion.survey import DetectedTable, survey
 from ...ingestion.usual_formats import usual_formats
 from ...stages.panel.labels import label
-from ...store.snapshots import Snapshot, id_column, number_column
+from ...store.columns import id_column, number_column
+from ...store.snapshots import Snapshot
 from .file_columns import FileColumns, describe, find_columns
 from .forecasts import Forecasts
 

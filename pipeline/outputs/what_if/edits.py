@@ -24,7 +24,7 @@ from ...ingestion.usual_formats import usual_formats
 from ...stages.panel.labels import label
 from ...stages.panel.query import category_of
 from ...stages.publish.publication import PublishedRun
-from ...store.snapshots import id_column
+from ...store.columns import id_column
 
 Where = Mapping[str, object]
 

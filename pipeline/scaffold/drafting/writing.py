@@ -17,7 +17,7 @@ from ...core.errors import NightcastError, counted
 from ...core.sql import connect, count
 from ...ingestion.ingest import ingest
 from ...ingestion.survey import survey
-from ...store.snapshots import id_column
+from ...store.columns import id_column
 from ...store.store import Store
 from ..amazon.translation import translate
 from .calendars import with_calendars

@@ -7,8 +7,9 @@ from pydantic import BaseModel
 from ...config.source import Source
 from ...core.calendar import Calendar
 from ...core.sql import Database
+from ...store.columns import number_column
 from ...store.run import Run
-from ...store.snapshots import number_column, read_snapshot
+from ...store.snapshots import read_snapshot
 from ..plan import Plan
 
 PERIODS_COMPARED = 8

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...config.project import Project
 from ...core.errors import counted
 from ...core.sql import Database, count
-from ...store.snapshots import id_column, text_column
+from ...store.columns import id_column, text_column
 
 
 def id_notes(database: Database, project: Project, tables: dict[str, str]) -> Iterator[str]:

@@ -11,8 +11,8 @@ from ...core.errors import NightcastError
 from ...core.history import Covariate
 from ...core.sql import Database, count, literal
 from ...ingestion.numbers import MISSING
+from ...store.columns import id_column, number_column, period_columns, text_column, value_columns
 from ...store.point_in_time import PointInTime
-from ...store.snapshots import id_column, number_column, period_columns, text_column, value_columns
 from ...store.store import Store
 from .id_checks import id_notes
 from .series import SeriesTables, same_ids

@@ -12,7 +12,7 @@ from ...config.project import Project
 from ...config.source import Source
 from ...core.errors import NightcastError
 from ...core.sql import Database
-from ...store.snapshots import id_column, number_column, text_column
+from ...store.columns import id_column, number_column, text_column
 
 
 class Respelling(BaseModel, frozen=True):

@@ -6,7 +6,8 @@ import pytest
 from workspace import SALES
 
 from nightcast.api import NightcastError
-from nightcast.pipeline.store.snapshots import newest_snapshot, number_column, text_column
+from nightcast.pipeline.store.columns import number_column, text_column
+from nightcast.pipeline.store.snapshots import newest_snapshot
 
 SHOPS = {"path": "shops.csv", "id": "shop", "launch": "opened", "end": "closed", "replaces": "old"}
 HEADER = "shop,opened,closed,old\n"
