@@ -11,6 +11,7 @@ from ..pipeline.config.project import Project
 from ..pipeline.core.errors import NightcastError, suggestion
 from ..pipeline.core.prediction import quantile_name
 from ..pipeline.core.zones import safe_for_polars, wall_clock
+from ..pipeline.store.views import view_column
 from .frames import Frame
 from .views import read_view
 
@@ -66,11 +67,11 @@ class ForecastResult:
         for name, choices, kind in (*((name, ids, "an id") for name in where), (variable, targets, "a target")):
             if name not in choices:
                 raise NightcastError(f"'{name}' is not {kind}. {suggestion(name, choices)}")
-        wanted = {name: as_text(value) for name, value in where.items()} | {_own("variable", ids): variable}
+        wanted = {name: as_text(value) for name, value in where.items()} | {view_column("variable", ids): variable}
         matching = self._future.filter(**wanted)
         if matching.is_empty():
             raise NightcastError(f"No series matches {dict(where)}.")
-        mean, time = _own("mean", ids), _own("timestamp", ids)
+        mean, time = view_column("mean", ids), view_column("timestamp", ids)
         largest = matching.sort(pl.col(mean).abs()).row(-1, named=True)
         is_shown = [pl.lit(True), *(pl.col(name) == largest[name] for name in ids)]
         future = matching.filter(is_shown).sort(time)
@@ -97,20 +98,15 @@ def forecast_of(outputs: "Outputs", schema: pl.Schema) -> pl.DataFrame:
 
 def _as_in_a_view(rows: pl.LazyFrame, project: Project) -> pl.DataFrame:
     ids = [pl.col("series").struct.unnest()] if project.ids else []
-    rows = rows.select(*ids, pl.exclude("series").name.map(lambda column: _own(column, project.ids)))
+    rows = rows.select(*ids, pl.exclude("series").name.map(lambda column: view_column(column, project.ids)))
     zoned = pl.col(pl.Datetime(time_zone="*")).dt.convert_time_zone(project.lead.timezone or project.timezone)
     return safe_for_polars(rows.with_columns(zoned).collect())
 
 
-def _own(column: str, ids: tuple[str, ...]) -> str:
-    """Return what a view calls one of its own columns, which gets a suffix if an id has its name."""
-    return f"{column}_1" if column in map(str.lower, ids) else column
-
-
 def _as_given(rows: pl.DataFrame, columns: tuple[str, ...], project: Project, schema: pl.Schema) -> pl.DataFrame:
-    ids, given_time, time = project.ids, str(project.lead.time), _own("timestamp", project.ids)
+    ids, given_time, time = project.ids, str(project.lead.time), view_column("timestamp", project.ids)
     columns = ("variable", *columns) if len(project.columns("target")) > 1 else columns
-    rows = rows[[*ids, *(_own(column, ids) for column in columns)]]
+    rows = rows[[*ids, *(view_column(column, ids) for column in columns)]]
     for name in (name for name in ids if schema.get(name, pl.String) != pl.String):
         texts = rows[name].replace("", None)
         kind = pl.Series(dtype=schema[name]).to_arrow().type
@@ -118,7 +114,7 @@ def _as_given(rows: pl.DataFrame, columns: tuple[str, ...], project: Project, sc
         rows = rows.with_columns(
             texts.cast(schema[name]) if is_category else pl.Series(name, texts.to_arrow().cast(kind))
         )
-    rows = rows.sort([name for name in (*ids, _own("variable", ids), time) if name in rows] or pl.nth(0))
+    rows = rows.sort([name for name in (*ids, view_column("variable", ids), time) if name in rows] or pl.nth(0))
     if time not in rows or project.lead.time_parts or given_time not in schema:
         return rows
     given, own = schema[given_time], rows.schema[time]

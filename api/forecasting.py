@@ -112,7 +112,6 @@ def _scratch_folder() -> Iterator[Path]:
 def _run(file: ProjectFile, rows: int) -> "Outputs":
     """Run the stages through the checks. Nobody would read a publication."""
     from ..pipeline.ingestion.ingest import ingest
-    from ..pipeline.outputs.comparison.replay import blocking_checks
     from ..pipeline.stages.checks.stage import Checks
     from ..pipeline.stages.graph import run_stages
     from ..pipeline.stages.training.selection import check_model_settings
@@ -122,8 +121,8 @@ def _run(file: ProjectFile, rows: int) -> "Outputs":
     check_model_settings(project)
     ingest(file, store=store)
     executor = InlineExecutor() if rows <= MOST_ROWS_IN_PROCESS else LocalExecutor(project.budget.cores)
-    outputs = run_stages(run := Run(project, store, clock.today(project), executor), Checks)
-    if outputs[Checks].report.refusal:
+    outputs = run_stages(Run(project, store, clock.today(project), executor), Checks)
+    if (report := outputs[Checks].report).refusal:
         advice = "To forecast all the same, set that check to 'warn' in `checks`."
-        raise BlockedError(f"{blocking_checks(run)} {advice}")
+        raise BlockedError(f"{report.why_blocked} {advice}")
     return outputs

@@ -11,6 +11,7 @@ from ..pipeline.store.records import list_records
 from ..pipeline.store.run import Run
 from ..pipeline.store.store import Store
 from ..pipeline.store.upkeep import prepare_store
+from ..pipeline.store.versions import FORECASTS
 from .running import ProjectPath
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ def newest_publication(project: ProjectPath) -> Iterator["PublishedRun"]:
 
     file = ProjectFile(project)
     store = Store.of(file)
-    if not list_records(store, "forecasts"):
+    if not list_records(store, FORECASTS):
         raise NightcastError("Nothing has been published. Run the project first.")
     with store.locked():
         prepare_store(store)

@@ -12,6 +12,7 @@ from ..pipeline.core.errors import BlockedError, NightcastError, suggestion
 from ..pipeline.outputs.alarm import read_or_raise_alarm
 from ..pipeline.store.check_report import CheckReport
 from ..pipeline.store.store import Store
+from ..pipeline.store.versions import FORECASTS
 
 ProjectPath = str | os.PathLike[str]
 logger = logging.getLogger(__name__)
@@ -147,9 +148,9 @@ def _run(
     from .execution import execute
 
     store = Store.of(file)
-    before = set(list_records(store, "forecasts"))
+    before = set(list_records(store, FORECASTS))
     execute(file, as_of, allow_removal=allow_removal, publish_anyway=publish_anyway, version=version)
-    return RunResult(as_of, any(record.as_of == as_of for record in set(list_records(store, "forecasts")) - before))
+    return RunResult(as_of, any(record.as_of == as_of for record in set(list_records(store, FORECASTS)) - before))
 
 
 def dates_between(file: ProjectFile, start: date | str, end: date | str, every: int) -> list[date]:

@@ -13,6 +13,7 @@ from ..pipeline.store.check_report import CheckReport
 from ..pipeline.store.overrides import describe_overrides
 from ..pipeline.store.records import list_records
 from ..pipeline.store.store import Store
+from ..pipeline.store.versions import FORECASTS
 from .running import ProjectPath
 
 OVERDUE = timedelta(hours=26)  # A day may be longer when the clocks change.
@@ -37,7 +38,7 @@ def status(project: ProjectPath) -> Status:
     """
     file = ProjectFile(project)
     repair_catalog(store := Store.of(file))
-    report, newest = next(CheckReport.live(store), None), list_records(store, "forecasts")[-1:]
+    report, newest = next(CheckReport.live(store), None), list_records(store, FORECASTS)[-1:]
     published, overrides = (newest[0].as_of, describe_overrides(newest[0].manifest)) if newest else (None, [])
     attention, checks = [] if published else ["Nothing has been published."], dict[str, str]()
     attention += store.damage
@@ -58,5 +59,5 @@ def status(project: ProjectPath) -> Status:
         checks[name] = report.outcome(name)
         if checks[name] in ("warned", "blocked") and not any(report.results[name] in line for line in attention):
             attention.append(report.results[name])
-    accuracy = next((each.accuracy for each in CheckReport.live(Store.of(file)) if not each.refusal), {})
+    accuracy = next((each.accuracy for each in CheckReport.live(store) if not each.refusal), {})
     return Status(published, report.as_of, checks, accuracy, attention, list(report.cleaned), overrides)

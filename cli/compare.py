@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..pipeline.core.errors import counted
+from .options import allow_removal_option, from_option, pairs_option, project_argument, to_option
 from .printing import print_table
-from .questions import pairs_option, project_argument
 
 if TYPE_CHECKING:
     from ..pipeline.outputs.comparison.result import Comparison
@@ -22,15 +22,15 @@ FORMATS |= dict.fromkeys(("difference", "low", "high"), "+.1%")
 @click.command()
 @project_argument
 @click.option("--with", "other", metavar="OTHER", required=True, help="A project file, or a file of forecasts.")
-@click.option("--from", "start", metavar="DATE", required=True, help="The first date.")
-@click.option("--to", "end", metavar="DATE", required=True, help="The last date, inclusive.")
+@from_option
+@to_option
 @click.option("--every", metavar="DAYS", type=click.IntRange(1), default=1, help="The days between dates.")
 @click.option(
     "--by", metavar="NAME", multiple=True, help="Break down by series, step, as_of, an id or a static column."
 )
 @pairs_option("--column", "Say which column of the file has a role, as in forecast=AutoETS.", "ROLE=NAME")
 @pairs_option("--source", "Read the file with this setting of a source, as in sheet=March.", "KEY=VALUE")
-@click.option("--allow-removal", is_flag=True, help="Load the sources even if much of the stored history would go.")
+@allow_removal_option
 def compare(column_: list[tuple[str, str]], source_: list[tuple[str, str]], **arguments: Any) -> None:
     """Replay past dates, and score the project beside another forecast. Nothing is published."""
     from .. import api

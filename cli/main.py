@@ -14,15 +14,12 @@ import click
 from ..pipeline.core.errors import NightcastError, is_full_disk
 from .compare import compare
 from .init import init
+from .options import allow_removal_option, from_option, project_argument, to_option
 from .printing import print_table
-from .questions import explain, project_argument, report, what_if
+from .questions import explain, report, what_if
 
 # It goes by the text, since an error inside a run comes back from Dagster as text.
 DENIED = re.compile(r"(?P<why>Permission denied|Read-only file system): '(?P<path>.+?)'")
-
-allow_removal_option = click.option(
-    "--allow-removal", is_flag=True, help="Load the sources even if much of the stored history would go."
-)
 
 
 class Commands(click.Group):
@@ -97,8 +94,8 @@ def run(project: str, as_of: str | None, allow_removal: bool) -> None:
 
 @main.command()
 @project_argument
-@click.option("--from", "start", metavar="DATE", required=True, help="The first date.")
-@click.option("--to", "end", metavar="DATE", required=True, help="The last date, inclusive.")
+@from_option
+@to_option
 @click.option("--every", metavar="DAYS", type=click.IntRange(1), default=1, help="The days between runs.")
 @allow_removal_option
 def backfill(project: str, start: str, end: str, every: int, allow_removal: bool) -> None:

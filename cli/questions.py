@@ -1,29 +1,11 @@
 """Define the commands that ask about the newest published forecast."""
 
-from collections.abc import Callable
 from typing import Any
 
 import click
 
+from .options import pairs_option, project_argument
 from .printing import print_table
-
-project_argument = click.argument("project", type=click.Path(), default=".")
-
-
-def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[tuple[str, str]]:
-    pairs = []
-    for text in given:
-        if "=" not in text:
-            raise click.BadParameter(f"write '{text}' as {option.metavar}.")
-        name, value = text.split("=", 1)
-        pairs.append((name, value))
-    return pairs
-
-
-def pairs_option(
-    name: str, text: str, metavar: str = "COLUMN=VALUE"
-) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    return click.option(name, f"{name[2:]}_", metavar=metavar, multiple=True, callback=_pairs, help=text)
 
 
 @click.command()

@@ -1,7 +1,7 @@
 """Define one entry of `sources`, which says where a table is and gives each column its role."""
 
 import codecs
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
@@ -17,7 +17,11 @@ def _existing_zone(name: str) -> str:
     return name
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
+def as_list(given: Any) -> Any:
+    return [given] if isinstance(given, str) else given
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 Zone = Annotated[str, AfterValidator(_existing_zone)]
 Role = Literal["target", "known", "past", "static"]
 ROLES: tuple[Role, ...] = ("target", "known", "past", "static")

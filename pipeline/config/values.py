@@ -11,7 +11,7 @@ from ..core.errors import suggestion
 from ..core.frequency import SECONDS, parse_frequency
 from ..models.registry import ModelSpec
 from .checks import CHECKS, Severity, allowed_severities
-from .source import Names
+from .source import Names, as_list
 
 LEAST_MEMORY = 2 * 10**9
 
@@ -29,10 +29,6 @@ def _known_countries(codes: tuple[str, ...]) -> tuple[str, ...]:
     for code in codes:
         public_holidays(code, years=())
     return tuple(dict.fromkeys(code.upper() for code in codes))
-
-
-def _listed(given: Any) -> Any:
-    return [given] if isinstance(given, str) else given
 
 
 def _levels(levels: tuple[tuple[str, ...], ...]) -> tuple[tuple[str, ...], ...]:
@@ -83,8 +79,7 @@ def _by_name(given: Any) -> Any:
     """A list names types. In a mapping, the type defaults to the name."""
     if given in ([], {}):
         raise ValueError("name at least one model, or remove the key to let `effort` choose.")
-    if isinstance(given, str):
-        given = [given]
+    given = as_list(given)
     if isinstance(given, list | tuple) and all(isinstance(name, str) for name in given):
         given = dict.fromkeys(given)
     if not isinstance(given, dict):
@@ -97,7 +92,7 @@ def _by_name(given: Any) -> Any:
 FrequencyAlias = Annotated[str, AfterValidator(_known_frequency)]
 Rollups = Annotated[Names, AfterValidator(_distinct)]
 Countries = Annotated[Names, AfterValidator(_known_countries)]
-Levels = Annotated[tuple[Names, ...], BeforeValidator(_listed), AfterValidator(_levels)]
+Levels = Annotated[tuple[Names, ...], BeforeValidator(as_list), AfterValidator(_levels)]
 Severities = Annotated[dict[str, Severity], AfterValidator(_known_checks)]
 Memory = Annotated[ByteSize | None, AfterValidator(_enough_memory)]
 DaysOrNever = Annotated[int | Literal["never"], BeforeValidator(_days_or_never)]

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 Floats = NDArray[np.floating]
 Flags = NDArray[np.bool_]
 Integers = NDArray[np.integer]
+EXACT_FLOATS = 2**24  # A float of 32 bits holds every whole number up to this one.
 
 
 class Covariate(BaseModel, frozen=True):

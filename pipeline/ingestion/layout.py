@@ -3,6 +3,7 @@
 import re
 from calendar import month_name
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from ..config.source import Source
@@ -34,6 +35,10 @@ class TableLayout:
 def words(name: str) -> list[str]:
     """Return the lower-case words of a name such as `WeeklySales`, `weekly_sales` or `Weekly sales (EUR)`."""
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def mentions(name: str, vocabulary: Collection[str]) -> bool:
+    return any(word in vocabulary for word in words(name))
 
 
 def find_layout(grid: Grid, source: Source, time: str | None) -> TableLayout:

@@ -6,7 +6,7 @@ from ..config.source import Source
 from ..core.calendar import Calendar
 from ..core.errors import NightcastError, counted
 from ..core.sql import Database, count
-from ..store.columns import id_column, number_column
+from ..store.columns import has_target, id_column, number_column
 from ..store.snapshots import Snapshot, by_period
 from ..store.store import Store
 
@@ -27,12 +27,12 @@ def refuse_large_removal(
 
     The rows `updated` take the place of those of `old`, whose ids and periods may be of another kind.
     """
-    if not (targets := [number_column(name) for name in new.target if name in old.target]):
+    if not (targets := [name for name in new.target if name in old.target]):
         return
     ids = [id_column(name) for name in new.id if name in old.id]
     keys = ", ".join([*ids, "period"])
     before, after = (
-        f"(SELECT DISTINCT {keys} FROM {by_period(rows, source)} WHERE coalesce({', '.join(targets)}) IS NOT NULL)"
+        f"(SELECT DISTINCT {keys} FROM {by_period(rows, source)} WHERE {has_target(targets)})"
         for rows, source in ((previous.rows(store, old), old), ("updated", new))
     )
     database.execute(f"CREATE TABLE history AS FROM {before}")

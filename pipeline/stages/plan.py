@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 
 from ..config.project import MAX_HORIZON, Project
-from ..config.source import Source
 from ..core.calendar import Calendar
 from ..core.coverage import partial_periods
 from ..core.errors import NightcastError
@@ -13,7 +12,7 @@ from ..core.frequency import DAY
 from ..core.sql import Database, connect
 from ..store.cache import Output
 from ..store.check_report import CheckReport
-from ..store.columns import number_column
+from ..store.columns import has_target
 from ..store.point_in_time import Kind, PointInTime, fix_point_in_time, ingested_snapshot, look_back
 from ..store.run import Run
 from ..store.store import Store
@@ -75,7 +74,7 @@ def without_partial_periods(database: Database, project: Project, store: Store, 
     calendar, partial = point.snapshot.calendar, {}
     for source in project.sources:
         if source.aggregate and source.target and not calendar.numbered:
-            rows = f"{point.stored_rows(store, source)} WHERE {_has_target(source)}"
+            rows = f"{point.stored_rows(store, source)} WHERE {has_target(source.target)}"
             times = database.sql(f"SELECT DISTINCT date_trunc('minute', time) FROM {rows}").pl().to_series()
             partial[source.label] = partial_periods(calendar, times.to_numpy())
     return point.model_copy(update={"partial": partial})
@@ -92,15 +91,11 @@ def has_cutoff(project: Project, store: Store, as_of: date) -> bool:
     return True
 
 
-def _has_target(source: Source) -> str:
-    return f"coalesce({', '.join(map(number_column, source.target))}) IS NOT NULL"
-
-
 def find_cutoff(database: Database, project: Project, store: Store, point: PointInTime) -> tuple[int, int]:
     """Return the last settled period in which any series has an observation, and the last such period of all."""
     settled = point.snapshot.calendar.last_ended(point.moment - project.settles_after, project.zone)
     periods = " UNION ALL ".join(
-        f"SELECT period FROM {point.rows(store, source)} WHERE {_has_target(source)}"
+        f"SELECT period FROM {point.rows(store, source)} WHERE {has_target(source.target)}"
         for source in project.sources
         if source.target
     )

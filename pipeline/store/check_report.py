@@ -57,6 +57,11 @@ class CheckReport(BaseModel, validate_by_name=True, serialize_by_alias=True):
         return {name: why for name, why in self.results.items() if self.severity(name) == "block"}
 
     @property
+    def why_blocked(self) -> str:
+        """Name the blocking checks without the advice to publish anyway, which a scratch store cannot follow."""
+        return " ".join(f"The check `{check}` blocked it: {why}" for check, why in self.blocking.items())
+
+    @property
     def refusal(self) -> str | None:
         if self.overridden or not self.blocking:
             return None

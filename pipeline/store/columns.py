@@ -3,6 +3,8 @@
 Users' names carry a prefix that gives their kind, so they cannot collide with the bookkeeping columns.
 """
 
+from collections.abc import Sequence
+
 from ..config.source import Source
 from ..core.sql import identifier
 
@@ -18,6 +20,11 @@ def number_column(name: str) -> str:
 def text_column(name: str) -> str:
     """Return the name of the column for a covariate's values that are not numbers."""
     return identifier(f"text:{name}")
+
+
+def has_target(names: Sequence[str]) -> str:
+    """Return the SQL condition that a row has a value of any of these targets."""
+    return f"coalesce({', '.join(map(number_column, names))}) IS NOT NULL"
 
 
 def period_columns(source: Source) -> list[str]:

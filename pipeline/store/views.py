@@ -107,6 +107,11 @@ def _chosen_rows(chosen: str, files: str, columns: str) -> str:
     """
 
 
+def view_column(column: str, ids: tuple[str, ...]) -> str:
+    """Return what a view calls one of its own columns, which gets a suffix if an id has its name."""
+    return f"{column}_1" if column in map(str.lower, ids) else column
+
+
 def window_columns(lags: int, horizon: int) -> dict[int, str]:
     """Name the columns of the lag matrix, by their distance from t."""
     return {step: f"X(t{step:+})" if step else "X(t)" for step in range(1 - lags, horizon + 1)}

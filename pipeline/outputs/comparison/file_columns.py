@@ -8,7 +8,7 @@ from ...config.project import Project
 from ...core.errors import NightcastError, suggestion
 from ...core.prediction import quantile_name
 from ...ingestion.headers import folded, position
-from ...ingestion.layout import PERIODS, TableLayout, words
+from ...ingestion.layout import PERIODS, TableLayout, mentions, words
 
 MADE = {"made", "created", "issued", "generated", "published", "run", "snapshot", "vintage", "asof"}
 CUTOFFS = {"cutoff", "origin"}
@@ -72,13 +72,13 @@ def find_columns(project: Project, layout: TableLayout, given: Mapping[str, str]
 
     lone_ids = LONE_IDS if len(project.ids) == 1 else ()
     ids = {name: need(name, take(name, lambda column: folded(column) in lone_ids)) for name in project.ids}
-    as_of = take("as_of", lambda name: _mentions(name, MADE) or words(name)[:2] == ["as", "of"])
-    cutoff = take("cutoff", lambda name: _mentions(name, CUTOFFS))
+    as_of = take("as_of", lambda name: mentions(name, MADE) or words(name)[:2] == ["as", "of"])
+    cutoff = take("cutoff", lambda name: mentions(name, CUTOFFS))
     time: tuple[str, ...] = ()
     if not layout.periods:
         tests = (
             lambda name: name in layout.time[:1] and not _is_forecast_date(name),
-            lambda name: _mentions(name, TIMES) and not _is_forecast_date(name),
+            lambda name: mentions(name, TIMES) and not _is_forecast_date(name),
             _is_forecast_date,
         )
         first = need(time_name, take(time_name, *tests))
@@ -103,19 +103,15 @@ def find_columns(project: Project, layout: TableLayout, given: Mapping[str, str]
 def _point_column(project: Project, names: list[str], has_median: bool) -> str | None:
     """Choose only where one column stands out, since a column named as the target may well hold the actuals."""
     targets = {*map(folded, project.columns("target"))}
-    names = [name for name in names if folded(name) in targets or not _mentions(name, NOT_POINTS)]
+    names = [name for name in names if folded(name) in targets or not mentions(name, NOT_POINTS)]
     means = [name for name in names if folded(name) == "mean"]
-    forecasts = [name for name in names if _mentions(name, FORECASTS)]
+    forecasts = [name for name in names if mentions(name, FORECASTS)]
     candidates = means or forecasts or ([] if has_median else names)
     return candidates[0] if len(candidates) == 1 else None
 
 
-def _mentions(name: str, vocabulary: set[str]) -> bool:
-    return not vocabulary.isdisjoint(words(name))
-
-
 def _is_forecast_date(name: str) -> bool:
-    return _mentions(name, FORECASTS) and _mentions(name, {"date", "time"})
+    return mentions(name, FORECASTS) and mentions(name, {"date", "time"})
 
 
 def describe(columns: FileColumns) -> str:

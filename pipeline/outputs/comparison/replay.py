@@ -18,6 +18,7 @@ from ...stages.plan import Plan
 from ...stages.retention import Retention
 from ...store.catalog import open_catalog
 from ...store.run import Run
+from ...store.views import view_column
 from .forecasts import Forecasts
 
 logger = logging.getLogger(__name__)
@@ -32,10 +33,11 @@ def replay(name: str, run: Run, dates: Sequence[date]) -> Forecasts:
     failed_models: dict[str, list[date]] = {}
     for number, as_of in enumerate(dates, 1):
         logger.info("%s: %s (%d of %d)", name, as_of, number, len(dates))
+        dated = replace(run, as_of=as_of)
         try:
-            outputs = run_stages(replace(run, as_of=as_of), Retention)
+            outputs = run_stages(dated, Retention)
         except NightcastError as error:
-            problem = blocking_checks(replace(run, as_of=as_of)) if isinstance(error, BlockedError) else str(error)
+            problem = Outputs(dated)[Checks].report.why_blocked if isinstance(error, BlockedError) else str(error)
             logger.warning("%s is left out. %s", as_of, problem)
             problems.setdefault(problem, []).append(as_of)
             continue
@@ -58,20 +60,12 @@ def listed(dates: Sequence[date]) -> str:
     return ", ".join(map(str, dates)) if len(dates) <= 3 else f"{len(dates)} dates from {dates[0]} to {dates[-1]}"
 
 
-def blocking_checks(run: Run) -> str:
-    """Say why a date was blocked. The usual advice, to publish it, does not apply to a scratch store."""
-    report = Outputs(run)[Checks].report
-    blocked = {check: why for check, why in report.results.items() if report.severity(check) == "block"}
-    return " ".join(f"The check `{check}` blocked it: {why}" for check, why in blocked.items())
-
-
 def _published_rows(run: Run, plans: dict[date, Plan]) -> pl.DataFrame:
     """Read the view `forecasts`, with periods in place of timestamps, which two projects may label differently."""
     ids = run.project.ids
     columns = [f"{identifier(name)} AS {identifier(label(name))}" for name in ids]
     for name in ("variable", "as_of", "timestamp", "mean", *map(quantile_name, run.project.quantiles)):
-        is_taken = name in map(str.lower, ids)  # The view then gives its own column a suffix.
-        columns.append(f"{identifier(f'{name}_1' if is_taken else name)} AS {identifier(name)}")
+        columns.append(f"{identifier(view_column(name, ids))} AS {identifier(name)}")
     with open_catalog(run.store) as database:
         rows = database.sql(f"SELECT {', '.join(columns)} FROM forecasts").pl()
     horizons = pl.concat(_horizon(as_of, plan) for as_of, plan in plans.items())

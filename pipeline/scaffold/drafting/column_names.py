@@ -1,10 +1,9 @@
 """This module guesses the roles of columns from their names."""
 
 import re
-from collections.abc import Collection
 
 from ...ingestion.date_formats import is_period
-from ...ingestion.layout import words
+from ...ingestion.layout import mentions, words
 
 # The likeliest words come first.
 FLOWS = ("sales", "demand", "units", "quantity", "qty", "sold", "orders", "revenue", "shipments", "visits", "views")
@@ -28,10 +27,6 @@ PLANS = {"budget", "plan", "planned", "forecast", "goal"}
 KEYS = {"id", "code", "key", "no", "nr", "series"}
 TRANSACTIONS = {"order", "invoice", "transaction", "receipt", "ticket", "row"}
 CALENDAR = {"day", "weekday", "dow", "week", "month", "quarter", "quarters", "year", "years", "hour"}
-
-
-def mentions(name: str, vocabulary: Collection[str]) -> bool:
-    return any(word in vocabulary for word in words(name))
 
 
 def target_rank(name: str) -> tuple[int, int]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from ...ingestion.headers import TOTAL, is_total
-from ...ingestion.layout import words
+from ...ingestion.layout import mentions, words
 from . import column_names, evidence
 from .profile import FILE, MOSTLY, TIME, Profile
 
@@ -23,7 +23,7 @@ def measures(profile: Profile, taken: Collection[str]) -> list[str]:
     names = [name for name, column in profile.columns.items() if column.numeric and name not in taken]
     names = [name for name in names if column_names.names_a_target(name) or not _only_numbers_things(profile, name)]
     names = [name for name in names if not column_names.names_a_key(name)] or [
-        name for name in names if not column_names.mentions(name, column_names.KEYS)
+        name for name in names if not mentions(name, column_names.KEYS)
     ]
     return sorted(names, key=lambda name: (column_names.target_rank(name), profile.columns[name].distinct <= 2))
 
@@ -81,7 +81,7 @@ def transaction_ids(profile: Profile, taken: Collection[str]) -> list[str]:
         name for name in names if profile.distinct(*orders, name) > profile.distinct(*orders) / MOSTLY
     ] or names
     codes = [name for name in of_a_line if evidence.is_code(profile, name)]
-    things = [name for name in names if column_names.mentions(name, column_names.THINGS) or name in codes]
+    things = [name for name in names if mentions(name, column_names.THINGS) or name in codes]
     return _without_redundant(profile, things, ()) or sorted(of_a_line, key=lambda n: profile.columns[n].distinct)[:1]
 
 
@@ -104,7 +104,7 @@ def _possible_ids(profile: Profile, taken: Collection[str], blanks: float = REPE
         for name, column in profile.columns.items()
         if name not in taken and (column.whole or not column.numeric)
         if column.distinct + bool(column.blanks) > 1 and column.distinct <= profile.rows / 2
-        if column.blanks <= blanks * profile.rows and not column_names.mentions(name, column_names.TRANSACTIONS)
+        if column.blanks <= blanks * profile.rows and not mentions(name, column_names.TRANSACTIONS)
     ]
 
 
@@ -187,6 +187,6 @@ def absent_rows(profile: Profile, ids: Sequence[str], target: str, periods: int)
         return "unknown", "the file writes its zeros out, so an absent row is no zero"
     if column.whole and column.lowest is not None and 0 <= column.lowest <= 2:
         return "zero", "these are small counts, and hardly any row says 0"
-    if gaps > 0 and column_names.mentions(target, column_names.FLOWS):
+    if gaps > 0 and mentions(target, column_names.FLOWS):
         return "zero", "series skip periods in which others have rows, and hardly any row says 0"
     return "unknown", "nothing suggests that an absent row is a zero"

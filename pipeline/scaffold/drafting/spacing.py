@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.calendar import Calendar, Times
+from ...core.calendar import Times
 from ...core.errors import NightcastError
 from ...core.frequency import DAY, WEEK, parse_frequency
 
@@ -41,10 +41,9 @@ def guess_frequency(times: Times) -> str | None:
 
 def period_seconds(alias: str) -> float:
     try:
-        frequency = parse_frequency(alias)
+        return parse_frequency(alias).seconds
     except ValueError as error:
         raise NightcastError(str(error)) from None
-    return Calendar(unit=frequency.unit, step=frequency.step).period_seconds
 
 
 def usual_horizon(alias: str, steps: float) -> int:

@@ -11,7 +11,7 @@ from ...core.calendar import Times
 from ...core.errors import NightcastError, suggestion
 from ...core.frequency import DAY, WEEK
 from ...ingestion.headers import folded, is_total
-from ...ingestion.layout import PERIODS, words
+from ...ingestion.layout import PERIODS, mentions, words
 from . import column_names, evidence, guesses
 from .conventions import conventional_ids
 from .draft import Draft, Entries
@@ -153,7 +153,7 @@ class Subject:
         self.aggregated = bool(hints.aggregate) or self.transactions or self.is_finer(self.lead)
         if self._seconds % WEEK == 0 and not self.lead.numbered and not self.aggregated:
             day = self.lead.times[-1].item()
-            ends = day.weekday() in (4, 5) or column_names.mentions(str(self.lead.time), {"end", "ending", "ended"})
+            ends = day.weekday() in (4, 5) or mentions(str(self.lead.time), {"end", "ending", "ended"})
             label = "end" if ends else "start"
             shared.choose("time_label", hints.time_label, label, f"each date, a {day:%A}, is the {label} of its week")
 

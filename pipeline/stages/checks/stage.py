@@ -13,6 +13,7 @@ from ...store.manifest import library_versions
 from ...store.overrides import with_overrides
 from ...store.records import has_outputs, list_records, standing_publications
 from ...store.run import Run
+from ...store.versions import FORECASTS
 from ..blend.stage import Blending
 from ..candidate.stage import STATUS_PARTS, Candidate
 from ..candidate.validation import find_problems, implausibilities
@@ -105,7 +106,7 @@ def check_candidate(
 
 def _published_on(run: Run, plan: Plan, digest: str) -> date | None:
     for record in standing_publications(run.store, run.as_of, plan.kind):
-        manifest, is_newest = record.manifest, record == list_records(run.store, "forecasts")[-1]
+        manifest, is_newest = record.manifest, record == list_records(run.store, FORECASTS)[-1]
         if digest in manifest.taken_back:
             return record.as_of
         # The report and what-ifs need the newest publication's models, so it is made again if they are gone.

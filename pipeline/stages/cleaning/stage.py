@@ -12,7 +12,7 @@ import numpy as np
 from ...config.project import Project
 from ...core.errors import NightcastError
 from ...core.fingerprint import fingerprint
-from ...core.history import Floats
+from ...core.history import EXACT_FLOATS, Floats
 from ...store.cache import scan_parts
 from ...store.run import Run
 from ..panel.chunk import Chunk, ChunkFile
@@ -28,7 +28,6 @@ from .verdict import Judge
 
 LARGE_BASE = 300  # A level of this many times a series' range would drown its detail in 32 bits.
 BASE_RANGES = 10  # What is left of such a level is this many ranges.
-EXACT_FLOATS = 2**24
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from ...config.source import Source
 from ...core.calendar import Calendar
 from ...core.sql import Database
-from ...store.columns import number_column
+from ...store.columns import has_target, number_column
 from ...store.run import Run
 from ...store.snapshots import read_snapshot
 from ..plan import Plan
@@ -36,10 +36,9 @@ def examine_deliveries(database: Database, run: Run, plan: Plan) -> Deliveries:
 
 def _stored_early(database: Database, run: Run, plan: Plan, source: Source) -> dict[int, float]:
     """Find the last periods that were stored before they ended, unless the source always delivers like that."""
-    targets = ", ".join(map(number_column, source.target))
     snapshots = database.execute(f"""
         SELECT period, max(snapshot) FROM {plan.point.stored_rows(run.store, source)}
-        WHERE period <= {plan.cutoff} AND coalesce({targets}) IS NOT NULL GROUP BY period ORDER BY period DESC
+        WHERE period <= {plan.cutoff} AND {has_target(source.target)} GROUP BY period ORDER BY period DESC
     """).fetchall()
 
     def elapsed(period: int, snapshot: int) -> float:

@@ -8,7 +8,7 @@ from ...config.project import Project
 from ...config.source import Role, Source
 from ...core.booleans import FLAG_WORDS
 from ...core.errors import NightcastError
-from ...core.history import Covariate
+from ...core.history import EXACT_FLOATS, Covariate
 from ...core.sql import Database, count, literal
 from ...ingestion.numbers import MISSING
 from ...store.columns import id_column, number_column, period_columns, text_column, value_columns
@@ -18,7 +18,6 @@ from .id_checks import id_notes
 from .series import SeriesTables, same_ids
 
 MOST_ID_CATEGORIES = 5000
-EXACT_FLOATS = 2**24
 
 
 class PointInTimeQuery:

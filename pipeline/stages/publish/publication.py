@@ -10,6 +10,7 @@ from ...store.cache import AnyOutput, Output
 from ...store.records import Record, RecordManifest, has_outputs, list_records
 from ...store.run import Run
 from ...store.store import Store
+from ...store.versions import FORECASTS
 from ..blend.stage import Blending
 from ..candidate.stage import Candidate
 from ..cleaning.output import CleanPanel
@@ -39,12 +40,12 @@ class Publication(Output):
     @classmethod
     def shown(cls, store: Store, through: date = date.max) -> Self:
         """Return the newest publication that the views show, up to a date."""
-        if not (records := [record for record in list_records(store, "forecasts") if record.as_of <= through]):
+        if not (records := [record for record in list_records(store, FORECASTS) if record.as_of <= through]):
             raise NightcastError("Nothing has been published. Run the project first.")
         return cls.of(records[-1])
 
     def record(self, store: Store) -> Record:
-        versions = list_records(store, "forecasts")
+        versions = list_records(store, FORECASTS)
         return next(record for record in versions if (record.as_of, record.version) == (self.as_of, self.number))
 
     @property
