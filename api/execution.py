@@ -77,12 +77,12 @@ def execute(
 
 def open_instance(file: ProjectFile) -> dg.DagsterInstance:
     home = dagster_home(file)
-    with FileLock(home / ".lock"):  # two first runs would both create the instance's tables
+    with FileLock(home / ".lock"):  # Two first runs would both create the instance's tables.
         try:
             settings = yaml.safe_load((home / "dagster.yaml").read_bytes()) or {}
             storage = {} if STORAGE_SETTINGS.intersection(settings) else kept_open_storage(home)
             return dg.DagsterInstance.local_temp(str(home), overrides={"compute_logs": NO_CAPTURE, **storage})
-        except Exception as error:  # each kind of storage has its own
+        except Exception as error:  # Each kind of storage has its own errors.
             reason = " ".join(str(error).split()[:50])
             raise NightcastError(
                 f"Cannot open the run history that {home / 'dagster.yaml'} describes: {reason}"

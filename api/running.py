@@ -61,7 +61,7 @@ def backfill(
 
     file = ProjectFile(project)
     dates = dates_between(file, start, end, every)
-    ingest_now(file, allow_removal)  # so that a date is not passed over if the data behind it has changed
+    ingest_now(file, allow_removal)  # A date must not be passed over if the data behind it has changed.
     results, blocked = [], []
     # The last date is run in any case, so that a range with nothing to forecast from is an error.
     for as_of in takewhile(lambda day: not has_cutoff(file.project, Store.of(file), day), dates[:-1]):

@@ -24,7 +24,7 @@ class Status:
     published: date | None  # This is the newest date with a forecast.
     checked: date | None  # This is the newest live run that reached its checks.
     checks: dict[str, str]  # Each is passed, warned, blocked, overridden or off.
-    accuracy: dict[str, float]  # This is that of live forecasts, over the newest periods.
+    accuracy: dict[str, float]  # Live forecasts scored this over the newest periods.
     attention: list[str]  # It is empty if all is well.
     cleaned: list[str] = field(default_factory=list)  # These sentences sum up what the cleaning stage did.
     overrides: list[str] = field(default_factory=list)  # These say how the owner overruled the newest forecast.

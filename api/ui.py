@@ -42,7 +42,7 @@ def ui(project: ProjectPath, host: str = "127.0.0.1", port: int = 3000) -> None:
 
     file = last_valid(project)  # After a reboot, a typo must not keep the schedule and the alarm from starting.
     if not newest_snapshot(Store.of(file)):
-        ingest_now(file)  # the data decides which dates can be backfilled
+        ingest_now(file)  # The data decides which dates can be backfilled.
     repair_catalog(Store.of(file))
     home = dagster_home(file)
     location = {"module_name": "nightcast.assets.location", "location_name": LOCATION}
@@ -52,7 +52,7 @@ def ui(project: ProjectPath, host: str = "127.0.0.1", port: int = 3000) -> None:
         [sys.executable, "-m", "dagster", "dev", "--host", host, "--port", str(port), "--log-level", "warning"],
         cwd=home,
         env=os.environ | {"DAGSTER_HOME": str(home), "NIGHTCAST_PROJECT": str(file.path), "PYTHONWARNINGS": "ignore"},
-        start_new_session=True,  # its children outlive a signal to it alone, so they are stopped as a group
+        start_new_session=True,  # Its children outlive a signal to it alone, so they are stopped as a group.
     )
     try:
         if _serve(server, file.path, file.project, host, port):

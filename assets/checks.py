@@ -48,7 +48,7 @@ def _checks_of(graph: Graph, asset: str, descriptions: dict[str, str]) -> dg.Ass
                 severity=dg.AssetCheckSeverity.ERROR if blocks else dg.AssetCheckSeverity.WARN,
                 metadata={"refusal": report.refusal} if failure and blocks else {"outcome": report.outcome(name)},
             )
-        if report.refusal and BLOCKING.keys() & descriptions:  # Dagster's own error names the check but not the reason
+        if report.refusal and BLOCKING.keys() & descriptions:  # Dagster's own error names the check but not the reason.
             raise dg.Failure(report.refusal, allow_retries=False)
 
     return checks

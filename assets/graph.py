@@ -62,7 +62,8 @@ class Graph:
     @property
     def partitions(self) -> dg.DailyPartitionsDefinition:
         """There is a partition for each as-of date, through today."""
-        days_ahead = (clock.today(self.project) - datetime.now(self.project.zone).date()).days  # on a set clock
+        # NIGHTCAST_NOW may lie ahead of Dagster's own clock.
+        days_ahead = (clock.today(self.project) - datetime.now(self.project.zone).date()).days
         return dg.DailyPartitionsDefinition(
             start_date=self.first_date.isoformat(), timezone=self.project.timezone, end_offset=1 + max(days_ahead, 0)
         )

@@ -16,7 +16,7 @@ from ..pipeline.core.executors import CrashError, Isolating, Result, Task
 from ..pipeline.core.progress import with_progress
 from .workers import Worker, worker
 
-HEAD_START = 0.15  # seconds; work that is done by then is not worth starting a process for
+HEAD_START = 0.15  # Work that is done within these seconds is not worth starting a process for.
 
 
 class Call(NamedTuple):

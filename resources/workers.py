@@ -20,7 +20,7 @@ from ..pipeline.core.executors import CrashError, Result
 
 IDLE_SECONDS = 600
 ENVIRONMENT = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"], "1") | {
-    "LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"  # by default, importing torch would pass for a leak
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"  # By default, importing torch would pass for a leak.
 }
 
 
@@ -95,8 +95,8 @@ def _log_queue() -> Any:
 
 
 def _start(log_queue: Any, parent: int) -> None:
-    gc.set_threshold(100_000)  # imports make many objects and little garbage
-    atexit.register(gc.freeze)  # the run waits for this process to end
+    gc.set_threshold(100_000)  # Imports make many objects and little garbage.
+    atexit.register(gc.freeze)  # The run waits for this process to end.
     logger = logging.getLogger("nightcast")
     logger.addHandler(QueueHandler(log_queue))
     logger.setLevel(logging.INFO)

@@ -8,7 +8,7 @@ from ..core.errors import NightcastError
 from ..core.settings import Settings
 from .source import Source
 
-# Each term of an order must be what its words say.
+# Each term of an order has its rule, in words for the message and as a test.
 TERMS = {
     "lead_time": ("a whole number of periods, from 0", lambda value: (value >= 0) & (value % 1 == 0)),
     "review_period": ("a whole number of periods, from 1", lambda value: (value >= 1) & (value % 1 == 0)),

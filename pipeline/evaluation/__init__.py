@@ -1,4 +1,4 @@
-"""This package holds metrics, backtest splits, ensemble weights and calibration.
+"""This package holds metrics, backtest splits, ensemble weights, calibration, the copula and the stock simulation.
 
-Code belongs here if it judges or combines forecasts, takes arrays and touches no file.
+Code belongs here if it judges or combines forecasts, takes arrays and knows nothing of the store.
 """

@@ -22,7 +22,7 @@ USUAL_OWN = np.array([0.55, 0.2, 0.15, 0.1])  # These are the shares of the kern
 USUAL_SHARED = 0.1 * np.array([0.3, 0.3, 0.25, 0.15])
 PRIOR_SPREAD = 1.5  # The logarithm of a share is expected to be this far from the usual.
 MOST_SUMS = 2000
-MOST_EVIDENCE = 200  # The sums of one kind count for no more than this many, since they share their windows.
+MOST_EFFECTIVE_SUMS = 200  # The sums of one kind count for no more than this many, since they share their windows.
 SMOOTHING = 0.1
 VALUES = 50
 
@@ -124,7 +124,7 @@ def _sums(errors: Errors, groupings: Sequence[Integers]) -> Iterator[tuple[Float
             table = np.stack([*terms, rest[..., spans].sum(axis=3)], axis=3).reshape(-1, len(terms) + 1).clip(min=0)
             sizes, scale = np.abs(error[..., spans] @ signs).ravel(), np.sqrt(table.sum(axis=1))
             chosen = random.permutation(np.flatnonzero(scale > 0))[:MOST_SUMS]
-            weights = np.full(len(chosen), MOST_EVIDENCE / (len(chosen) + MOST_EVIDENCE))
+            weights = np.full(len(chosen), MOST_EFFECTIVE_SUMS / (len(chosen) + MOST_EFFECTIVE_SUMS))
             yield np.maximum(sizes, 1e-6 * scale)[chosen], table[chosen], weights
 
 

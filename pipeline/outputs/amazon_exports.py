@@ -10,7 +10,7 @@ from ..core.pinball import pinball
 from ..core.prediction import quantile_name
 from ..stages.publish.publication import PublishedRun
 
-ITEMS = ("item_id", "metric_name", "instance_type", "workforce_type")  # what its domains call the item
+ITEMS = ("item_id", "metric_name", "instance_type", "workforce_type")  # These are what its domains call the item.
 START, END = "backtestwindow_start_time", "backtestwindow_end_time"
 ABOUT_ZERO = 1e-9
 

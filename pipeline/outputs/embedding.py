@@ -20,10 +20,10 @@ MOST_VALUES = 1_000_000_000
 class Embedding:
     """The windows in which no target is missing. The first `lags` steps are inputs, and the rest outputs."""
 
-    index: pl.DataFrame  # the ids of each window, and its `timestamp` at t
-    variables: tuple[str, ...]  # a category has one for each of its values, as `name=value`
+    index: pl.DataFrame  # It has the ids of each window, and its `timestamp` at t.
+    variables: tuple[str, ...]  # A category has one for each of its values, as `name=value`.
     lags: int
-    array: Floats  # windows, steps, variables
+    array: Floats  # It is shaped (windows, steps, variables).
 
     @property
     def image(self) -> Floats:

@@ -26,7 +26,7 @@ from .publish.publication import Publication, PublishedRun
 from .screening.stage import Screening
 from .training.placement import executor_for
 
-MOST_SERIES, MOST_FORECASTS = 300, 600  # on which importance is measured
+MOST_SERIES, MOST_FORECASTS = 300, 600  # Importance is measured on no more than these.
 EFFECT_PARTS = "effects-*.parquet"
 IMPORTANCE = {
     "covariate": pl.String,

@@ -60,7 +60,7 @@ def plan_run(run: Run) -> Plan:
 
 
 def _point_in_time(run: Run) -> tuple[Kind, PointInTime]:
-    """Fix it, unless a blocked live run is being published: that stays live, and sees no more than it did."""
+    """A blocked live run that is being published stays live, and sees no more than it did."""
     project, store = run.project, run.store
     if run.publish_anyway:
         for report in CheckReport.of_date(store, run.as_of):

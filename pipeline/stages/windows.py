@@ -18,7 +18,7 @@ from .cleaning.output import CleanPanel
 from .panel.sizing import history_values
 
 GRID = "grid.parquet"
-TRAINING_VALUES = 40_000_000  # past this, global models train on an even sample of the series
+TRAINING_VALUES = 40_000_000  # Past this, global models train on an even sample of the series.
 
 
 class Windows(Output):

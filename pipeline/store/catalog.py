@@ -76,7 +76,7 @@ def _contents(store: Store) -> Contents | None:
 
 
 def _is_current(store: Store) -> bool:
-    """A catalog is not if the store has moved, or if a run was killed before it."""
+    """A catalog is stale if the store has moved, or if a run was killed before it could update it."""
     contents = _contents(store)
     return contents is not None and contents.state == _state(store)
 

@@ -39,7 +39,7 @@ class CheckReport(BaseModel, validate_by_name=True, serialize_by_alias=True):
     severities: dict[str, Severity] = {}  # The project had set these.
     cleaned: tuple[str, ...] = ()  # These sentences sum up what the cleaning stage did.
     overridden: bool = False  # The owner published it anyway.
-    accuracy: dict[str, float] = {}  # This is that of earlier forecasts, over the newest periods.
+    accuracy: dict[str, float] = {}  # Earlier forecasts scored this over the newest periods.
 
     def severity(self, check: str) -> Severity:
         return severity_of(check, self.severities)

@@ -23,7 +23,7 @@ class PointInTime(BaseModel, frozen=True):
     moment: datetime
     snapshot: Snapshot
     reconstructed: bool = False
-    partial: dict[str, tuple[int, ...]] = Field(default_factory=dict)  # periods with no usable target, by source
+    partial: dict[str, tuple[int, ...]] = Field(default_factory=dict)  # Each source only partly covers these.
 
     def stored_rows(self, store: Store, source: Source) -> str:
         """Return SQL for the source's rows, each in the latest version known at the moment."""

@@ -38,7 +38,7 @@ def names_in(folder: Path) -> list[str]:
 @dataclass(frozen=True)
 class Store:
     root: Path
-    project: str | None = None  # if given, the store must be this project's, and a new one becomes so
+    project: str | None = None  # If it is given, the store must be this project's, and a new one becomes so.
     file: Path | None = None  # The same goes for this project file.
     is_temporary: bool = False  # A store that is about to be thrown away need not wait for the disk.
 

@@ -24,7 +24,7 @@ from .series import at_every_step, histories, title, with_forecasts
 from .totals import total_tables
 from .track_record import MOST_EARLIER, TrackRecord
 
-MOST_NUMBERS = 600_000  # in the series' charts; about 4 MB
+MOST_NUMBERS = 600_000  # The series' charts hold this many, which is about 4 MB.
 MOST_SERIES, MOST_UNUSUAL, MOST_URGENT = 2000, 200, 20
 WORST_SHARE = 0.25
 FAN = ("mean", "p10", "p90")  # The line is the mean, since only means add up to the total.

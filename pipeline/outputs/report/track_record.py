@@ -29,7 +29,7 @@ class TrackRecord:
     @classmethod
     @contextmanager
     def open(cls, published: PublishedRun) -> Iterator[Self]:
-        """Set up the views `said`, of each date's forecast, and `scored`, and the table of `recent` scored points."""
+        """Set up the views `issued`, of each date's forecast, and `scored`, and the table of `recent` scored points."""
         store, panel = published.run.store, published.panel
         files = (index := RecordIndex.read(store)).rows(SCORING_BASELINES)
         shown, grid = index.shown_versions(SCORING_BASELINES), literal(grid_name(panel.calendar, panel.ids))
@@ -37,7 +37,7 @@ class TrackRecord:
         span = max(len(shown_periods(panel)[1]), FEWEST_PERIODS)
         with store.scratch() as scratch, connect(scratch, published.run.project.budget) as database:
             database.execute(f"""
-                CREATE VIEW said AS FROM {files} SEMI JOIN {shown} USING (as_of, kind, version) WHERE grid = {grid};
+                CREATE VIEW issued AS FROM {files} SEMI JOIN {shown} USING (as_of, kind, version) WHERE grid = {grid};
                 CREATE VIEW scored AS
                     SELECT *, key[-1] AS variable FROM {points} SEMI JOIN {shown} USING (as_of, kind)
                     WHERE grid = {grid};
@@ -69,8 +69,8 @@ class TrackRecord:
         as_of = literal(self.published.publication.as_of)
         return self.database.sql(f"""
             SELECT key, sum(newer.mean) AS now, sum(older.mean) AS previous
-            FROM said AS newer JOIN said AS older USING (key, period)
-            WHERE newer.as_of = {as_of} AND older.as_of = (SELECT max(as_of) FROM said WHERE as_of < {as_of})
+            FROM issued AS newer JOIN issued AS older USING (key, period)
+            WHERE newer.as_of = {as_of} AND older.as_of = (SELECT max(as_of) FROM issued WHERE as_of < {as_of})
             GROUP BY key
         """).pl()
 
@@ -91,7 +91,7 @@ class TrackRecord:
         periods = [period for part in shown_periods(self.published.panel) for period in part]
         self.database.register("wanted", keys)
         self.database.register("positions", pl.DataFrame({"period": periods}).with_row_index("position"))
-        rows = f"said JOIN positions USING (period) WHERE as_of < {literal(self.published.publication.as_of)}"
+        rows = f"issued JOIN positions USING (period) WHERE as_of < {literal(self.published.publication.as_of)}"
         dates = self.database.sql(f"SELECT DISTINCT as_of FROM {rows} ORDER BY 1").pl()
         spread = np.linspace(len(dates) - 1, 0, min(len(dates), MOST_EARLIER)).astype(int)
         self.database.register("spread", dates[spread])

@@ -31,8 +31,8 @@ Where = Mapping[str, object]
 
 @dataclass(frozen=True)
 class Edit:
-    covariate: str | None  # None only selects series
-    rows: pl.DataFrame  # some labels, `step` and `value`
+    covariate: str | None  # With None, the edit only selects series.
+    rows: pl.DataFrame  # They have some labels, a `step` and a `value`.
     scales: bool = False
 
 
@@ -82,7 +82,7 @@ def _known(published: PublishedRun, name: str) -> Covariate:
 
 
 def frame_edits(published: PublishedRun, frame: pl.DataFrame, chosen: pl.DataFrame) -> list[Edit]:
-    with TemporaryDirectory() as folder:  # not the store's scratch, since no source is read from the store
+    with TemporaryDirectory() as folder:  # The store's scratch would not do, since no source is read from the store.
         frame.write_parquet(path := Path(folder, "changes.parquet"))
         try:
             return read_edits(published, path, chosen)

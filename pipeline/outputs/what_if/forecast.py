@@ -22,13 +22,13 @@ from ...stages.publish.publication import PublishedRun
 from ...stages.training.placement import executor_for
 from .edits import Edit
 
-FAR_OUTSIDE = 0.25  # of the range that has been seen, beyond either end
+FAR_OUTSIDE = 0.25  # A value is unfamiliar if it lies outside the range seen by this share of it.
 
 
 @dataclass(frozen=True)
 class WhatIf:
-    table: pl.DataFrame  # for each changed series and step: the new forecast, and the `baseline_`
-    by_step: pl.DataFrame  # the means, added up over those series
+    table: pl.DataFrame  # It has the new forecast and the `baseline_` of each changed series and step.
+    by_step: pl.DataFrame  # It has the means, added up over those series.
     notes: tuple[str, ...]
 
     @property
@@ -39,8 +39,8 @@ class WhatIf:
 @dataclass(frozen=True)
 class _Part:
     rows: pl.DataFrame | None
-    labels: set[tuple[str, str]]  # those of the edits that some series has
-    unfamiliar: dict[str, int]  # for each covariate, the series in which it is far outside its range
+    labels: set[tuple[str, str]]  # These are the edits' labels that some series has.
+    unfamiliar: dict[str, int]  # Each covariate is far outside its range in this many series.
 
 
 def what_if(published: PublishedRun, edits: Sequence[Edit], executor: Executor) -> WhatIf:

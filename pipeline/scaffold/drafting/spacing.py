@@ -9,14 +9,8 @@ from ...core.frequency import DAY, WEEK, parse_frequency
 SHORTEST_MONTH = 28 * DAY
 FEWEST_BUSINESS_DAYS = 10
 UNITS = {"W": WEEK, "D": DAY, "h": 3600, "min": 60, "s": 1}
-HORIZONS = {
-    300 * DAY: 5,
-    80 * DAY: 8,
-    27 * DAY: 12,
-    WEEK: 13,
-    DAY + 1: 20,
-    DAY: 28,
-}  # A key is a period's least length.
+# A key is a period's least length.
+HORIZONS = {300 * DAY: 5, 80 * DAY: 8, 27 * DAY: 12, WEEK: 13, DAY + 1: 20, DAY: 28}
 LONGEST_USUAL_HORIZON = 192
 
 

@@ -12,9 +12,9 @@ from ...core.prediction import Prediction, Status, quantile_name
 from ..cleaning.origin import Origin
 
 FEWEST_VALUES = 12
-TOO_HIGH, TOO_LOW = 5, 0.05  # times the highest value, and the lowest mean over a horizon
-INTERMITTENT = 0.3  # with this share of zeros, a forecast of none is plausible
-MOST_IMPLAUSIBLE = 0.25  # of the series
+TOO_HIGH, TOO_LOW = 5, 0.05  # These are multiples of the highest value, and of the lowest mean over a horizon.
+INTERMITTENT = 0.3  # With this share of zeros, a forecast of none is plausible.
+MOST_IMPLAUSIBLE = 0.25  # This is a share of the series.
 
 
 def find_problems(

@@ -16,7 +16,7 @@ from ...store.warm_start import WarmStartState, published_states
 from ..cleaning.output import CleanPanel
 from ..cleaning.timeline import Timeline
 from ..plan import Plan
-from .tally import Tally, tally_chunk
+from .period_sums import PeriodSums, sum_periods
 
 MUCH = 0.5  # This share of the volume in doubt blocks, and the next is the least that warns.
 NOTICEABLE = 0.02
@@ -42,18 +42,18 @@ class DataChecks:
         self._periods = panel.first_period + np.arange(panel.steps)
         self._timeline = Timeline.of(plan.calendar, self._periods, countries=())
         self.new = self._new_steps(self.last_before_today)
-        count = partial(tally_chunk, timeline=self._timeline, new=self.new)
-        self._tally: Tally = reduce(add, run.executor.map(count, panel.chunk_files(kept=())))
+        count = partial(sum_periods, timeline=self._timeline, new=self.new)
+        self._sums: PeriodSums = reduce(add, run.executor.map(count, panel.chunk_files(kept=())))
 
     def volume(self, anomalies: list[tuple[str, int]]) -> Volume:
         """Record what the next run is compared with."""
-        tally, remembered = self._tally, slice(-WEEKS_REMEMBERED * self._timeline.lasting, None)
+        sums, remembered = self._sums, slice(-WEEKS_REMEMBERED * self._timeline.lasting, None)
         series, targets, size = self._amounts(self._plan.cutoff)
         doubts = {
             name: dict(zip(self._periods[remembered].tolist(), shares[remembered].round(3).tolist(), strict=True))
             for name, shares in self._doubts.items()
         }
-        complete = self._periods[self._share(tally.lacking) < MUCH].max(initial=self._periods[0])
+        complete = self._periods[self._share(sums.lacking) < MUCH].max(initial=self._periods[0])
         amounts = {"series": series, "targets": targets, "size": size, "complete_through": int(complete)}
         return Volume(subject=self._subject, **amounts, anomalies=anomalies, doubts=doubts)
 
@@ -95,7 +95,7 @@ class DataChecks:
 
     def incomplete_periods(self) -> Iterator[str]:
         rises = self._rises("lacking", self.last_before_today)
-        rises[-1] = self._share(self._tally.lacking)[-1]  # What is still late is named every night.
+        rises[-1] = self._share(self._sums.lacking)[-1]  # What is still late is named every night.
         if (steps := np.flatnonzero(rises >= NOTICEABLE)).size:
             yield (
                 f"On {self._name(steps[-1])}, series that make up {rises[steps[-1]]:.0%} of the volume are late, "
@@ -114,21 +114,19 @@ class DataChecks:
 
     @cached_property
     def _doubts(self) -> dict[str, Floats]:
-        tally, day = self._tally, self._timeline.day
-        shares = {name: self._share(getattr(tally, name), day) for name in ("lacking", "outliers", "larger", "smaller")}
+        sums, day = self._sums, self._timeline.day
+        shares = {name: self._share(getattr(sums, name), day) for name in ("lacking", "outliers", "larger", "smaller")}
         # A fall has lasted if it holds over the whole span, and did on the span's first day.
         lasting = self._timeline.lasting
         at_first = np.pad(shares["lacking"], (lasting - day, 0))[: self._panel.steps]
         return shares | {
-            "fallen": np.minimum(self._share(tally.lacking, lasting), at_first),
-            "outlier_size": self._share(tally.outlier_size, day, whole=tally.size),
+            "fallen": np.minimum(self._share(sums.lacking, lasting), at_first),
+            "outlier_size": self._share(sums.outlier_size, day, whole=sums.size),
         }
 
     def _share(self, part: Floats, steps: int = 1, whole: Floats | None = None) -> Floats:
         """Return the share over the `steps` that end with each step, for the target in which it is largest."""
-        parts, wholes = (
-            _trailing_sums(values, steps) for values in (part, self._tally.due if whole is None else whole)
-        )
+        parts, wholes = (_trailing_sums(values, steps) for values in (part, self._sums.due if whole is None else whole))
         return (parts / np.where(wholes > 0, wholes, np.inf)).max(axis=0)
 
     def _rises(self, doubt: str, state: WarmStartState | None) -> Floats:
@@ -145,10 +143,10 @@ class DataChecks:
 
     def _amounts(self, cutoff: int) -> tuple[int, int, float]:
         """Return the series, the targets and their mean size up to a cutoff."""
-        tally, seen = self._tally, self._periods <= cutoff
-        targets = int(tally.given[:, seen].sum())
-        size = (tally.size - tally.outlier_size)[:, seen].sum() / max(targets, 1)
-        return int(tally.started[:, seen].sum(axis=0).max(initial=0)), targets, float(size)
+        sums, seen = self._sums, self._periods <= cutoff
+        targets = int(sums.given[:, seen].sum())
+        size = (sums.size - sums.outlier_size)[:, seen].sum() / max(targets, 1)
+        return int(sums.started[:, seen].sum(axis=0).max(initial=0)), targets, float(size)
 
     def _removal_allowed(self, last: WarmStartState) -> bool:
         numbers = range(last.snapshot + 1, self._plan.snapshot + 1)

@@ -82,9 +82,11 @@ def check_candidate(
         "beats_seasonal_naive": _defeat(panel, blending),
     }
     # If nothing has changed, then what would be blocked is published already.
-    counted = ("warn",) if unchanged_since else ("warn", "block")
+    severities = ("warn",) if unchanged_since else ("warn", "block")
     results = {
-        name: why for name, found in sentences.items() if project.severity(name) in counted and (why := " ".join(found))
+        name: why
+        for name, found in sentences.items()
+        if project.severity(name) in severities and (why := " ".join(found))
     }
     for name, why in results.items():
         if project.severity(name) == "warn":

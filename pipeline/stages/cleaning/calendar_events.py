@@ -29,7 +29,7 @@ class _Events:
 
     groups: Integers  # Each step belongs to this group of occurrences, or to none if it is negative.
     cells: Integers  # These are the last occurrences of each group.
-    signs: Floats  # For each row and group: 1 for a peak, -1 for a dip, and otherwise 0.
+    signs: Floats  # Each row and group has 1 for a peak, -1 for a dip, and otherwise 0.
 
 
 def calendar_factors(expectation: Expectation, timeline: Timeline, horizon: int) -> Floats:

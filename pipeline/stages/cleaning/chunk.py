@@ -25,7 +25,7 @@ class CleanChunk(Chunk):
     factors: Floats
     bases: Floats  # Models see each row less its base.
     bounds: Floats  # These are the lower and upper bound of each row that the project sets, or NaN.
-    means_zero: Flags  # Whether an absent row of this row's source means zero.
+    means_zero: Flags  # It is set where the row's source has `absent: zero`.
 
     def reasons_at(self, back: int = 0) -> Integers:
         return self.reasons[:, self.backs.tolist().index(back), : self.steps - back + self.layout.horizon]

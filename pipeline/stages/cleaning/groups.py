@@ -60,7 +60,7 @@ class GroupSums:
 
     sizes: Floats  # These are the sums of the absolute values.
     rows: Floats  # This many members have a value of their own.
-    silent: Floats  # This many more have a zero or no value than are ruled on by the project or unavailable.
+    silent: Floats  # This counts the members with a zero or no value, less those excluded, kept or unavailable.
 
     def __add__(self, other: "GroupSums") -> "GroupSums":
         return GroupSums(self.sizes + other.sizes, self.rows + other.rows, self.silent + other.silent)

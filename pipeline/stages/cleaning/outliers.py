@@ -15,7 +15,7 @@ COMMON_EVENTS, COMMON_SHARE = 4, 0.01  # A deviation that a series has had this 
 FEWEST_VALUES, FEWEST_LASTING = 6, 3
 RECURRING_DAYS = 3
 UNEVENNESS = 1.25
-FEWEST_WITNESSES = 3
+FEWEST_PEERS = 3
 
 
 def find_outliers(expectation: Expectation, timeline: Timeline) -> Flags:
@@ -87,8 +87,8 @@ def _one_side(deviations: Floats, expectation: Expectation, rows: Integers, time
     lasted = runs.count(tells) >= FEWEST_LASTING
     lasted &= runs.durations >= np.where(is_gross, timeline.ending, timeline.lasting)
     # A single period that stands out in just one of several series is no feast.
-    has_witnesses = (~np.isnan(expectation.values)).sum(axis=0) >= FEWEST_WITNESSES
-    is_lone = (runs.durations == 1) & (is_raised.sum(axis=0) == 1) & has_witnesses
+    has_peers = (~np.isnan(expectation.values)).sum(axis=0) >= FEWEST_PEERS
+    is_lone = (runs.durations == 1) & (is_raised.sum(axis=0) == 1) & has_peers
     return is_far & ((deviations > ABSURD) | ~(lasted | _may_recur(is_raised, is_gross | is_lone, values, timeline)))
 
 

@@ -25,7 +25,7 @@ class Alignment:
     """One way in which steps recur, such as on the same date. Steps with the same key are occurrences of each other."""
 
     keys: Integers
-    is_season: bool = False  # Whether the models' own yearly lag follows it, and so learns all but its largest events.
+    is_season: bool = False  # If so, the models' own yearly lag learns all but its largest events.
 
 
 @dataclass(frozen=True)

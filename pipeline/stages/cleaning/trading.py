@@ -11,7 +11,7 @@ from .arrays import Runs, flags_at
 from .timeline import Timeline
 
 IMPROBABLE = 1e-3  # A series is taken not to be trading if it would be this silent no more often by chance.
-SUSPICIOUS = 0.05  # The same for a silence that may be a late delivery.
+SUSPICIOUS = 0.05  # This is the same chance for a silence that may be a late delivery.
 STEADY_RATE = 0.8
 COMMON_PAUSES = 2
 SLOT_WEEKS = 53
@@ -29,8 +29,8 @@ class Trading:
 
     sold: Flags
     quiet: Flags  # These have a zero or no value. An empty shelf or an excluded period is neither sold nor quiet.
-    known: Floats  # The known covariates, through the horizon.
-    delivered: Flags  # Whether the source had any rows.
+    known: Floats  # These are the known covariates, through the horizon.
+    delivered: Flags  # The source had some rows at these steps.
     timeline: Timeline
 
     @property

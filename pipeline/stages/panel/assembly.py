@@ -18,7 +18,7 @@ from .chunk import LIFECYCLE, Chunk, ChunkFile
 from .gaps import fill_by_rules, fill_horizon, has_begun
 from .holidays import holiday_counts
 
-VARIABLE = "(variable)"  # This static covariate tells several targets apart
+VARIABLE = "(variable)"  # This static covariate tells several targets apart.
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from ...core.history import Floats
 
 
 def holiday_counts(countries: Sequence[str], calendar: Calendar, periods: Periods) -> Floats:
-    """Periods, covariates: how many of the period's days, in local time, each covariate marks."""
+    """Count the local days of each period that each covariate marks, shaped (periods, covariates)."""
     first = calendar.local(calendar.starts(periods)).astype("M8[D]")
     last = calendar.local(calendar.starts(periods + 1) - SECOND).astype("M8[D]")
     years = range(first[0].item().year - 1, last[-1].item().year + 2)

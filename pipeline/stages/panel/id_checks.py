@@ -36,13 +36,13 @@ def id_notes(database: Database, project: Project, tables: dict[str, str]) -> It
             )
         if source.replaces:
             earlier = text_column(source.replaces)
-            strangers = f"""(
+            unmatched = f"""(
                 SELECT {earlier} FROM {tables[source.label]} WHERE {earlier} IS NOT NULL
                 EXCEPT SELECT {id_column(source.id[-1])} FROM series)"""
-            if unknown := count(database, strangers):
+            if unknown := count(database, unmatched):
                 yield (
                     f"'{source.replaces}' in {source.label} names {counted(unknown, 'id')} of no series, such as "
-                    f"{_example(database, strangers)}, so nothing is inherited."
+                    f"{_example(database, unmatched)}, so nothing is inherited."
                 )
 
 

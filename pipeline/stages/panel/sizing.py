@@ -10,12 +10,12 @@ from .query import PointInTimeQuery
 
 MAX_SERIES = 10_000_000
 MAX_VALUES_OF_A_SERIES = 50_000_000
-SPARSEST_LARGE_GRID = (200_000_000, 0.01)  # past this many cells, this share must hold a target
+SPARSEST_LARGE_GRID = (200_000_000, 0.01)  # Past this many cells, this share must hold an observation.
 CHUNK_VALUES = 20_000_000
 MOST_SERIES_IN_A_CHUNK = 10_000
-TARGET_VALUES = 4  # held for each step of the history while a model reads it
-FORECAST_VALUES = 40  # held for each step of the horizon while a chunk is forecast
-POINTS_WORTH_A_CORE = 30_000  # to forecast, in the backtest and after it
+TARGET_VALUES = 4  # This many are held for each step of the history while a model reads it.
+FORECAST_VALUES = 40  # This many are held for each step of the horizon while a chunk is forecast.
+POINTS_WORTH_A_CORE = 30_000  # These are points to forecast, in the backtest and after it.
 MOST_CORES_SOUGHT = 8
 
 

@@ -63,11 +63,11 @@ def _read(
                 f"{delivery.place(again['position'][0])} repeats a series. "
                 "Remove one row, or set `aggregate: sum` to add them up."
             )
-        strangers = rows.join(series, on=keys, how="anti", maintain_order="left")
-        if len(strangers):
-            first = f"{delivery.place(strangers['position'][0])} ({', '.join(map(str, strangers[labels].row(0)))})"
-            problem = f"No series has the ids of {counted(len(strangers), 'row')}, such as {first}."
-            if len(strangers) == len(rows) and not table.time:
+        unmatched = rows.join(series, on=keys, how="anti", maintain_order="left")
+        if len(unmatched):
+            first = f"{delivery.place(unmatched['position'][0])} ({', '.join(map(str, unmatched[labels].row(0)))})"
+            problem = f"No series has the ids of {counted(len(unmatched), 'row')}, such as {first}."
+            if len(unmatched) == len(rows) and not table.time:
                 raise NightcastError(f"{problem} Ids must be written as in the sources.")
             logger.warning("Warning: %s", problem)
     period = pl.col("period") if "period" in rows.columns else pl.lit(panel.cutoff)

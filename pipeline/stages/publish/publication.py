@@ -31,7 +31,7 @@ class Publication(Output):
     kind: str
     number: int
     manifest: RecordManifest
-    is_new: bool = False  # Whether the run that gave this output made it.
+    is_new: bool = False  # It is set if the run that gave this output made it.
 
     @classmethod
     def of(cls, record: Record, is_new: bool = False) -> Self:

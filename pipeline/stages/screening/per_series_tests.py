@@ -11,7 +11,7 @@ from ...core.history import Covariate, Floats, History, Integers
 from ..cleaning.chunk import CleanFile
 from .statistics import moments, regress
 
-BATCH_VALUES = 130_000  # small enough to stay in the processor's cache
+BATCH_VALUES = 130_000  # This many stay in the processor's cache.
 FEWEST_CORRELATED_ROWS = 4
 
 
@@ -42,9 +42,9 @@ def _expand(values: Floats, covariate: Covariate) -> Floats:
 
 @dataclass(frozen=True)
 class Correlations:
-    strong: Integers  # covariates, covariates: series in which the pair is strongly correlated
-    voters: Integers  # covariates, covariates: series in which either of the pair varies
-    with_target: Floats  # covariates: the sum over series of the absolute correlation
+    strong: Integers  # Each pair of covariates is strongly correlated in this many series.
+    voters: Integers  # Either of the pair varies in this many.
+    with_target: Floats  # This is each covariate's absolute correlation, added up over the series.
 
     def __add__(self, other: "Correlations") -> "Correlations":
         return Correlations(
@@ -78,7 +78,7 @@ def write_regressions(
         groups = [range(end - width(covariate), end) for covariate, end in zip(block, ends, strict=True)]
         results = [regress(moments(batch), groups) for batch in column_batches(history, block)]
         coefficients, p_values = (np.concatenate(parts) for parts in zip(*results, strict=True))
-        coefficients[:, [width(covariate) > 1 for covariate in block]] = np.nan  # a category has several
+        coefficients[:, [width(covariate) > 1 for covariate in block]] = np.nan  # A category has several.
         rows, columns = np.nonzero(~np.isnan(p_values) & [covariate.name in judged for covariate in block])
         frames.append(
             chunk.keys[rows].with_columns(

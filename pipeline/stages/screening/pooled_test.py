@@ -18,8 +18,8 @@ from ..cleaning.chunk import CleanFile
 from .per_series_tests import column_batches, width
 from .statistics import centred
 
-ALIASED = 1e-3  # of a column's norm
-FALSE_ALARMS = 0.005  # the chance that any covariate of pure noise is confirmed
+ALIASED = 1e-3  # A column with less than this share of its norm left adds nothing.
+FALSE_ALARMS = 0.005  # This is the chance that any covariate of pure noise is confirmed.
 FEWEST_STEPS = 6
 
 

@@ -125,7 +125,7 @@ def _test_pooled(
         return {}
     kept = [by_name[name] for name, decision in decisions.items() if decision.kept]
     controls = next(iter(fit_into_blocks(kept, panel.typical_length - panel.held_out - 2)), [])
-    collinear = {c.name: by_name[twin] for c in flagged if (twin := decisions[c.name].collinear_with)}
+    collinear = {c.name: by_name[other] for c in flagged if (other := decisions[c.name].collinear_with)}
     spectra = partial(sum_spectra, back=panel.held_out, flagged=flagged, controls=controls, collinear=collinear)
     scores = confirmed(reduce(add, run.executor.map(spectra, panel.chunk_files())), flagged, steps)
     reasons = {collinear[name].name: f"it matters together with {name}" for name in scores if name in collinear}
@@ -140,7 +140,7 @@ def fit_into_blocks(covariates: Sequence[Covariate], rows: int) -> list[list[Cov
     room = rows - 1 - FEWEST_RESIDUAL_DEGREES
     covariates = [covariate for covariate in covariates if width(covariate) <= min(room, WIDEST_CATEGORY)]
     if sum(map(width, covariates)) > room:
-        room = max(rows // 3, 1)  # the rest of the rows give the test its power
+        room = max(rows // 3, 1)  # The rest of the rows give the test its power.
     blocks: list[list[Covariate]] = []
     for covariate in covariates:
         if not blocks or sum(map(width, blocks[-1])) + width(covariate) > room:

@@ -1,4 +1,4 @@
-"""The stretches of time that are added up: each step, the horizon, and the periods of the roll-ups."""
+"""Define the spans of time that are added up: each step, the horizon, and the periods of the roll-ups."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

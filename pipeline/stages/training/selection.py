@@ -10,7 +10,7 @@ from ...models.presets import preset
 from ...models.registry import ModelSpec
 
 REFERENCE = "seasonal_naive"
-BLEND = "ensemble"  # its name beside the models in the backtest
+BLEND = "ensemble"  # This is its name beside the models in the backtest.
 
 
 def check_model_settings(project: Project) -> None:

@@ -15,8 +15,8 @@ from ..panel.gaps import has_begun
 
 
 @dataclass(frozen=True)
-class Tally:
-    """Each array is by target and step."""
+class PeriodSums:
+    """These are the sufficient statistics of the checks. Each array is by target and step."""
 
     given: Floats  # This many series have a value.
     started: Floats  # This many have had one.
@@ -29,12 +29,12 @@ class Tally:
     larger: Floats  # These lie so far from their expectation that they could be in another unit.
     smaller: Floats
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(*(getattr(self, field.name) + getattr(other, field.name) for field in fields(self)))
+    def __add__(self, other: "PeriodSums") -> "PeriodSums":
+        return PeriodSums(*(getattr(self, field.name) + getattr(other, field.name) for field in fields(self)))
 
 
-def tally_chunk(file: CleanFile, timeline: Timeline, new: int) -> Tally:
-    """Tally one chunk, of which the last `new` steps have not been published."""
+def sum_periods(file: CleanFile, timeline: Timeline, new: int) -> PeriodSums:
+    """Add up one chunk, of which the last `new` steps have not been published."""
     chunk = file.load()
     reasons, sizes, given = chunk.reasons_at()[:, : chunk.steps], np.abs(np.nan_to_num(chunk.own)), chunk.given
     started, is_outlier = has_begun(given), reasons == Reason.OUTLIER
@@ -49,7 +49,7 @@ def tally_chunk(file: CleanFile, timeline: Timeline, new: int) -> Tally:
 
     parts = (True, is_lacking, is_outlier, _is_gross(deviations), _is_gross(-deviations))
     weighed = (total(volumes * (is_due & part)) for part in parts)
-    return Tally(total(given), total(started), total(sizes * given), total(sizes * is_outlier), *weighed)
+    return PeriodSums(total(given), total(started), total(sizes * given), total(sizes * is_outlier), *weighed)
 
 
 def _is_gross(deviations: Floats) -> Flags:
