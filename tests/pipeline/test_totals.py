@@ -117,6 +117,39 @@ def test_rollups_take_in_the_actuals_so_far_and_mark_what_the_horizon_does_not_c
     assert own["mean"].item() == pytest.approx(week.filter(shop="a")["mean"].sum())
 
 
+def ten_a_day(sales_when_out):
+    """Shop a runs out of stock on 5 March, and shop b never does."""
+    out = (pl.col("shop") == "a") & (pl.col("date") == date(2024, 3, 5))
+    return daily_sales().with_columns(sales=pl.when(out).then(sales_when_out).otherwise(10), stocked=~out)
+
+
+def test_rollups_count_what_was_sold_while_unavailable_and_follow_its_correction(workspace):
+    workspace.configure({"available": "stocked"}, rollups="MS", totals="all")
+    sums = "SELECT actual, mean, p50 FROM period_totals ORDER BY level, shop"
+    workspace.night(10, ten_a_day(10))
+    assert workspace.query(sums).rows() == [(180, 320, 320), (90, 160, 160), (90, 160, 160)]
+    assert workspace.night(10, ten_a_day(3)).published
+    assert workspace.query(sums).rows() == [(173, 313, 313), (83, 153, 153), (90, 160, 160)]
+    assert workspace.query("SELECT DISTINCT mean, p10, p90 FROM forecasts").rows() == [(10, 10, 10)]
+
+
+@pytest.mark.parametrize(("source", "actual"), [({}, 90), ({"available": "stocked"}, 80)])
+def test_rollups_count_the_fill_of_a_blank_only_while_available(workspace, source, actual):
+    workspace.configure(source | {"fill": {"sales": {"middle": "mean"}}}, rollups="MS")
+    workspace.night(10, ten_a_day(None))
+    assert workspace.value("SELECT actual FROM period_totals WHERE shop = 'a'") == actual
+
+
+def test_rollups_count_a_predecessors_sales_while_unavailable_once(workspace):
+    shops = {"path": "shops.csv", "id": "shop", "replaces": "old"}
+    workspace.configure(sources=[SALES | {"available": "stocked"}, shops], rollups="MS", totals="all")
+    workspace.write("shop,old\nc,a\n", "shops.csv")
+    moved = (pl.col("shop") == "a") & (pl.col("date") >= date(2024, 3, 8))
+    workspace.night(10, ten_a_day(3).with_columns(shop=pl.when(moved).then(pl.lit("c")).otherwise("shop")))
+    actuals = dict(workspace.query("SELECT shop, actual FROM period_totals").rows())
+    assert actuals == {"a": 63, "b": 90, "c": 20, None: 173}
+
+
 def test_one_series_without_ids_has_totals_and_rollups(workspace):
     workspace.write(daily_sales(shops=["a"]))
     workspace.configure({"id": []}, rollups="MS", totals="all")

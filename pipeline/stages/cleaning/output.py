@@ -17,6 +17,7 @@ class CleanPanel(PanelShape):
     """The panel, with a verdict on each period at the cutoff and at each backtest origin."""
 
     name = "cleaning"
+    version = 2
 
     ended_rows: int
     summary: tuple[str, ...]

@@ -86,6 +86,9 @@ class Assembly:
         steps = cutoff + 1 - first
         early = steps - max(self.backs, default=0)
         target = self._grid(series, values[0], layout.variables, first, cutoff, np.float64)
+        availability = grid([source.available for source in project.sources if source.available], first, cutoff)
+        unavailable = (availability == 0).any(axis=2, keepdims=True)
+        masked = np.where(unavailable, target, np.nan) if availability.size else np.empty_like(target[:, :0])
         missing, absent = np.isnan(target), self._absent(series, values[0], target)
         means_zero = np.isin(layout.variables, project.absent_means_zero)
         target = with_rules(layout.variables, np.where(absent & means_zero, 0, target))
@@ -93,8 +96,6 @@ class Assembly:
             int(cells.sum()) for cells in (absent & means_zero, absent & np.isnan(target))
         )
         # What an empty shelf sold says nothing about demand.
-        availability = grid([source.available for source in project.sources if source.available], first, cutoff)
-        unavailable = (availability == 0).any(axis=2, keepdims=True)
         target = np.where(unavailable, np.nan, target)
         keys = pl.DataFrame({"variable": layout.variables})
         if project.ids:
@@ -107,6 +108,7 @@ class Assembly:
             layout,
             keys,
             target=_by_row(target),
+            masked=_by_row(masked),
             filled=_by_row(missing & ~np.isnan(target)),
             missing=_by_row(missing & has_begun(~missing) & ~unavailable),
             lifecycle=for_each_variable(series.select(pl.col(LIFECYCLE).cast(pl.Float64)).to_numpy() - first),
@@ -177,4 +179,5 @@ class Assembly:
 
 def _by_row(values: NDArray[Any]) -> NDArray[Any]:
     """Turn the axes series, steps and variables into rows and steps."""
-    return values.transpose(0, 2, 1).reshape(-1, values.shape[1])
+    series, steps, variables = values.shape
+    return values.transpose(0, 2, 1).reshape(series * variables, steps)

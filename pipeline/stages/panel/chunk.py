@@ -21,12 +21,15 @@ GOLDEN_RATIO = (1 + 5**0.5) / 2
 class Chunk:
     """Some series on the calendar grid. The arrays' axes are rows, steps and covariates, as in a `History`."""
 
-    ROW_ARRAYS: ClassVar[tuple[str, ...]] = ("target", "past", "known", "static", "filled", "missing", "lifecycle")
+    ROW_ARRAYS: ClassVar[tuple[str, ...]] = (
+        "target", "masked", "past", "known", "static", "filled", "missing", "lifecycle"
+    )  # fmt: skip
     SHARED_ARRAYS: ClassVar[tuple[str, ...]] = ("phases",)
 
     layout: Layout
     keys: pl.DataFrame  # Each row has a `variable` and, if there are ids, a struct of them called `series`.
     target: Floats  # It has 64 bits, so that a large base keeps its detail.
+    masked: Floats  # It has the values that `available` took out of the target, or no steps without that column.
     past: Floats
     known: Floats  # These and the phases go on through the horizon.
     static: Floats
@@ -54,8 +57,16 @@ class Chunk:
     @property
     def own(self) -> Floats:
         """Return the target without the steps that count as a predecessor's or a successor's."""
+        return self._own(self.target)
+
+    @property
+    def sold(self) -> Floats:
+        """Return the series' own target with what it sold while it was unavailable."""
+        return self._own(np.where(np.isnan(self.target), self.masked, self.target) if self.masked.size else self.target)
+
+    def _own(self, values: Floats) -> Floats:
         is_replaced = np.arange(self.steps) >= self.lifecycle[:, LIFECYCLE.index("replaced"), None]
-        return np.where(self.inherited | is_replaced, np.nan, self.target)
+        return np.where(self.inherited | is_replaced, np.nan, values)
 
     @property
     def given(self) -> Flags:

@@ -59,7 +59,7 @@ class Panel(PanelShape):
     """The series as they were delivered."""
 
     name = "panel"
-    version = 4
+    version = 5
 
     deliveries: Deliveries
     respelt: tuple[Respelling, ...]

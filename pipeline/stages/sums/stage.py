@@ -32,6 +32,7 @@ class Sums(Output):
     """The folder holds the parts of each view. The fields are enough to draw the same paths again."""
 
     name = "sums"
+    version = 2
 
     levels: tuple[Level, ...]
     sampled_series: int
@@ -107,7 +108,7 @@ class Sampling:
 
     def __call__(self, file: CleanFile) -> None:
         panel, chunk, own = self.panel, file.load(), self.candidate.margins(file.index)
-        labels, history, final = labelled(chunk), chunk.own, self.overrides.applied(own, file.index)
+        labels, history, final = labelled(chunk), chunk.sold, self.overrides.applied(own, file.index)
         parts = [ChunkTotals(totals, labels, file.name, self.joint.paths) for totals in self.totals]
         views = {totals.spans.view: totals.spans for totals in self.totals}
         orders = self.replenishment and ChunkOrders(self.replenishment, self.stock, panel, self.candidate, file, chunk)

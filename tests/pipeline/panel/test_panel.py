@@ -136,6 +136,11 @@ def test_a_stock_out_is_masked_and_not_scored_but_stays_in_the_observations(work
     assert workspace.value("SELECT count(*) FROM observations WHERE sales = 0") == 12
 
 
+def test_without_available_a_chunk_holds_no_masked_values(workspace):
+    workspace.write(daily_sales())
+    assert workspace.chunk().masked.nbytes == 0
+
+
 def test_a_word_under_available_is_named(workspace):
     workspace.configure({"available": "stocked"})
     workspace.write("shop,date,sales,stocked\na,2024-01-01,1,perhaps\n")
