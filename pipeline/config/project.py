@@ -128,9 +128,10 @@ class Project(Settings):
 
     @property
     def inputs(self) -> list[Source]:
-        """Return the sources, and then the planning tables."""
+        """Return every table that a run reads: the sources, the planning tables and their calendars."""
         stock = (self.replenishment.stock, self.replenishment.open_orders) if self.replenishment else ()
-        return [table for table in (*self.sources, self.overrides, *stock) if table]
+        tables = [table for table in (*self.sources, self.overrides, *stock) if table]
+        return tables + [calendar for table in tables if (calendar := table.calendar_source)]
 
     @property
     def named_outputs(self) -> dict[str, OutputSpec]:

@@ -118,6 +118,14 @@ class Source(Place):
         implied = {self.file_id, self.sheet_id, *((self.wide, *self.target) if self.wide else ())}
         return tuple(name for name in self.columns + self.time_parts if name not in implied)
 
+    @property
+    def calendar_source(self) -> "Source | None":
+        """Return the source that reads the codes and dates of this one's `calendar`."""
+        if not (table := self.calendar):
+            return None
+        reading = Source(path=table.path, time="time", target=("target",), encoding=self.encoding)
+        return reading.model_copy(update={"id": (table.code,), "time": table.time, "target": ()})
+
     def rules(self, column: str) -> FillRules | None:
         return rules if isinstance(rules := self.fill.get(column), FillRules) else None
 

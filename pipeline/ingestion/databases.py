@@ -12,13 +12,11 @@ from ..config.source import Source
 from ..core.errors import NightcastError
 from ..core.sql import identifier, literal
 from .cells import write_cells
-from .files import DataFile, find_files
+from .files import DataFile
 
 
-def source_files(source: Source, folder: Path, store_root: Path, scratch: Path, zone: str) -> list[DataFile]:
-    """Return a source's files, or a copy in `scratch` of what its database holds now."""
-    if not (source.table or source.query):
-        return find_files(source.path, folder, store_root)
+def copy_from_database(source: Source, folder: Path, scratch: Path, zone: str) -> DataFile:
+    """Return a copy in `scratch` of what a source's table or query holds now."""
     query = source.query or f"SELECT * FROM {'.'.join(map(identifier, str(source.table).split('.')))}"
     query, copy = query.strip().rstrip(";"), scratch / "rows.tsv"
     path = folder / Path(source.path).expanduser()
@@ -36,7 +34,7 @@ def source_files(source: Source, folder: Path, store_root: Path, scratch: Path, 
                 database.execute(f"COPY ({query}\n) TO {literal(copy := copy.with_suffix('.parquet'))}")
     except (OSError, sqlite3.Error, duckdb.Error) as error:
         raise NightcastError(f"Cannot read {source.label}: {' '.join(str(error).split())}") from None
-    return [DataFile(copy, source.label, is_copy=True)]
+    return DataFile(copy, source.label, is_copy=True)
 
 
 def table_names(source: Source, scratch: Path) -> list[str]:
@@ -47,7 +45,7 @@ def table_names(source: Source, scratch: Path) -> list[str]:
     listing = "SELECT table_name AS name FROM information_schema.tables WHERE table_schema = current_schema()"
     if Path(source.path).is_file() and _is_sqlite(Path(source.path)):
         listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite%'"
-    (file,) = source_files(source.model_copy(update={"query": listing}), scratch, scratch, scratch, "UTC")
+    file = copy_from_database(source.model_copy(update={"query": listing}), scratch, scratch, "UTC")
     names = pl.read_parquet(file.path) if file.suffix == ".parquet" else pl.read_csv(file.path, separator="\t")
     return sorted(names["name"].cast(str))
 

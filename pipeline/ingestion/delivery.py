@@ -33,17 +33,17 @@ class Delivery:
         calendar_files: Sequence[DataFile] = (),
     ) -> None:
         self.database, self.source, self.inferred_formats = database, source, inferred_formats
-        if source.calendar:
+        if calendar := source.calendar_source:
             (folder := scratch / "calendar").mkdir()
-            Delivery(database, calendar_source(source), calendar_files, InferredFormats(), folder)
+            Delivery(database, calendar, calendar_files, InferredFormats(), folder)
             database.execute("CREATE TABLE codes AS SELECT DISTINCT trim(c0::VARCHAR) AS code, c1 AS date FROM raw")
             database.execute("DROP TABLE raw")
         members = [member for file in files for member in _members(file, source, scratch)]
         self.files = [_open(member, source, scratch / str(index)) for index, member in enumerate(members)]
         self._shaped = [Shaped(file, member, source) for file, member in zip(self.files, members, strict=True)]
         self._load([member.delivery for member in members])
-        if source.calendar:
-            self._look_up_dates(str(source.time), source.calendar.path)
+        if calendar:
+            self._look_up_dates(str(source.time), calendar.path)
         self._types = {name: kind for name, kind, *_ in database.execute("DESCRIBE raw").fetchall()}
 
     def _load(self, deliveries: Sequence[int]) -> None:
@@ -104,15 +104,6 @@ class Delivery:
         if row := self.database.execute(first).fetchone():
             position, value = row
             self.refuse(position, column, problem.replace("{}", repr(value)))
-
-
-def calendar_source(source: Source) -> Source:
-    """Return the source that reads the codes and dates of another's `calendar`."""
-    assert source.calendar
-    table, reading = source.calendar, Source(path=source.calendar.path, time="time", target=("target",))
-    return reading.model_copy(
-        update={"id": (table.code,), "time": table.time, "target": (), "encoding": source.encoding}
-    )
 
 
 def _members(file: DataFile, source: Source, scratch: Path) -> list[DataFile]:

@@ -1,11 +1,13 @@
 """The store keeps a copy of each object that a source names, so that an unchanged one is never fetched again."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import PurePosixPath
 
-from ..core.errors import counted
+from ..config.source import Source
+from ..core.errors import NightcastError, counted
 from ..store.store import Store
 from .buckets import StoredObject, list_objects, open_bucket
 from .files import DataFile
@@ -32,6 +34,10 @@ def download(pattern: str, store: Store) -> list[DataFile]:
     return list(copies.values())
 
 
-def prune_downloads(store: Store, used: Collection[DataFile]) -> None:
-    for folder in set(store.downloads.glob("*")) - {file.path.parent for file in used}:
-        store.discard(folder)
+def prune_downloads(store: Store, sources: Iterable[Source]) -> None:
+    """Remove the copies of the objects that have changed, or that none of `sources` names."""
+    # If a listing fails, nothing is removed, and whatever reads that source reports the failure.
+    with suppress(NightcastError):
+        named = {each.version for source in sources if source.is_in_bucket for each in list_objects(source.path)}
+        for folder in set(store.downloads.glob("*")) - {store.downloads / version for version in named}:
+            store.discard(folder)

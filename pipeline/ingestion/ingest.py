@@ -4,8 +4,6 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import chain
 from pathlib import Path
 
 from ..config import clock
@@ -25,9 +23,9 @@ from .appends import add_stored_rows, plan_append
 from .arrivals import recording_state
 from .changes import RepeatedKeyError, stage_changes, write_changes, write_empty_changes
 from .copies import without_copies
-from .databases import source_files
-from .delivery import Delivery, calendar_source
-from .downloads import download, prune_downloads
+from .delivery import Delivery
+from .downloads import prune_downloads
+from .fetching import Fetcher
 from .file_manifest import build_file_manifest, delivery_number
 from .files import DataFile
 from .overlaps import refuse_repeats, refuse_shrinking
@@ -50,15 +48,11 @@ def ingest(file: ProjectFile, allow_removal: bool = False, store: Store | None =
     prepare_store(store)
     with recording_state(file, store), store.scratch() as folder:
         ingestion = _Ingestion(file, store, folder, allow_removal)
-        downloaded = {source.path: download(source.path, store) for source in project.sources if source.is_in_bucket}
-        prune_downloads(store, list(chain(*downloaded.values())))
+        fetcher = Fetcher(file.folder, file.store_root, store, project.timezone)
+        prune_downloads(store, project.inputs)
         for source in sorted(project.sources, key=lambda source: source != project.lead):
             with store.scratch() as scratch:
-                find = partial(
-                    source_files, folder=file.folder, store_root=file.store_root, scratch=scratch, zone=project.timezone
-                )
-                files = downloaded[source.path] if source.is_in_bucket else find(source)
-                ingestion.add(source, files, find(calendar_source(source)) if source.calendar else [])
+                ingestion.add(source, *fetcher.fetch(source, scratch))
         snapshot, previous = ingestion.snapshot(), ingestion.previous
         if previous and not allow_removal:
             refuse_stranded_rows(previous, snapshot)

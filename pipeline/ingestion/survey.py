@@ -19,7 +19,7 @@ from ..store.store import Store
 from .buckets import list_objects
 from .cells import as_text, on_one_line
 from .copies import without_copies
-from .databases import source_files, table_names
+from .databases import copy_from_database, table_names
 from .downloads import download
 from .files import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, DataFile, find_files
 from .formats import lines_of, reading_parquet
@@ -67,7 +67,7 @@ def survey(
     alike: dict[str, list[DetectedTable]] = {}
     for argument in data:
         if not is_bucket(argument) and ("://" in argument or argument.lower().endswith(DATABASE_SUFFIXES)):
-            found = _tables_in_database(argument, store, scratch, reading or {}, time, database_tables)
+            found = _tables_in_database(argument, scratch, reading or {}, time, database_tables)
         else:
             found = _tables_in_files(argument, store, scratch, reading or {}, time)
         for table in found:
@@ -91,7 +91,7 @@ def _tables_in_files(
 
 
 def _tables_in_database(
-    address: str, store: Path, scratch: Path, reading: dict[str, Any], time: str | None, names: Sequence[str]
+    address: str, scratch: Path, reading: dict[str, Any], time: str | None, names: Sequence[str]
 ) -> Iterator[DetectedTable]:
     path = address if "://" in address else os.path.normpath(Path(address).expanduser().absolute())
     if not names and "query" not in reading:
@@ -104,7 +104,7 @@ def _tables_in_database(
         folder = scratch / str(len(list(scratch.iterdir())))
         folder.mkdir()
         source = source_without_roles(path=path, **settings)
-        (file,) = source_files(source, Path.cwd(), store, folder, "UTC")
+        file = copy_from_database(source, Path.cwd(), folder, "UTC")
         ((_, grid),) = _grids(file, source, None)
         yield DetectedTable((path,), (file,), settings, find_layout(grid, source, time))
 

@@ -16,13 +16,12 @@ def refuse_own_file(project: ProjectFile, path: Path) -> None:
     if resolved == project.path or resolved.is_relative_to(project.store_root):
         raise NightcastError(f"Cannot write {path}: it is the project file or in its store. Export to another place.")
     for source in project.project.inputs:
-        patterns = [source.path, source.calendar.path] if source.calendar else [source.path]
-        if any(would_find(pattern, project.folder, resolved) for pattern in patterns):
+        if would_find(source.path, project.folder, resolved):
             raise NightcastError(f"Cannot write {path}: the source '{source.label}' reads it. Export to another place.")
 
 
 def refuse_own_source(project: Project, destination: Destination, path: str) -> None:
-    """Refuse a table or an object that a source or a planning table reads."""
+    """Refuse a table or an object that the project reads."""
     for source in project.inputs:
         if source.is_in_bucket:
             from fsspec.utils import glob_translate  # It is slow to import.

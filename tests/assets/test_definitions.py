@@ -129,6 +129,22 @@ def test_the_sensor_starts_one_run_when_the_files_have_changed_and_stopped_growi
     assert started == [[], [], [], ["2024-03-10"], [], [], ["2024-03-10"]]
 
 
+def test_the_sensor_starts_a_run_when_a_sources_calendar_changes(workspace):
+    workspace.configure({"calendar": {"path": "days.csv", "code": "d", "time": "date"}})
+    workspace.write("shop,date,sales\na,d_1,1\n")
+    workspace.write("d,date\nd_1,2024-03-01\n", "days.csv")
+    workspace.ingest()
+    definitions, cursor, started = build_definitions(workspace.path), None, []
+    sensor = definitions.resolve_sensor_def("test_forecast_on_new_files")
+    for calendar in (None, None, "d,date\nd_1,2024-03-02\n", None, None):
+        if calendar:
+            workspace.write(calendar, "days.csv")
+        tick = sensor.evaluate_tick(dg.build_sensor_context(cursor=cursor, definitions=definitions))
+        cursor = tick.cursor
+        started.append(len(tick.run_requests))
+    assert started == [0, 0, 0, 1, 0]
+
+
 def test_the_sensor_passes_over_ingested_files_unless_only_a_backfill_has_seen_them(workspace):
     def runs_once_switched_on():
         cursor, requests = None, []

@@ -76,6 +76,16 @@ def test_lost_sales_are_not_made_up_and_new_stock_republishes(workspace):
     assert workspace.value("SELECT quantity FROM orders WHERE shop = '01'") == 3
 
 
+def test_open_orders_are_dated_by_their_calendar(workspace):
+    calendar = {"path": "days.csv", "code": "d", "time": "date"}
+    configure(workspace, open_orders={"path": "coded.csv", "time": "due", "quantity": "units", "calendar": calendar})
+    workspace.write("shop,due,units\n02,d_1,3\n", "coded.csv")
+    for due, quantity in (("2024-03-12", 2), ("2024-05-01", 5)):
+        workspace.write(f"d,date\nd_1,{due}\n", "days.csv")
+        workspace.stages()
+        assert workspace.value("SELECT quantity FROM orders WHERE shop = '02'") == quantity
+
+
 def test_a_copy_of_the_open_orders_is_counted_once(workspace):
     configure(workspace, open_orders={"path": "due*.csv", "id": "store", "time": "due", "quantity": "units"})
     workspace.write((workspace.folder / "due.csv").read_text(), "due (1).csv")

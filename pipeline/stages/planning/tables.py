@@ -10,8 +10,8 @@ from ...config.planning import PlanningTable
 from ...core.fingerprint import fingerprint
 from ...core.sql import connect
 from ...ingestion.copies import without_copies
-from ...ingestion.databases import source_files
 from ...ingestion.delivery import Delivery
+from ...ingestion.fetching import Fetcher
 from ...ingestion.numbers import decimal_mark, text_as_number
 from ...ingestion.usual_formats import usual_formats
 from ...store.cache import Output
@@ -41,15 +41,16 @@ def opened(run: Run, plan: Plan, table: PlanningTable) -> Iterator[tuple[Callabl
     project = run.project
     assert project.folder
     with run.store.scratch() as scratch, connect(scratch, project.budget) as database:
-        files = source_files(table, project.folder, run.store.root, scratch, project.timezone)
+        fetcher = Fetcher(project.folder, run.store.root, run.store, project.timezone)
+        files, calendar_files = fetcher.fetch(table, scratch)
 
         def load(**roles: Any) -> Delivery:
             database.execute("DROP TABLE IF EXISTS raw")
             source = table.model_copy(update={"timezone": table.timezone or project.lead.timezone, **roles})
             formats = usual_formats(plan.point.snapshot, source.time)
-            return Delivery(database, source, without_copies(files, source), formats, scratch)
+            return Delivery(database, source, without_copies(files, source), formats, scratch, calendar_files)
 
-        yield load, fingerprint([file.digest for file in files])
+        yield load, fingerprint([file.digest for file in files + calendar_files])
 
 
 def number_in(delivery: Delivery, name: str) -> str:

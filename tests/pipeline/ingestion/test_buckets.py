@@ -46,6 +46,53 @@ def test_only_new_and_changed_objects_are_downloaded(workspace, s3, fetched, tmp
     assert len(list(workspace.store.downloads.iterdir())) == 4
 
 
+def test_planning_tables_are_read_from_a_bucket_and_downloaded_only_when_they_change(workspace, s3, fetched):
+    tables = {
+        "overrides.csv": b"from,to,set,reason\n2024-03-11,2024-03-11,50,Fair\n",
+        "stock.csv": b"shop,units\na,15\n",
+        "due/1.csv": b"shop,arrives,units\na,2024-03-11,7\n",
+    }
+    s3.client.pipe({f"shop/plans/{name}": content for name, content in tables.items()})
+    replenishment = {
+        "stock": {"path": "s3://shop/plans/stock.csv", "quantity": "units"},
+        "open_orders": {"path": "s3://shop/plans/due/", "time": "arrives", "quantity": "units"},
+        "lead_time": 1,
+        "service_level": 0.9,
+    }
+    workspace.write(daily_sales(shops=["a"]).with_columns(sales=10))
+    workspace.configure(overrides="s3://shop/plans/overrides.csv", replenishment=replenishment)
+    workspace.stages()
+    assert workspace.value("SELECT quantity FROM orders") == 50 - (15 - 10) - 7
+    fetched.clear()
+    assert not workspace.stages().published
+    s3.client.pipe("shop/plans/stock.csv", b"shop,units\na,25\n")
+    assert workspace.stages().published
+    assert workspace.value("SELECT quantity FROM orders") == 50 - (25 - 10) - 7
+    assert fetched == ["shop/plans/stock.csv"]
+    assert len(list(workspace.store.downloads.iterdir())) == 3
+
+
+def test_a_missing_planning_table_fails_the_run_but_not_the_ingestion(workspace, s3):
+    workspace.write(daily_sales())
+    workspace.configure(overrides="s3://shop/none.csv")
+    assert len(workspace.observations()) == 140
+    with pytest.raises(api.NightcastError, match=r"No data file found at s3://shop/none\.csv"):
+        workspace.stages()
+
+
+def test_a_calendar_in_a_bucket_is_read_watched_and_kept_from_exports(workspace, s3):
+    workspace.write("shop,date,sales\na,d_1,1\n")
+    workspace.configure({"calendar": {"path": "s3://shop/days.csv", "code": "d", "time": "date"}})
+    s3.client.pipe("shop/days.csv", b"d,date\nd_1,2024-03-01\n")
+    workspace.ingest()
+    assert workspace.value("SELECT day(timestamp) FROM observations") == 1
+    s3.client.pipe("shop/days.csv", b"d,date\nd_1,2024-03-02\n")
+    file = ProjectFile(workspace.path)
+    assert state_of_files(file) != ingested_state(file)
+    with pytest.raises(api.NightcastError, match="Export to another place"):
+        api.export(workspace.path, "observations", "s3://shop/days.csv")
+
+
 def test_a_listing_goes_past_its_first_page(s3):
     s3.client.pipe({f"shop/many/{n}.csv": b"" for n in range(1050)}, batch_size=4)
     assert len(list_objects("s3://shop/many")) == len(list_objects("s3://shop/many/*.csv")) == 1050
