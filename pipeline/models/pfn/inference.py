@@ -16,6 +16,7 @@ from .inputs import Inputs
 from .network import PfnNetwork
 
 WEIGHTS = Path(__file__).with_name("weights.safetensors")
+FAR_BELOW_ZERO = 3  # It is in mean absolute deviations.
 STEPS_AT_ONCE = 16_384  # Larger batches fall out of the processor's cache.
 
 
@@ -43,8 +44,9 @@ def forecast(target: Floats, effect: Floats, layout: Layout, context: int) -> Fl
 
 
 def _forecast_batch(target: Floats, effect: Floats, seasons: list[int]) -> Floats:
-    """Pad the series to whole patches. The network has seen few that stay below zero, so it gets their mirror image."""
-    horizon, signs = effect.shape[1] - target.shape[1], np.where(mean_of_present(target) < 0, -1, 1)[:, None]
+    """Pad the series to whole patches. The network has seen few far below zero, so it gets their mirror image."""
+    horizon, centre = effect.shape[1] - target.shape[1], mean_of_present(target)[:, None]
+    signs = np.where(centre < -FAR_BELOW_ZERO * mean_of_present(np.abs(target - centre))[:, None], -1, 1)
     before, after = -target.shape[1] % PATCH, -horizon % PATCH
     inputs = Inputs.of(
         torch.tensor(np.pad(signs * target, [(0, 0), (before, 0)], constant_values=np.nan), dtype=torch.float32),
