@@ -1,5 +1,6 @@
 """The manual's commands are run, and its tables of settings are checked against the code."""
 
+import json
 import re
 import shlex
 from datetime import date
@@ -51,10 +52,8 @@ def test_the_settings_page_has_every_key_with_its_default(heading, settings):
     for key, field in settings.model_fields.items():
         assert (rows[key].strip() == "required") == field.is_required()
         if isinstance(field.default, bool | int | float | str):
-            assert (
-                rows[key].strip()
-                == f"`{str(field.default).lower() if isinstance(field.default, bool) else field.default}`"
-            )
+            written = rows[key].strip().strip("`")
+            assert (written if isinstance(field.default, str) else json.loads(written)) == field.default
 
 
 def test_the_models_page_names_every_type_and_setting():
