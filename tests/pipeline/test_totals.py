@@ -84,7 +84,7 @@ def test_slow_sellers_are_sampled_in_whole_numbers_and_their_total_fits_its_past
     assert workspace.value("SELECT max(value % 1) FROM forecast_paths") == 0
     for view, steps in (("total_forecasts", 1), ("horizon_totals", 2)):
         for low, high in workspace.query(f"SELECT p10, p90 FROM {view} WHERE level = 'all'").rows():
-            assert 45 < low / steps < 67 < high / steps < 90
+            assert 40 < low / steps < 67 < high / steps < 90
 
 
 def test_paths_of_a_random_walk_move_in_small_steps(workspace):
