@@ -79,7 +79,9 @@ class StepInputs:
             seasons_ahead = (1 + steps // season)[:, None]
             trends += [growth * seasons_ahead, (lags[..., :1] - lags[..., min(1, backs - 1), None]) * seasons_ahead]
             auxiliary.append(present)
-            naive.append(lags[..., :1] + growth[..., 2:] / 2)
+            # Growth goes on only as far as the newest values still show it, since a step is no trend.
+            lasting = growth[..., 1:2].clamp(growth[..., 2:].clamp(max=0), growth[..., 2:].clamp(min=0))
+            naive.append(lags[..., :1] + lasting / 2)
         if not shape.window_only:
             auxiliary += [batch.known(offsets) for offsets in (steps, *(steps % s - s for s in shape.seasons))]
         if self._regresses:

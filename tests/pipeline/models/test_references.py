@@ -9,6 +9,9 @@ from statsforecast.models import AutoARIMA, AutoETS, AutoTheta, SeasonalNaive
 
 from nightcast.pipeline.core.history import Covariate
 from nightcast.pipeline.core.prediction import LEVELS, Status
+from nightcast.pipeline.models.features.shape import Shape
+from nightcast.pipeline.models.features.step_inputs import StepInputs
+from nightcast.pipeline.models.features.tensors import Batch, Tensors
 from nightcast.pipeline.models.ridge import FOLDS, cross_validated
 
 
@@ -80,3 +83,12 @@ def test_a_chronos_model_loads_by_its_hub_name():
         pytest.skip("the Hugging Face Hub cannot be reached")
     target = waves(rows=2, steps=127, noise=0.01)
     assert forecast("chronos", *inputs(target[:, :120]), model=name).mean == pytest.approx(target[:, 120:], rel=0.2)
+
+
+@pytest.mark.parametrize(("series", "rise"), [(np.where(np.arange(70) < 56, 100, 300), 0), (100 + np.arange(70), 3.5)])
+def test_the_first_baseline_carries_on_a_trend_but_not_a_step(series, rise):
+    history, future = inputs(series + 1000 * (np.arange(70) % 7 == 0))
+    shape = Shape.of(history, 56, window_only=False)
+    batch = Batch(Tensors(history, future, shape, torch.device("cpu")), torch.tensor([0]), torch.tensor([70]), shape)
+    first = batch.in_data_units(StepInputs(shape).table(batch)[0])
+    assert first[0].numpy() == pytest.approx(history.target[0, -7:] + rise, abs=1)
