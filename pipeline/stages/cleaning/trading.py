@@ -94,7 +94,9 @@ class Trading:
         masked, shares = np.zeros_like(paused), np.ones((len(paused), self.known.shape[1] - steps), np.float32)
         if not (finished := paused & ~pauses.is_last).any():
             return OffSeason(masked, shares)
-        again = flags_at(finished, year_before[:steps]) & ~self.sold
+        # A slow seller is quiet on most days, so only a pause that chance does not explain repeats last year's.
+        is_unlikely = self._chance(self._missed_in_pause) < SUSPICIOUS
+        again = flags_at(finished, year_before[:steps]) & ~self.sold & (paused | (pauses.is_last & is_unlikely))
         matched = again | flags_at(paused | again, np.arange(steps) + round(self.timeline.year))
         seasonal = finished & (2 * pauses.count(matched) >= pauses.durations)
         current = pauses.is_last & again

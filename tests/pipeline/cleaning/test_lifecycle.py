@@ -1,5 +1,7 @@
 """Series start, pause, end and follow each other."""
 
+from datetime import date
+
 import polars as pl
 import pytest
 from business import BACK, DAILY, HOURLY, MONTHLY, SHOP, TIME, WEEKLY, Business, changed
@@ -93,6 +95,13 @@ def test_excluded_lockdowns_are_no_closed_season(workspace):
     table = business.table.with_columns(changed(TIME.dt.month().is_in([4, 5]), 0))
     business.run(table, horizon=14, exclude=[{"from": f"{year}-04-01", "to": f"{year}-05-31"} for year in (2020, 2021)])
     assert business.shops_forecast() == approx(10, rel=0.1)
+
+
+def test_one_long_pause_of_a_slow_seller_is_no_closed_season(workspace):
+    business = Business(workspace, DAILY, "2024-06-25", periods=900)
+    is_paused = TIME.is_between(date(2023, 1, 15), date(2023, 4, 15))
+    business.run(business.table.with_columns(changed((SHOP == "s0") & (is_paused | (BACK % 10 > 1)), 0)))
+    assert business.cleaned("out_of_season") == []
 
 
 def test_ids_that_change_their_case_continue_their_series_and_warn(business):
