@@ -37,9 +37,8 @@ def preset(effort: str, training: History, forecasts: int, device: str) -> Model
     if observations >= FEWEST_OBSERVATIONS_TO_LEARN_FROM:
         selection["lightgbm"] = {}
     selection |= _pfn(layout, PFN_STEPS[effort] / max(forecasts, 1), length)
-    steps = max(min(round(2 * math.sqrt(observations)), 1200, DECODED_STEPS // layout.horizon), 200) * (
-        2 if best else 1
-    )
+    most_steps = min(DECODED_STEPS // layout.horizon, 1200)
+    steps = max(min(round(2 * math.sqrt(observations)), most_steps), 200) * (2 if best else 1)
     if observations >= max(FEWEST_OBSERVATIONS_FOR_A_NETWORK, FEWEST_HORIZONS_FOR_TIDE * layout.horizon):
         selection["tide"] = {"steps": steps}
     sparse = (training.target == 0).sum() > observations / 3
